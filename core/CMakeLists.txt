@@ -1,0 +1,8 @@
+# The graph and its base need only libc, so that the kernel tests can be cross-compiled.
+file(GLOB graph_sources CONFIGURE_DEPENDS base/*.c graph/*.c)
+add_library(frl_graph STATIC ${graph_sources})
+target_link_libraries(frl_graph PUBLIC m Threads::Threads)
+
+file(GLOB core_sources CONFIGURE_DEPENDS nn/*.c algo/*.c replay/*.c policy/*.c job/*.c format/*.c)
+add_library(frl_core STATIC ${core_sources} base/error.c)
+target_link_libraries(frl_core PUBLIC frl_graph PkgConfig::JANSSON PkgConfig::YAML)

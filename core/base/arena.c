@@ -1,0 +1,36 @@
+#include "core/base/arena.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+
+enum { CACHE_LINE_BYTES = 64 };
+
+struct frl_arena_block {
+    struct frl_arena_block *next;
+};
+
+// One block per allocation, so that sanitizers see each one's bounds.
+void *frl_arena_alloc(frl_arena *arena, size_t count, size_t item_bytes) {
+    size_t bytes = 0;
+    struct frl_arena_block *block = NULL;
+    if (!__builtin_mul_overflow(count, item_bytes, &bytes) && bytes < SIZE_MAX / 2)
+        block = calloc(1, sizeof *block + CACHE_LINE_BYTES + bytes);
+    if (!block) {
+        arena->failed = true;
+        return NULL;
+    }
+    block->next = arena->blocks;
+    arena->blocks = block;
+    arena->bytes += bytes;
+    char *start = (char *)(block + 1);
+    return start + (-(uintptr_t)start % CACHE_LINE_BYTES);
+}
+
+void frl_arena_free(frl_arena *arena) {
+    while (arena->blocks) {
+        struct frl_arena_block *next = arena->blocks->next;
+        free(arena->blocks);
+        arena->blocks = next;
+    }
+    *arena = (frl_arena){0};
+}

@@ -1,0 +1,16 @@
+// Zeroed, cache-line-aligned memory that is freed all at once. Large blocks cost nothing until touched.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    struct frl_arena_block *blocks;
+    size_t bytes; // asked for so far
+    bool failed;  // some allocation gave NULL, so a run of them can be checked once
+} frl_arena;
+
+void *frl_arena_alloc(frl_arena *arena, size_t count, size_t item_bytes);
+void frl_arena_free(frl_arena *arena);
+
+#define FRL_NEW(arena, type, count) ((type *)frl_arena_alloc(arena, (size_t)(count), sizeof(type)))

@@ -1,0 +1,38 @@
+// Failures that the world causes are returned; mistakes of the programmer are asserted.
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum {
+    FRL_OK,
+    FRL_BAD_INPUT,   // the user's flag, file or setting; exit status 2
+    FRL_NOT_FOUND,   // no such job or file; exit status 2
+    FRL_UNAVAILABLE, // no peer at the address, or it went away
+    FRL_ENV_FAILED,  // the environment raised an error or gave non-finite data
+    FRL_DIVERGED,    // the learner's own numbers stopped being finite
+    FRL_CANCELLED,
+    FRL_NO_MEMORY,
+    FRL_IO_FAILED,
+    FRL_INTERNAL,
+} frl_code;
+
+typedef struct {
+    frl_code code;
+    char message[1024]; // what, where and what to do; no trailing newline
+} frl_error;
+
+#define FRL_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+void frl_error_set(frl_error *error, frl_code code, const char *format, ...) FRL_PRINTF(3);
+
+// Puts "<text>: " before the message.
+void frl_error_prefix(frl_error *error, const char *format, ...) FRL_PRINTF(2);
+
+// Sets the error and is false, for `return frl_fail(...)`. A macro, so that analysers see the value.
+#define frl_fail(error, code, ...) (frl_error_set(error, code, __VA_ARGS__), false)
+
+#define FRL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define FRL_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define FRL_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define FRL_CEIL_DIV(a, b) (((a) + (b)-1) / (b))
+#define FRL_ROUND_UP(a, b) (FRL_CEIL_DIV(a, b) * (b))

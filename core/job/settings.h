@@ -1,0 +1,86 @@
+// A job's settings after defaults, preset, file and flags are merged and checked. Plain data: copy it freely.
+// Names and meanings are Stable-Baselines3's; the settings table holds each one's range, default and help.
+#pragma once
+
+#include "core/base/limits.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { FRL_RELU, FRL_TANH, FRL_ELU, FRL_LEAKY_RELU } frl_activation;
+
+// `3e-4` stays as it is; `lin_3e-4` falls linearly to zero at the step budget.
+typedef struct {
+    double initial;
+    bool linear;
+} frl_schedule;
+
+typedef struct {
+    int count; // may be 0: a linear model
+    int widths[FRL_MAX_LAYERS];
+} frl_layers;
+
+// A number, or `auto`. For SAC's `ent_coef`, `auto_0.1` gives the first value too, and plain `auto` is 1.
+typedef struct {
+    bool automatic;
+    double value;
+} frl_auto_number;
+
+typedef struct {
+    char algo[FRL_MAX_NAME_BYTES];
+    char env[FRL_MAX_NAME_BYTES];
+    int64_t steps; // env steps over all slots
+    uint64_t seed;
+    int n_envs;
+
+    // Every algorithm.
+    frl_schedule learning_rate;
+    double gamma;
+    int batch_size;
+    struct {
+        frl_layers actor, critic; // `pi`, and `vf` or `qf`
+    } net_arch;
+    frl_activation activation_fn;
+    struct {
+        bool norm_obs, norm_reward;
+        double clip_obs, clip_reward;
+    } normalize;
+    struct {
+        bool given; // narrows every dimension of a box to [low, high]
+        double low, high;
+    } action_bounds;
+    frl_auto_number ent_coef; // never automatic for PPO
+
+    // On-policy.
+    int n_steps;
+    int n_epochs;
+    double gae_lambda;
+    frl_schedule clip_range;
+    bool normalize_advantage;
+    double vf_coef;
+    double max_grad_norm;
+    bool ortho_init;
+    double log_std_init;
+
+    // Off-policy.
+    int64_t buffer_size;
+    int64_t learning_starts;
+    int train_freq;     // vector steps between bursts of updates
+    int gradient_steps; // updates per burst; -1 for one per env step collected
+    double tau;
+    int target_update_interval;
+    frl_auto_number target_entropy;
+    int n_critics;
+
+    // How the job runs.
+    char device[FRL_MAX_NAME_BYTES];
+    int threads;     // 0: chosen from the job and the core budget
+    int actors;      // 0: chosen by the daemon
+    int chunk_steps; // on-policy, it divides n_steps
+    int policy_lag;
+    int64_t log_every;  // env steps between metric points; 0: chosen from `steps`
+    int64_t eval_every; // env steps between evaluations; 0: only at the end
+    int eval_episodes;  // 0 turns evaluation off
+    int eval_max_steps; // cap on an evaluation episode
+    double actor_timeout_seconds; // an actor that finishes no env step for this long is stuck
+} frl_settings;

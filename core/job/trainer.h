@@ -1,0 +1,63 @@
+// The learner's side of a job: it says what to collect, and learns from each round in order.
+// It has no thread, socket or file of its own, and belongs to one thread at a time.
+//
+//     for each round r:  collect frl_trainer_order(r), acting with the policy as it stood after round
+//                        r - 1 - policy_lag (the initial one, if there is no such round); frl_trainer_learn
+//
+// The exception: a priming round is always round 0, and no later round is collected before it is learnt.
+#pragma once
+
+#include "core/base/core_budget.h"
+#include "core/job/settings.h"
+#include "core/policy/policy.h"
+#include "core/replay/chunk.h"
+
+typedef struct frl_backend frl_backend;
+typedef struct frl_trainer frl_trainer;
+
+typedef struct {
+    void *context;
+    // A point of a curve, under CleanRL's name for it. `name` lasts only for the call. May be NULL.
+    void (*metric)(void *context, int64_t step, const char *name, double value);
+    // Asked between updates, so it must be cheap; true ends frl_trainer_learn with FRL_CANCELLED. May be NULL.
+    bool (*cancelled)(void *context);
+} frl_trainer_hooks;
+
+typedef struct {
+    int threads;           // `threads` with its default resolved
+    int64_t parameters;    // trained numbers
+    int64_t total_steps;   // the step budget, rounded up to whole rollouts or bursts
+    uint64_t memory_bytes; // once replay is full
+    uint64_t replay_bytes; // the part of that which is replay or rollout storage
+    uint64_t chunk_bytes;  // the most that one round of all slots can hold
+} frl_job_needs;
+
+typedef struct {
+    int64_t steps;
+    int64_t updates; // optimiser rounds: minibatches on-policy
+    int64_t episodes;
+    double recent_return; // mean of the last 100 episodes; NaN before the first
+} frl_progress;
+
+// Checks that the algorithm can train on these spaces (else FRL_BAD_INPUT), and allocates nothing large.
+bool frl_job_measure(const frl_settings *settings, const frl_spaces *spaces, int cores, frl_job_needs *needs,
+                     frl_error *error);
+
+// Copies the settings and spaces. The budget must outlive the trainer.
+frl_trainer *frl_trainer_create(const frl_settings *settings, const frl_spaces *spaces,
+                                const frl_backend *backend, frl_core_budget *budget, frl_trainer_hooks hooks,
+                                frl_error *error);
+void frl_trainer_destroy(frl_trainer *trainer);
+
+// These two never change, so any thread may call them at any time.
+int64_t frl_trainer_rounds(const frl_trainer *trainer);
+frl_order frl_trainer_order(const frl_trainer *trainer, int64_t round);
+
+// Learns from the next round, whose chunks cover all slots in slot order. Each array must be aligned and
+// as long as the chunk's counts say; the rest is checked here. Fails with FRL_ENV_FAILED for non-finite
+// data, before any of it is stored, and with FRL_DIVERGED when the learner's own numbers are not finite.
+bool frl_trainer_learn(frl_trainer *trainer, const frl_chunk *chunks, int chunk_count, frl_error *error);
+
+// The policy after the last round that was learnt without error. The trainer owns it.
+const frl_policy *frl_trainer_policy(const frl_trainer *trainer);
+frl_progress frl_trainer_progress(const frl_trainer *trainer);

@@ -1,0 +1,31 @@
+// Runs a policy on one thread. A row's result depends on nothing but that row, and no call allocates.
+#pragma once
+
+#include "core/policy/policy.h"
+
+typedef struct frl_backend frl_backend;
+typedef struct frl_agent frl_agent;
+
+// Arrays that the caller owns, one row per observation.
+typedef struct {
+    float *env_actions;    // in the env's units and inside its bounds
+    float *stored_actions; // as the learner keeps them: unscaled and unclipped, or an index from 0
+    float *log_probs;
+} frl_exploration;
+
+// The policy must outlive the agent, which starts with the policy's present weights.
+frl_agent *frl_agent_create(const frl_policy *policy, const frl_backend *backend, frl_error *error);
+void frl_agent_destroy(frl_agent *agent);
+
+// Takes up the policy's weights again, after frl_policy_set_weights.
+void frl_agent_reload(frl_agent *agent);
+
+// The deterministic action for each row. A diverged policy may give non-finite ones.
+void frl_agent_act(frl_agent *agent, int rows, const float *observations, float *env_actions);
+
+// A sampled action for each row; `keys` holds 64 fresh random bits per row.
+void frl_agent_explore(frl_agent *agent, int rows, const float *observations, const uint64_t *keys,
+                       frl_exploration out);
+
+// A uniformly random action for each row, for warm-up. An unbounded dimension draws from [-1, 1].
+void frl_agent_explore_uniformly(const frl_agent *agent, int rows, const uint64_t *keys, frl_exploration out);
