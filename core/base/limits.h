@@ -21,8 +21,25 @@
 #define FRL_MAX_STATE_NAME_BYTES 64
 
 // Files.
+#define FRL_MAX_PATH_BYTES 4096 // with the terminator
 #define FRL_MAX_POLICY_BYTES (256 << 20)
 
+// Command lines.
+#define FRL_MAX_FLAGS 64        // in one table
+#define FRL_MAX_FLAG_VALUES 256 // operands, or uses of one flag
+
 // Transport.
+#define FRL_MAX_MESSAGE_BYTES (4 << 20) // unless the method has its own limit
+#define FRL_MAX_ACTOR_MESSAGE_BYTES (256 << 20)
+#define FRL_MAX_UNPACK_OVERHEAD_BYTES (128 << 20) // memory for a message beyond its size on the wire
+#define FRL_MAX_MESSAGE_DEPTH 16
+#define FRL_WRITABLE_QUEUED_BYTES (256 << 10) // per call
+#define FRL_MAX_QUEUED_BYTES (512 << 20)      // per call
+#define FRL_MAX_HEADER_BYTES (16 << 10)       // per call
+#define FRL_MAX_CALLS_PER_CONNECTION 128
+#define FRL_MAX_CONNECTIONS 1024
+#define FRL_MAX_LISTENERS 8
+#define FRL_CONNECT_TIMEOUT_MS 10000
+#define FRL_CLOSE_TIMEOUT_MS 1000
 
 // Daemon.

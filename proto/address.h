@@ -1,0 +1,24 @@
+// Where a daemon listens, and where it keeps its data by default.
+#pragma once
+
+#include "core/base/error.h"
+#include "core/base/limits.h"
+
+typedef enum { FRL_ADDRESS_UNIX } frl_address_kind;
+
+// Plain data: copy it freely.
+typedef struct {
+    frl_address_kind kind;
+    char path[FRL_MAX_PATH_BYTES];                  // absolute
+    char text[FRL_MAX_PATH_BYTES + sizeof "unix:"]; // for messages and for --connect
+} frl_address;
+
+// `unix:PATH` or `unix://ABSOLUTE-PATH`. HOST:PORT is recognised and refused. Fails with FRL_BAD_INPUT.
+bool frl_address_parse(const char *text, frl_address *address, frl_error *error);
+
+// The first that is set of: `flag` (may be NULL), $FASTRL_ADDRESS, $XDG_RUNTIME_DIR/fastrl/fastrld.sock,
+// and fastrld.sock in the default data directory.
+bool frl_address_resolve(const char *flag, frl_address *address, frl_error *error);
+
+// $XDG_DATA_HOME/fastrl, or ~/.local/share/fastrl. Creates nothing.
+bool frl_default_data_directory(char path[FRL_MAX_PATH_BYTES], frl_error *error);
