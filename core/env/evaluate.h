@@ -1,0 +1,32 @@
+// Scores a policy's deterministic actions on an env and streams of its own, so training is not disturbed.
+#pragma once
+
+#include "core/env/control.h"
+#include "core/env/env.h"
+#include "core/policy/agent.h"
+
+typedef struct {
+    const frl_env_type *env;
+    uint64_t seed; // episode i depends on the seed, i and the policy alone
+    int episodes;
+    int max_steps;            // cuts an episode that the env has not ended by then
+    frl_env_control *control; // may be NULL
+} frl_evaluation_config;
+
+typedef struct {
+    int episodes;
+    int capped_episodes; // cut by max_steps; they count with the return they had reached
+    double return_mean;
+    double return_std; // of the population, as in Stable-Baselines3
+    double length_mean;
+} frl_evaluation;
+
+// Fails with FRL_BAD_INPUT for a count below 1 or a policy that does not fit, and otherwise as
+// frl_collector_run does.
+bool frl_evaluate(const frl_evaluation_config *config, const frl_policy *policy, const frl_backend *backend,
+                  frl_evaluation *result, frl_error *error);
+
+// Whether the env gives the observations that the policy reads and accepts every action that it can take.
+// FRL_BAD_INPUT, saying what differs, if not.
+bool frl_policy_fits(const frl_policy *policy, const char *env_id, const frl_spaces *env_spaces,
+                     frl_error *error);

@@ -1,0 +1,44 @@
+# Each test_X.c becomes the program tests/test_X and the ctest test X, linked with frl_core and the backends.
+# Comment lines in the file ask for more:
+#
+#     // link: frl_env PkgConfig::UV     further targets
+#     // labels: threaded                also run under ThreadSanitizer
+pkg_check_modules(CHECK IMPORTED_TARGET check)
+if(NOT CHECK_FOUND)
+  message(STATUS "Check is not installed, so the unit tests are left out")
+  return()
+endif()
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+# Every other C file here is a helper that any test may use.
+file(GLOB helpers CONFIGURE_DEPENDS *.c)
+list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
+add_library(frl_test_harness STATIC ${helpers})
+target_link_libraries(frl_test_harness PUBLIC frl_core $<TARGET_NAME_IF_EXISTS:frl_backends> PkgConfig::CHECK)
+target_compile_definitions(frl_test_harness PUBLIC FRL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+function(read_directive source key result)
+  file(STRINGS ${source} lines REGEX "^// ${key}: ")
+  string(REPLACE "// ${key}: " "" lines "${lines}")
+  string(REPLACE " " ";" words "${lines}")
+  set(${result} ${words} PARENT_SCOPE)
+endfunction()
+
+add_custom_target(threaded_tests)
+file(GLOB sources CONFIGURE_DEPENDS test_*.c)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources}) # their directives may change
+foreach(source ${sources})
+  get_filename_component(program ${source} NAME_WE)
+  string(REGEX REPLACE "^test_" "" name ${program})
+  read_directive(${source} link libraries)
+  read_directive(${source} labels labels)
+
+  add_executable(${program} ${source})
+  target_link_libraries(${program} PRIVATE frl_test_harness ${libraries})
+  add_test(NAME ${name} COMMAND ${program})
+  set_tests_properties(${name} PROPERTIES LABELS "unit;${labels}" TIMEOUT 600)
+  if("threaded" IN_LIST labels)
+    add_dependencies(threaded_tests ${program})
+  endif()
+endforeach()
