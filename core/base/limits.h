@@ -23,6 +23,17 @@
 // Files.
 #define FRL_MAX_PATH_BYTES 4096 // with the terminator
 #define FRL_MAX_POLICY_BYTES (256 << 20)
+#define FRL_MAX_STORED_RANK 8
+#define FRL_MAX_STORED_TENSORS 65536
+#define FRL_MAX_SAFETENSORS_HEADER_BYTES (8 << 20)
+#define FRL_MAX_JOB_FILE_BYTES (1 << 20)
+#define FRL_MAX_YAML_DEPTH 32
+#define FRL_MAX_YAML_NODES 65536 // with aliases expanded
+#define FRL_MAX_YAML_ANCHORS 1024
+#define FRL_MAX_METRICS_PAGE_ROWS 8192
+#define FRL_MAX_METRICS_PAGE_BYTES (512 << 10)
+#define FRL_MAX_LOG_LINE_BYTES 8192
+#define FRL_RUN_BUFFER_BYTES (64 << 10) // metrics held in memory between flushes
 
 // Command lines.
 #define FRL_MAX_FLAGS 64        // in one table

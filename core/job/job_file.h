@@ -1,0 +1,21 @@
+// From what the user gave to checked settings: defaults, then a preset, a job file and flags, each over
+// the one before. Failures are FRL_BAD_INPUT (FRL_NOT_FOUND for a missing file) and say where and why.
+#pragma once
+
+#include "core/base/error.h"
+#include "core/job/settings.h"
+
+#include <stddef.h>
+
+// A job as it stands on a command line, unparsed. Whatever was not given is NULL.
+typedef struct {
+    const char *path; // the job file
+    const char *algo, *env, *steps, *seed, *preset;
+    const char *const *assignments; // each --set's KEY=VALUE, in order
+    int assignment_count;
+} frl_job_arguments;
+
+bool frl_job_resolve(const frl_job_arguments *arguments, frl_settings *settings, frl_error *error);
+
+// The same for a job file in memory, resolved or not; it opens no file. `name` stands for it in messages.
+bool frl_job_parse(const char *name, const void *text, size_t size, frl_settings *settings, frl_error *error);

@@ -1,0 +1,35 @@
+// The folder that holds everything a job leaves behind. Any thread may call these, until the close.
+#pragma once
+
+#include "core/format/metrics_csv.h"
+
+#define FRL_RUN_JOB_FILE "job.yaml"
+#define FRL_RUN_METRICS_FILE "metrics.csv"
+#define FRL_RUN_LOG_FILE "log"
+#define FRL_RUN_POLICY_FILE "policy.safetensors"
+#define FRL_RUN_BEST_FILE "best.safetensors"
+
+typedef struct frl_run_dir frl_run_dir;
+
+// Fails with FRL_BAD_INPUT if the folder holds a run, or a file that a run would replace. Changes nothing.
+bool frl_run_dir_check_unused(const char *path, frl_error *error);
+
+// Makes the folder and its parents if need be, and writes job.yaml. NULL with FRL_BAD_INPUT if it is in
+// use or cannot be written.
+frl_run_dir *frl_run_dir_create(const char *path, const char *job_yaml, frl_error *error);
+
+// Flushes, then frees even if that fails. NULL is fine.
+bool frl_run_dir_close(frl_run_dir *run, frl_error *error);
+
+// Adds a point to metrics.csv and the TensorBoard events. It stays in memory until the next flush, or
+// until FRL_RUN_BUFFER_BYTES have gathered. A failure to write shows at the next flush.
+void frl_run_dir_add_metric(frl_run_dir *run, const frl_metric *metric);
+
+// Writes a line to `log` at once, after the time in UTC. A failure shows at the next flush.
+void frl_run_dir_log(frl_run_dir *run, const char *format, ...) FRL_PRINTF(2);
+
+// FRL_IO_FAILED if this or any earlier write of metrics or log has failed, as on a full disk.
+bool frl_run_dir_flush(frl_run_dir *run, frl_error *error);
+
+// Replaces a file such as FRL_RUN_POLICY_FILE atomically. After a failure the old one is intact.
+bool frl_run_dir_save(frl_run_dir *run, const char *name, const void *data, size_t size, frl_error *error);
