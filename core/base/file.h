@@ -10,8 +10,18 @@ bool frl_file_read(const char *path, size_t max_bytes, frl_buffer *out, frl_erro
 // Writes a temporary file, syncs it and renames it, so that a reader sees the old content or the new.
 bool frl_file_replace(const char *path, const void *data, size_t size, frl_error *error);
 
+// Writes all of the bytes to a descriptor. False, with errno set, if it cannot.
+bool frl_write_all(int descriptor, const void *data, size_t size);
+
+// The system's words for an errno value. Unlike strerror it suits threads: each has its own copy, which
+// lasts until that thread's next call.
+const char *frl_errno_text(int number);
+
+// Joins a directory and a name. FRL_BAD_INPUT if the result does not fit.
+bool frl_path_join(char *path, size_t capacity, const char *directory, const char *name, frl_error *error);
+
 // Like `mkdir -p`.
 bool frl_make_directories(const char *path, unsigned mode, frl_error *error);
 
-// Like `rm -r`. Follows no link.
+// Like `rm -r`. Follows no link. A path that does not exist is no failure.
 bool frl_remove_tree(const char *path, frl_error *error);

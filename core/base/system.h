@@ -9,5 +9,14 @@
 int frl_system_cores(void);             // min(affinity, cgroup quota), at least 1
 uint64_t frl_system_memory_bytes(void); // min(physical memory, cgroup limit)
 
+// The tightest limits of this process's cgroups (v1 or v2) and their ancestors; 0 where there is none.
+typedef struct {
+    int cores; // the CPU quota, rounded down but at least 1
+    uint64_t memory_bytes;
+} frl_cgroup_limits;
+
+// `root` goes before every path that is read: "" for this machine, or a folder that a test has filled.
+frl_cgroup_limits frl_system_cgroup_limits(const char *root);
+
 // The directory that holds the running program, with links resolved.
 bool frl_system_program_directory(char *path, size_t capacity, frl_error *error);

@@ -1,0 +1,177 @@
+#include "core/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { READ_BYTES = 16 << 10, OPEN_DIRECTORIES = 16, TEMPORARY_NAME_TRIES = 100 };
+
+const char *frl_errno_text(int number) {
+    static _Thread_local char text[128];
+#ifdef __GLIBC__
+    return strerror_r(number, text, sizeof text);
+#else
+    return strerror_r(number, text, sizeof text) == 0 ? text : "unknown error";
+#endif
+}
+
+// Reports errno. A path that cannot work is the user's to change; the rest is the machine's trouble.
+static bool fail_on(const char *action, const char *path, frl_error *error) {
+    int number = errno;
+    bool bad_path = number == EACCES || number == EPERM || number == EROFS || number == ENOTDIR ||
+                    number == EISDIR || number == ENAMETOOLONG || number == ELOOP || number == ENOENT;
+    return frl_fail(error, bad_path ? FRL_BAD_INPUT : FRL_IO_FAILED, "cannot %s %s: %s", action, path,
+                    frl_errno_text(number));
+}
+
+bool frl_path_join(char *path, size_t capacity, const char *directory, const char *name, frl_error *error) {
+    size_t length = strlen(directory);
+    const char *separator = length == 0 || directory[length - 1] == '/' ? "" : "/";
+    if ((size_t)snprintf(path, capacity, "%s%s%s", directory, separator, name) >= capacity)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "the path %.200s... is longer than %zu bytes; use a shorter one", path, capacity - 1);
+    return true;
+}
+
+static bool fail_too_large(const char *path, size_t max_bytes, frl_error *error) {
+    return frl_fail(error, FRL_BAD_INPUT, "%s is larger than the limit of %zu bytes; is it the right file?",
+                    path, max_bytes);
+}
+
+// Goes by what arrives and not by the stated size, which pipes and /proc do not have.
+static bool read_all(int descriptor, const char *path, size_t max_bytes, frl_buffer *out, frl_error *error) {
+    struct stat status;
+    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) && (size_t)status.st_size > max_bytes)
+        return fail_too_large(path, max_bytes, error);
+    for (size_t total = 0; total <= max_bytes;) {
+        char piece[READ_BYTES];
+        ssize_t size = read(descriptor, piece, sizeof piece);
+        if (size < 0 && errno == EINTR)
+            continue;
+        if (size < 0)
+            return fail_on("read", path, error);
+        frl_buffer_append(out, piece, (size_t)size);
+        if (out->failed)
+            return frl_fail(error, FRL_NO_MEMORY, "out of memory while reading %s", path);
+        if (size == 0)
+            return true;
+        total += (size_t)size;
+    }
+    return fail_too_large(path, max_bytes, error);
+}
+
+bool frl_file_read(const char *path, size_t max_bytes, frl_buffer *out, frl_error *error) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0 && errno == ENOENT)
+        return frl_fail(error, FRL_NOT_FOUND, "cannot read %s: no such file; check the path", path);
+    if (descriptor < 0)
+        return fail_on("read", path, error);
+    bool ok = read_all(descriptor, path, max_bytes, out, error);
+    close(descriptor);
+    return ok;
+}
+
+bool frl_write_all(int descriptor, const void *data, size_t size) {
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(descriptor, (const char *)data + done, size - done);
+        if (written < 0 && errno != EINTR)
+            return false;
+        done += written > 0 ? (size_t)written : 0;
+    }
+    return true;
+}
+
+// The length of the path up to and with its last slash.
+static int directory_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
+
+// Opens a new hidden file beside `path`. Not mkstemp, whose mode ignores the user's umask.
+static int open_temporary(const char *path, char temporary[PATH_MAX]) {
+    static atomic_uint serial;
+    for (int i = 0; i < TEMPORARY_NAME_TRIES; i++) {
+        if (snprintf(temporary, PATH_MAX, "%.*s.fastrl-%ld-%u.tmp", directory_length(path), path,
+                     (long)getpid(), atomic_fetch_add(&serial, 1)) >= PATH_MAX) {
+            errno = ENAMETOOLONG;
+            return -1;
+        }
+        int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (descriptor >= 0 || errno != EEXIST)
+            return descriptor;
+    }
+    return -1;
+}
+
+// Makes a rename outlast a power cut, on the file systems that can.
+static void sync_directory_of(const char *path) {
+    char directory[PATH_MAX];
+    snprintf(directory, sizeof directory, "%.*s.", directory_length(path), path);
+    int descriptor = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        fsync(descriptor);
+        close(descriptor);
+    }
+}
+
+bool frl_file_replace(const char *path, const void *data, size_t size, frl_error *error) {
+    char temporary[PATH_MAX];
+    int descriptor = open_temporary(path, temporary);
+    if (descriptor < 0)
+        return fail_on("write", path, error);
+    bool ok =
+        (frl_write_all(descriptor, data, size) && fsync(descriptor) == 0) || fail_on("write", path, error);
+    if (close(descriptor) != 0 && ok)
+        ok = fail_on("write", path, error);
+    if (ok && rename(temporary, path) != 0)
+        ok = fail_on("write", path, error);
+    if (ok)
+        sync_directory_of(path);
+    else
+        unlink(temporary);
+    return ok;
+}
+
+static bool make_directory(const char *path, unsigned mode) {
+    if (mkdir(path, (mode_t)mode) == 0)
+        return true;
+    int cause = errno;
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return true;
+    errno = cause == EEXIST ? ENOTDIR : cause;
+    return false;
+}
+
+bool frl_make_directories(const char *path, unsigned mode, frl_error *error) {
+    char partial[PATH_MAX];
+    if (!frl_path_join(partial, sizeof partial, "", path, error))
+        return false;
+    for (size_t i = 1; partial[0] && partial[i]; i++) {
+        if (partial[i] != '/')
+            continue;
+        partial[i] = '\0';
+        if (!make_directory(partial, mode))
+            return fail_on("make the folder", partial, error);
+        partial[i] = '/';
+    }
+    return make_directory(path, mode) || fail_on("make the folder", path, error);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *position) {
+    (void)status, (void)kind, (void)position;
+    return remove(path) == 0 || errno == ENOENT ? 0 : -1;
+}
+
+bool frl_remove_tree(const char *path, frl_error *error) {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): it is safe without FTW_CHDIR
+    if (nftw(path, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT)
+        return true;
+    return fail_on("remove", path, error);
+}
