@@ -13,6 +13,11 @@
 #define FRL_MAX_BATCH_ROWS (1 << 24)
 #define FRL_MAX_POLICY_LAG 8
 #define FRL_MAX_THREADS 64
+#define FRL_MAX_STEPS 1000000000000LL
+#define FRL_MAX_SEED ((1LL << 53) - 1) // every JSON reader holds it exactly
+#define FRL_MAX_REPEATS 1000000        // of epochs, updates and episodes, where a setting counts them
+#define FRL_MAX_SETTING_MAGNITUDE 1e30 // well inside a float
+#define FRL_MAX_ACTOR_TIMEOUT_SECONDS 1000000
 
 // Graphs.
 #define FRL_MAX_GRAPH_NODES 8192
@@ -30,6 +35,7 @@
 #define FRL_MAX_YAML_DEPTH 32
 #define FRL_MAX_YAML_NODES 65536 // with aliases expanded
 #define FRL_MAX_YAML_ANCHORS 1024
+#define FRL_MAX_YAML_KEYS 1024 // in one mapping
 #define FRL_MAX_METRICS_PAGE_ROWS 8192
 #define FRL_MAX_METRICS_PAGE_BYTES (512 << 10)
 #define FRL_MAX_LOG_LINE_BYTES 8192

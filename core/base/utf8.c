@@ -31,6 +31,16 @@ size_t frl_utf8_decode(const char *text, size_t size, uint32_t *code_point) {
     return length;
 }
 
+void frl_utf8_encode(uint32_t code_point, frl_buffer *out) {
+    static const unsigned char first_of_length[] = {0, 0, 0xC0, 0xE0, 0xF0};
+    size_t length = 1 + (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+    unsigned char bytes[4];
+    for (size_t i = length - 1; i > 0; i--, code_point >>= 6)
+        bytes[i] = 0x80 | (code_point & 0x3F);
+    bytes[0] = first_of_length[length] | code_point;
+    frl_buffer_append(out, bytes, length);
+}
+
 static size_t valid_prefix_bytes(const char *text, size_t size) {
     size_t valid = 0;
     while (valid < size) {
@@ -53,7 +63,7 @@ void frl_utf8_repair(const char *text, size_t size, frl_buffer *out) {
         frl_buffer_append(out, text, valid);
         if (valid == size)
             return;
-        frl_buffer_append(out, "\xEF\xBF\xBD", 3);
+        frl_utf8_encode(FRL_REPLACEMENT_CHARACTER, out);
         text += valid + 1;
         size -= valid + 1;
     }

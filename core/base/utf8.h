@@ -5,8 +5,12 @@
 
 #include <stdint.h>
 
+enum { FRL_REPLACEMENT_CHARACTER = 0xFFFD };
+
 // The length of the character at `text`, whose number goes to `code_point`. 0 if there is no valid one.
 size_t frl_utf8_decode(const char *text, size_t size, uint32_t *code_point);
+
+void frl_utf8_encode(uint32_t code_point, frl_buffer *out);
 
 bool frl_utf8_valid(const char *text, size_t size);
 
