@@ -6,3 +6,6 @@ target_link_libraries(frl_graph PUBLIC m Threads::Threads)
 file(GLOB core_sources CONFIGURE_DEPENDS nn/*.c algo/*.c replay/*.c policy/*.c job/*.c format/*.c)
 add_library(frl_core STATIC ${core_sources} base/error.c)
 target_link_libraries(frl_core PUBLIC frl_graph PkgConfig::JANSSON PkgConfig::YAML)
+
+include(${PROJECT_SOURCE_DIR}/cmake/presets.cmake)
+frl_embed_presets(frl_core)

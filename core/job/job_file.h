@@ -7,6 +7,11 @@
 
 #include <stddef.h>
 
+// A resolved job file carries these two keys beside its settings.
+#define FRL_FORMAT_VERSION_KEY "format_version"
+#define FRL_VERSIONS_KEY "versions"
+#define FRL_JOB_FORMAT_VERSION 1
+
 // A job as it stands on a command line, unparsed. Whatever was not given is NULL.
 typedef struct {
     const char *path; // the job file

@@ -1,12 +1,19 @@
-// The presets: the files of presets/, embedded when the library is built.
+// The presets: the files of presets/, embedded when the library is built. Each is a list of entries with an
+// `algo`, optionally `envs`, and `settings`. The first entry that fits the job counts.
 #pragma once
 
-#include <stddef.h>
+#include "core/format/yaml_tree.h"
 
 typedef struct {
     const char *name;
+    const char *file_name;
     const unsigned char *text; // YAML
     size_t size;
 } frl_preset;
 
-const frl_preset *frl_preset_at(int index); // NULL past the end
+const frl_preset *frl_preset_at(int index);          // NULL past the end
+const frl_preset *frl_preset_find(const char *name); // in any case; or NULL
+
+// The mapping of settings for a job. NULL, naming what the preset does cover, if it has none.
+const frl_yaml *frl_preset_settings(const frl_preset *preset, const char *algo, const char *env,
+                                    frl_arena *arena, frl_error *error);

@@ -10,7 +10,7 @@ typedef struct {
 } frl_library_version;
 
 // Appends the resolved job file, from which frl_job_parse gives back identical settings. Its `versions`
-// mapping holds fastrl's own and then `libraries`, which may be NULL.
+// mapping holds those of fastrl, libyaml and jansson, and then `libraries`, which may be NULL.
 bool frl_settings_write_yaml(const frl_settings *settings, const frl_library_version *libraries,
                              int library_count, frl_buffer *out, frl_error *error);
 

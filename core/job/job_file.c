@@ -1,0 +1,209 @@
+#include "core/job/job_file.h"
+
+#include "core/base/file.h"
+#include "core/job/presets.h"
+#include "core/job/settings_absent.h"
+#include "core/job/settings_draft.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+// The two layers that the user wrote, each a mapping of settings or empty.
+typedef struct {
+    const frl_yaml *file; // NULL if there is none
+    frl_yaml flags;
+} job_input;
+
+// Flags.
+
+static bool fail_no_memory(frl_error *error) {
+    return frl_fail(error, FRL_NO_MEMORY, "out of memory while reading the job");
+}
+
+static const frl_yaml *new_scalar(frl_arena *arena, const char *source, const char *text) {
+    frl_yaml *node = FRL_NEW(arena, frl_yaml, 1);
+    if (node)
+        *node = (frl_yaml){.kind = FRL_YAML_SCALAR, .text = text, .source = source};
+    return node;
+}
+
+// The value of a flag such as --env is text as it stands, not YAML.
+static void add_flag(frl_arena *arena, frl_yaml *flags, const char *flag, const char *value) {
+    if (value)
+        flags->items[flags->count++] =
+            (frl_yaml_item){new_scalar(arena, flag, flag + strlen("--")), new_scalar(arena, flag, value)};
+}
+
+static bool add_assignment(frl_arena *arena, frl_yaml *flags, const char *assignment, frl_error *error) {
+    const char *key = assignment + strspn(assignment, " ");
+    int length = (int)strcspn(key, "=");
+    if (key[length] != '=' || length == 0 || length >= FRL_MAX_NAME_BYTES) {
+        frl_yaml shown = {.kind = FRL_YAML_SCALAR, .text = assignment, .source = "--set"};
+        return frl_yaml_fail(&shown, error, "expected KEY=VALUE, such as gamma=0.98, not %s",
+                             frl_yaml_describe(&shown).text);
+    }
+    const char *value_text = key + length + 1;
+    while (key[length - 1] == ' ')
+        length--;
+
+    // The key is the end of the name that messages give this flag.
+    size_t capacity = sizeof "--set " + (size_t)length;
+    char *source = FRL_NEW(arena, char, capacity);
+    if (!source)
+        return fail_no_memory(error);
+    snprintf(source, capacity, "--set %.*s", length, key);
+    const frl_yaml *value = frl_yaml_load_value(arena, source, value_text, error);
+    flags->items[flags->count++] =
+        (frl_yaml_item){new_scalar(arena, source, source + strlen("--set ")), value};
+    return value != NULL;
+}
+
+static bool read_flags(frl_arena *arena, const frl_job_arguments *arguments, frl_yaml *flags,
+                       frl_error *error) {
+    enum { NAMED_FLAGS = 5 };
+    flags->kind = FRL_YAML_MAPPING;
+    flags->items = FRL_NEW(arena, frl_yaml_item, NAMED_FLAGS + arguments->assignment_count);
+    if (!flags->items)
+        return fail_no_memory(error);
+    add_flag(arena, flags, "--algo", arguments->algo);
+    add_flag(arena, flags, "--env", arguments->env);
+    add_flag(arena, flags, "--steps", arguments->steps);
+    add_flag(arena, flags, "--seed", arguments->seed);
+    add_flag(arena, flags, "--preset", arguments->preset);
+    for (int i = 0; i < arguments->assignment_count; i++)
+        if (!add_assignment(arena, flags, arguments->assignments[i], error))
+            return false;
+    return !arena->failed || fail_no_memory(error);
+}
+
+// The file.
+
+// Checked before any setting, since a newer format may have keys that this version does not know.
+static bool check_versions(const frl_yaml *file, frl_error *error) {
+    const frl_yaml *format = frl_yaml_find(file, FRL_FORMAT_VERSION_KEY);
+    double number = FRL_JOB_FORMAT_VERSION;
+    if (format && (!frl_yaml_number(format, &number) || number < 1 || number != floor(number)))
+        return frl_yaml_fail(format, error, FRL_FORMAT_VERSION_KEY " must be a whole number from 1, not %s",
+                             frl_yaml_describe(format).text);
+    if (format && number > FRL_JOB_FORMAT_VERSION)
+        return frl_yaml_fail(format, error,
+                             "this job file has format version %.0f, and fastrl " FRL_VERSION
+                             " reads up to %d; upgrade fastrl",
+                             number, FRL_JOB_FORMAT_VERSION);
+    const frl_yaml *versions = frl_yaml_find(file, FRL_VERSIONS_KEY);
+    return !versions || versions->kind == FRL_YAML_MAPPING ||
+           frl_yaml_fail(versions, error,
+                         FRL_VERSIONS_KEY " must be a mapping, not %s; fastrl writes it, so leave it out",
+                         frl_yaml_describe(versions).text);
+}
+
+static bool read_text(frl_arena *arena, const char *name, const void *text, size_t size, job_input *input,
+                      frl_error *error) {
+    const frl_yaml *file = input->file = frl_yaml_load(arena, name, text, size, error);
+    if (!file)
+        return false;
+    if (file->kind != FRL_YAML_MAPPING && file->kind != FRL_YAML_NULL)
+        return frl_yaml_fail(
+            file, error, "a job file holds lines like `algo: ppo`, with a space after the colon; this is %s",
+            frl_yaml_describe(file).text);
+    return check_versions(file, error);
+}
+
+static bool read_file(frl_arena *arena, const char *path, job_input *input, frl_error *error) {
+    frl_buffer text = {0};
+    bool ok = frl_file_read(path, FRL_MAX_JOB_FILE_BYTES, &text, error) &&
+              read_text(arena, path, text.data, text.size, input, error);
+    frl_buffer_free(&text);
+    return ok;
+}
+
+// Layering.
+
+// The value that wins, or NULL.
+static const frl_yaml *find_given(const job_input *input, const char *name) {
+    for (int i = input->flags.count - 1; i >= 0; i--)
+        if (strcmp(input->flags.items[i].key->text, name) == 0)
+            return input->flags.items[i].value;
+    return input->file ? frl_yaml_find(input->file, name) : NULL;
+}
+
+static bool fail_missing(const job_input *input, const char *name, const char *example, frl_error *error) {
+    for (int i = 0; input->file && i < input->file->count; i++) {
+        const frl_yaml *key = input->file->items[i].key;
+        const char *meant = frl_setting_suggest(key->text, NULL);
+        if (meant && strcmp(meant, name) == 0)
+            return frl_yaml_fail(key, error, "unknown setting %s; did you mean \"%s\"?",
+                                 frl_yaml_describe(key).text, name);
+    }
+    frl_error_set(error, FRL_BAD_INPUT,
+                  "the job has no %s; give --%s %s, or `%s: %s` at the top level of a job file "
+                  "(`fastrl-client %ss` lists them)",
+                  name, name, example, name, example, name);
+    if (input->file)
+        frl_error_prefix(error, "%s", input->file->source);
+    return false;
+}
+
+static bool apply_layer(frl_draft *draft, frl_layer layer, const frl_yaml *mapping, frl_error *error) {
+    for (int i = 0; mapping && i < mapping->count; i++) {
+        const char *key = mapping->items[i].key->text;
+        bool is_version = strcmp(key, FRL_FORMAT_VERSION_KEY) == 0 || strcmp(key, FRL_VERSIONS_KEY) == 0;
+        if (!(is_version && layer == FRL_FROM_FILE) && !frl_draft_set(draft, layer, mapping->items[i], error))
+            return false;
+    }
+    return true;
+}
+
+// Checks a value ahead of its layer, since the choice of the preset's entry hangs on it.
+static bool parse_early(frl_draft *draft, const char *name, const frl_yaml *value, frl_error *error) {
+    const frl_setting *row = frl_setting_find(name, draft->algorithm);
+    return row->type->parse(row, value, &draft->settings, error);
+}
+
+static bool apply_preset(frl_draft *draft, const job_input *input, frl_error *error) {
+    const frl_yaml *name = find_given(input, "preset");
+    const frl_yaml *env = find_given(input, "env");
+    if (!name || !env)
+        return true;
+    if (!parse_early(draft, "preset", name, error) || !parse_early(draft, "env", env, error))
+        return false;
+    const frl_yaml *settings = frl_preset_settings(frl_preset_find(name->text), draft->algorithm->name,
+                                                   env->text, draft->arena, error);
+    return settings && apply_layer(draft, FRL_FROM_PRESET, settings, error);
+}
+
+static bool resolve(frl_arena *arena, const job_input *input, frl_settings *settings, frl_error *error) {
+    const frl_yaml *algo = find_given(input, "algo");
+    if (!algo)
+        return fail_missing(input, "algo", "ppo", error);
+    frl_draft draft;
+    if (!frl_draft_begin(&draft, arena, algo, error) || !apply_preset(&draft, input, error) ||
+        !apply_layer(&draft, FRL_FROM_FILE, input->file, error) ||
+        !apply_layer(&draft, FRL_FROM_FLAG, &input->flags, error))
+        return false;
+    if (!draft.settings.env[0])
+        return fail_missing(input, "env", "Pendulum-v1", error);
+    if (!frl_draft_finish(&draft, error))
+        return false;
+    memcpy(settings, &draft.settings, sizeof *settings);
+    return true;
+}
+
+bool frl_job_resolve(const frl_job_arguments *arguments, frl_settings *settings, frl_error *error) {
+    frl_arena arena = {0};
+    job_input input = {0};
+    bool ok = (!arguments->path || read_file(&arena, arguments->path, &input, error)) &&
+              read_flags(&arena, arguments, &input.flags, error) && resolve(&arena, &input, settings, error);
+    frl_arena_free(&arena);
+    return ok;
+}
+
+bool frl_job_parse(const char *name, const void *text, size_t size, frl_settings *settings,
+                   frl_error *error) {
+    frl_arena arena = {0};
+    job_input input = {0};
+    bool ok = read_text(&arena, name, text, size, &input, error) && resolve(&arena, &input, settings, error);
+    frl_arena_free(&arena);
+    return ok;
+}

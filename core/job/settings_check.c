@@ -1,0 +1,101 @@
+// The rules that tie settings to each other.
+#include "core/job/settings_draft.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static frl_origin origin_of(const frl_draft *draft, const char *name) {
+    return draft->origins[frl_setting_index(frl_setting_find(name, draft->algorithm))];
+}
+
+// Of two settings in conflict, the place of the one from the higher layer.
+static frl_yaml place_of(const frl_draft *draft, const char *first_name, const char *second_name) {
+    frl_origin first = origin_of(draft, first_name);
+    frl_origin second = origin_of(draft, second_name);
+    frl_origin blamed = second.layer > first.layer ? second : first;
+    return (frl_yaml){.source = blamed.source, .line = blamed.line};
+}
+
+#define fail_between(draft, first, second, error, ...) \
+    frl_yaml_fail((frl_yaml[]){place_of(draft, first, second)}, error, __VA_ARGS__)
+
+// A setting with nothing to do is refused, unless it is at its default or a higher layer turned it off.
+static bool check_needed(frl_draft *draft, const frl_setting *row, frl_error *error) {
+    frl_settings given = draft->settings;
+    frl_origin origin = draft->origins[frl_setting_index(row)];
+    if (!frl_draft_reset(draft, row, error))
+        return false;
+    bool at_default = memcmp((const char *)&given + row->offset, (const char *)&draft->settings + row->offset,
+                             row->size) == 0;
+    frl_yaml place = {.source = origin.source, .line = origin.line};
+    return at_default || origin_of(draft, row->needed.on).layer > origin.layer ||
+           frl_yaml_fail(&place, error, "%s has no effect %s; remove it, or change %s", row->name,
+                         row->needed.because, row->needed.on);
+}
+
+static bool check_all_needed(frl_draft *draft, frl_error *error) {
+    const frl_setting *row = NULL;
+    for (int i = 0; (row = frl_setting_at(i)); i++) {
+        bool idle = frl_setting_default_for(row, draft->algorithm) && row->needed.holds &&
+                    !row->needed.holds(&draft->settings);
+        if (idle && !check_needed(draft, row, error))
+            return false;
+    }
+    return true;
+}
+
+static bool check_rows(const frl_draft *draft, const char *name, int steps_per_env, frl_error *error) {
+    int64_t rows = (int64_t)steps_per_env * draft->settings.n_envs;
+    return rows <= FRL_MAX_BATCH_ROWS ||
+           fail_between(draft, name, "n_envs", error,
+                        "%s x n_envs is %" PRId64 ", and the limit is %d; lower one of them", name, rows,
+                        FRL_MAX_BATCH_ROWS);
+}
+
+static bool check_on_policy(const frl_draft *draft, frl_error *error) {
+    const frl_settings *s = &draft->settings;
+    if (!check_rows(draft, "n_steps", s->n_steps, error))
+        return false;
+    if (s->n_steps % s->chunk_steps != 0)
+        return fail_between(
+            draft, "chunk_steps", "n_steps", error,
+            "chunk_steps (%d) must divide n_steps (%d); set chunk_steps to auto or to a divisor",
+            s->chunk_steps, s->n_steps);
+    if (s->normalize_advantage && s->batch_size == 1)
+        return fail_between(draft, "batch_size", "normalize_advantage", error,
+                            "normalize_advantage needs a batch_size above 1; raise it, or turn that off");
+    if (s->normalize_advantage && s->n_steps * s->n_envs == 1)
+        return fail_between(
+            draft, "n_steps", "normalize_advantage", error,
+            "normalize_advantage needs n_steps x n_envs above 1; raise one, or turn that off");
+    return true;
+}
+
+static bool check_off_policy(const frl_draft *draft, frl_error *error) {
+    const frl_settings *s = &draft->settings;
+    if (s->buffer_size < s->n_envs)
+        return fail_between(draft, "buffer_size", "n_envs", error,
+                            "buffer_size (%" PRId64 ") cannot hold one step of n_envs (%d) envs; raise it",
+                            s->buffer_size, s->n_envs);
+    return check_rows(draft, "chunk_steps", s->chunk_steps, error) &&
+           check_rows(draft, "train_freq", s->train_freq, error);
+}
+
+bool frl_draft_finish(frl_draft *draft, frl_error *error) {
+    frl_settings *s = &draft->settings;
+    bool on_policy = draft->algorithm->on_policy;
+    if (s->chunk_steps == 0 && on_policy)
+        s->chunk_steps = s->n_steps;
+    if (s->chunk_steps == 0 &&
+        !frl_draft_reset(draft, frl_setting_find("chunk_steps", draft->algorithm), error))
+        return false;
+
+    if (s->actors > s->n_envs)
+        return fail_between(
+            draft, "actors", "n_envs", error,
+            "actors (%d) is more than n_envs (%d), and each actor needs an env; lower actors or "
+            "raise n_envs",
+            s->actors, s->n_envs);
+    return check_all_needed(draft, error) &&
+           (on_policy ? check_on_policy(draft, error) : check_off_policy(draft, error));
+}

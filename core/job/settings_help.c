@@ -1,0 +1,141 @@
+// The settings table for people: the text of --help, and the reference page.
+#include "core/job/setting_types.h"
+#include "core/job/settings_absent.h"
+#include "core/job/settings_output.h"
+
+#include <string.h>
+
+enum { HELP_COLUMNS = 100, HELP_INDENT = 26 };
+
+// "ppo 64, sac 256", or one value if every algorithm has the same. `quote` goes around each value.
+static void write_defaults(const frl_setting *row, const frl_algorithm *only, const char *quote,
+                           frl_buffer *out) {
+    bool shared = only || !row->defaults[1].algos;
+    const frl_algorithm *algorithm = NULL;
+    for (int i = 0, written = 0; (algorithm = frl_algorithm_at(i)) && !(shared && written > 0); i++) {
+        const frl_setting_default *fallback = frl_setting_default_for(row, algorithm);
+        if (fallback && fallback->yaml && (!only || only == algorithm))
+            frl_buffer_printf(out, "%s%s%s%s%s%s", written++ > 0 ? ", " : "", shared ? "" : algorithm->name,
+                              shared ? "" : " ", quote, fallback->yaml, quote);
+    }
+}
+
+// The algorithms that a row applies to.
+static void write_algorithms(const frl_setting *row, frl_buffer *out) {
+    const frl_algorithm *algorithm = NULL;
+    for (int i = 0, written = 0; (algorithm = frl_algorithm_at(i)); i++)
+        if (frl_setting_default_for(row, algorithm))
+            frl_buffer_printf(out, "%s%s", written++ > 0 ? ", " : "", algorithm->name);
+}
+
+static bool applies_to_all(const frl_setting *row) {
+    for (int i = 0; frl_algorithm_at(i); i++)
+        if (!frl_setting_default_for(row, frl_algorithm_at(i)))
+            return false;
+    return true;
+}
+
+static void write_meaning(const frl_setting *row, frl_buffer *out) {
+    frl_buffer_printf(out, "%s", row->help);
+    if (row->alias)
+        frl_buffer_printf(out, " Also called `%s`.", row->alias);
+}
+
+static void write_wrapped(const char *name, const char *text, frl_buffer *out) {
+    frl_buffer_printf(out, "  %-*s", HELP_INDENT - 3, name);
+    for (size_t column = HELP_INDENT - 1; *text; text += strspn(text, " ")) {
+        size_t length = strcspn(text, " ");
+        if (column + 1 + length > HELP_COLUMNS) {
+            column = HELP_INDENT - 1;
+            frl_buffer_printf(out, "\n%*s", (int)column, "");
+        }
+        frl_buffer_printf(out, " %.*s", (int)length, text);
+        column += 1 + length;
+        text += length;
+    }
+    frl_buffer_printf(out, "\n");
+}
+
+static void write_help_row(const frl_setting *row, const frl_algorithm *only, frl_buffer *out) {
+    frl_buffer text = {0};
+    write_meaning(row, &text);
+    if (!only && !applies_to_all(row)) {
+        frl_buffer_printf(&text, " Only for ");
+        write_algorithms(row, &text);
+        frl_buffer_printf(&text, ".");
+    }
+    frl_buffer_printf(&text, " Takes ");
+    frl_setting_write_accepted(row, &text);
+    if (row->defaults[0].yaml) {
+        frl_buffer_printf(&text, ". Default: ");
+        write_defaults(row, only, "", &text);
+    }
+    frl_buffer_printf(&text, ".");
+    if (text.failed)
+        out->failed = true;
+    else
+        write_wrapped(row->name, text.data, out);
+    frl_buffer_free(&text);
+}
+
+void frl_settings_write_help(const char *algo, frl_buffer *out) {
+    const frl_algorithm *only = algo ? frl_algorithm_find(algo) : NULL;
+    const char *section = NULL; // waits for its first row that applies
+    const frl_setting *row = NULL;
+    for (int i = 0; (row = frl_setting_at(i)); i++) {
+        section = row->section ? row->section : section;
+        if (only && !frl_setting_default_for(row, only))
+            continue;
+        if (section)
+            frl_buffer_printf(out, "%s%s:\n", i > 0 ? "\n" : "", section);
+        section = NULL;
+        write_help_row(row, only, out);
+    }
+}
+
+static void write_reference_row(const frl_setting *row, frl_buffer *out) {
+    if (row->section)
+        frl_buffer_printf(out,
+                          "\n## %s\n\n| Setting | For | Default | Takes | Meaning |\n|---|---|---|---|---|\n",
+                          row->section);
+    frl_buffer_printf(out, "| `%s` | ", row->name);
+    if (applies_to_all(row))
+        frl_buffer_printf(out, "all");
+    else
+        write_algorithms(row, out);
+    frl_buffer_printf(out, " | ");
+    write_defaults(row, NULL, "`", out);
+    frl_buffer_printf(out, " | ");
+    frl_setting_write_accepted(row, out);
+    frl_buffer_printf(out, " | ");
+    write_meaning(row, out);
+    frl_buffer_printf(out, " |\n");
+}
+
+static void write_absent_reference(frl_buffer *out) {
+    frl_buffer_printf(
+        out, "\n## Settings that fastrl does not have\n\n"
+             "These settings of Stable-Baselines3 and its zoo are refused by name. Where one has a value "
+             "that asks for nothing,\nthat value is accepted, and so is `null`.\n\n"
+             "| Setting | For | Accepted value | Note |\n|---|---|---|---|\n");
+    const frl_absent_setting *absent = NULL;
+    for (int i = 0; (absent = frl_absent_setting_at(i)); i++) {
+        const char *quote = absent->off ? "`" : "";
+        frl_buffer_printf(out, "| `%s` | %s | %s%s%s | %s |\n", absent->name, absent->algos, quote,
+                          absent->off ? absent->off : "", quote, absent->advice ? absent->advice : "");
+    }
+}
+
+void frl_settings_write_reference(frl_buffer *out) {
+    frl_buffer_printf(out, "# Settings\n\n"
+                           "<!-- Written from core/job/settings_table.c. To renew it: FASTRL_RENEW_DOCS=1 "
+                           "build/tests/test_settings_output -->\n\n"
+                           "Give a setting in a [job file](jobs.md) or with `--set KEY=VALUE`. Where "
+                           "Stable-Baselines3 2.7.1 or its "
+                           "zoo has the\nsetting, the name, meaning and default are the same. The keys of "
+                           "its `policy_kwargs` sit "
+                           "at the top level.\n");
+    for (int i = 0; frl_setting_at(i); i++)
+        write_reference_row(frl_setting_at(i), out);
+    write_absent_reference(out);
+}

@@ -1,0 +1,33 @@
+# CleanRL's default settings, as far as fastrl's express them. docs/jobs.md lists the departures.
+
+# ppo.py
+- algo: ppo
+  envs: [CartPole-v1, Acrobot-v1, MountainCar-v0]
+  settings:
+    steps: 500_000
+    n_envs: 4
+    n_steps: 128
+    batch_size: 128 # 4 minibatches
+    n_epochs: 4
+    learning_rate: lin_2.5e-4
+    ent_coef: 0.01
+    vf_coef: 0.25 # CleanRL's 0.5 weighs half the squared error
+
+# ppo_continuous_action.py
+- algo: ppo
+  envs: [Pendulum-v1, HalfCheetah-v5, Hopper-v5, Walker2d-v5, Ant-v5, Humanoid-v5]
+  settings:
+    steps: 1_000_000
+    n_steps: 2048
+    batch_size: 64 # 32 minibatches
+    n_epochs: 10
+    learning_rate: lin_3e-4
+    vf_coef: 0.25
+    normalize: true
+
+# sac_continuous_action.py
+- algo: sac
+  settings:
+    steps: 1_000_000
+    learning_starts: 5000
+    learning_rate: 1e-3 # CleanRL's for the critics and the temperature; its actor has 3e-4
