@@ -14,7 +14,7 @@ typedef struct {
     frl_call_handlers handlers;
 } frl_route;
 
-// The routes must outlive the server. Ignores SIGPIPE for the whole process.
+// The routes must outlive the server. Its first connection makes the whole process ignore SIGPIPE.
 frl_server *frl_server_create(uv_loop_t *loop, const frl_route *routes, size_t route_count, void *context,
                               frl_error *error);
 

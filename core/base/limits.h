@@ -56,6 +56,8 @@
 #define FRL_MAX_CALLS_PER_CONNECTION 128
 #define FRL_MAX_CONNECTIONS 1024
 #define FRL_MAX_LISTENERS 8
+#define FRL_MAX_SERVICES 16
+#define FRL_MAX_SCHEMA_FILES 32 // that one .proto file imports, itself included
 #define FRL_CONNECT_TIMEOUT_MS 10000
 #define FRL_CLOSE_TIMEOUT_MS 1000
 

@@ -1,0 +1,128 @@
+#include "proto/socket.h"
+
+#include "core/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+typedef enum { CONNECT, BIND } socket_use;
+
+// Copies the directory of an absolute path, and gives the name that follows it.
+static const char *split_path(const char *path, char directory[FRL_MAX_PATH_BYTES]) {
+    const char *name = strrchr(path, '/') + 1;
+    snprintf(directory, FRL_MAX_PATH_BYTES, "%.*s", (int)FRL_MAX(name - path - 1, 1), path);
+    return name;
+}
+
+// 0 or an errno. A sockaddr holds about 100 bytes, so a longer path goes through its open directory.
+static int attach(int descriptor, const char *path, socket_use use) {
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    int directory = -1;
+    size_t length = strlen(path);
+    if (length < sizeof name.sun_path) {
+        memcpy(name.sun_path, path, length);
+    } else {
+        char directory_path[FRL_MAX_PATH_BYTES];
+        const char *file = split_path(path, directory_path);
+        if (access("/proc/self/fd", F_OK) != 0)
+            return ENAMETOOLONG;
+        if ((directory = open(directory_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+            return errno;
+        length =
+            (size_t)snprintf(name.sun_path, sizeof name.sun_path, "/proc/self/fd/%d/%s", directory, file);
+    }
+    int failure = ENAMETOOLONG;
+    if (length < sizeof name.sun_path) {
+        const struct sockaddr *generic = (const struct sockaddr *)&name;
+        int result =
+            use == BIND ? bind(descriptor, generic, sizeof name) : connect(descriptor, generic, sizeof name);
+        failure = result == 0 ? 0 : errno;
+    }
+    if (directory >= 0)
+        close(directory);
+    return failure;
+}
+
+// A descriptor, or a negated errno.
+static int open_socket(const char *path, socket_use use) {
+    int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (descriptor < 0)
+        return -errno;
+    // Bounds the wait at a listener whose backlog is full.
+    struct timeval timeout = {.tv_sec = FRL_CONNECT_TIMEOUT_MS / 1000};
+    setsockopt(descriptor, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+    int failure = attach(descriptor, path, use);
+    if (!failure)
+        return descriptor;
+    close(descriptor);
+    return -failure;
+}
+
+static void explain_long_path(const frl_address *address, frl_error *error) {
+    frl_error_set(error, FRL_BAD_INPUT, "the path is too long for a Unix socket; use a shorter one than %s",
+                  address->text);
+}
+
+int frl_socket_connect(const frl_address *address, frl_error *error) {
+    int result = open_socket(address->path, CONNECT);
+    if (result >= 0)
+        return result;
+    if (result == -ENAMETOOLONG)
+        explain_long_path(address, error);
+    else if (result == -EACCES)
+        frl_error_set(error, FRL_UNAVAILABLE, "no permission to reach %s; run as the daemon's user",
+                      address->text);
+    else
+        frl_error_set(error, FRL_UNAVAILABLE,
+                      "no daemon at %s (%s); start fastrld, or name its address with --connect",
+                      address->text, strerror(-result));
+    return -1;
+}
+
+// Makes way for a new socket, if all that is there is one that a dead process left.
+static bool clear_stale_socket(const frl_address *address, frl_error *error) {
+    struct stat status;
+    if (lstat(address->path, &status) != 0)
+        return true;
+    if (!S_ISSOCK(status.st_mode))
+        return frl_fail(error, FRL_BAD_INPUT, "%s exists and is not a socket; choose another address",
+                        address->path);
+    int probe = open_socket(address->path, CONNECT);
+    if (probe == -ECONNREFUSED)
+        unlink(address->path);
+    if (probe < 0)
+        return true;
+    close(probe);
+    return frl_fail(error, FRL_BAD_INPUT,
+                    "a daemon already listens on %s; stop it, or choose another address", address->text);
+}
+
+int frl_socket_bind(const frl_address *address, frl_error *error) {
+    char directory[FRL_MAX_PATH_BYTES];
+    split_path(address->path, directory);
+    if (!frl_make_directories(directory, 0700, error) || !clear_stale_socket(address, error))
+        return -1;
+    int result = open_socket(address->path, BIND);
+    // Nobody can connect before listen(), so the mode is set in time.
+    if (result >= 0 && chmod(address->path, 0600) != 0) {
+        int failure = errno;
+        close(result);
+        unlink(address->path);
+        result = -failure;
+    }
+    if (result >= 0)
+        return result;
+    if (result == -ENAMETOOLONG)
+        explain_long_path(address, error);
+    else
+        frl_error_set(error, FRL_BAD_INPUT, "cannot listen on %s (%s); choose another address", address->text,
+                      strerror(-result));
+    return -1;
+}
