@@ -1,6 +1,9 @@
 cmake_minimum_required(VERSION 3.20)
 project(fastrl VERSION 0.1.0 LANGUAGES C)
 
+option(FASTRL_KERNELS_ONLY "Build only the graph, the backends and their tests, with no other library" OFF)
+set(FASTRL_SANITIZE "" CACHE STRING "A value for -fsanitize, such as address,undefined or thread")
+
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
@@ -16,14 +19,34 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
 add_compile_definitions(_GNU_SOURCE FRL_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 
-find_package(PkgConfig REQUIRED)
+if(FASTRL_SANITIZE)
+  add_compile_options(-fsanitize=${FASTRL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${FASTRL_SANITIZE})
+endif()
+
 find_package(Threads REQUIRED)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+if(FASTRL_KERNELS_ONLY)
+  set(parts core backends tests/kernels)
+else()
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+  pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+  include(cmake/MuJoCo.cmake)
+  set(parts core core/env backends proto server client tests)
+endif()
 
 enable_testing()
-foreach(part core backends proto server client tests)
+foreach(part ${parts})
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
+  endif()
+endforeach()
+
+# The programs find each other, MuJoCo and the models relative to themselves, so the tree can be moved.
+add_custom_target(programs)
+foreach(program fastrld fastrl-actor fastrl-client)
+  if(TARGET ${program})
+    add_dependencies(programs ${program})
+    install(TARGETS ${program} DESTINATION bin)
   endif()
 endforeach()

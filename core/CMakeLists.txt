@@ -2,6 +2,9 @@
 file(GLOB graph_sources CONFIGURE_DEPENDS base/*.c graph/*.c)
 add_library(frl_graph STATIC ${graph_sources})
 target_link_libraries(frl_graph PUBLIC m Threads::Threads)
+if(FASTRL_KERNELS_ONLY)
+  return()
+endif()
 
 file(GLOB core_sources CONFIGURE_DEPENDS nn/*.c algo/*.c replay/*.c policy/*.c job/*.c format/*.c)
 add_library(frl_core STATIC ${core_sources} base/error.c)

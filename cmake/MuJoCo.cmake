@@ -1,0 +1,64 @@
+# Finds MuJoCo and Gymnasium's models: those that ./dev downloaded, or else installed ones. Defines the target
+# frl_mujoco, and lays the models out in the build folder as they are once installed.
+
+if(NOT "$ENV{FASTRL_DEPS_DIR}" STREQUAL "")
+  set(deps_default $ENV{FASTRL_DEPS_DIR})
+elseif(NOT "$ENV{XDG_CACHE_HOME}" STREQUAL "")
+  set(deps_default $ENV{XDG_CACHE_HOME}/fastrl)
+else()
+  set(deps_default $ENV{HOME}/.cache/fastrl)
+endif()
+set(FASTRL_DEPS_DIR ${deps_default} CACHE PATH "Where ./dev keeps its downloads")
+set(FASTRL_MODELS_DIR "" CACHE PATH "Gymnasium's envs/mujoco/assets folder, instead of the downloaded one")
+
+function(pinned_version package result)
+  file(STRINGS ${PROJECT_SOURCE_DIR}/cmake/downloads.txt pin REGEX "^${package}==")
+  string(REPLACE "${package}==" "" version ${pin})
+  set(${result} ${version} PARENT_SCOPE)
+endfunction()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cmake/downloads.txt)
+pinned_version(mujoco mujoco_pin)
+pinned_version(gymnasium gymnasium_pin)
+
+# The library.
+set(mujoco_download ${FASTRL_DEPS_DIR}/mujoco-${mujoco_pin})
+add_library(frl_mujoco INTERFACE)
+if(EXISTS ${mujoco_download}/libmujoco.so.${mujoco_pin})
+  target_link_libraries(frl_mujoco INTERFACE ${mujoco_download}/libmujoco.so.${mujoco_pin})
+  target_include_directories(frl_mujoco SYSTEM INTERFACE ${mujoco_download}/include)
+  install(FILES ${mujoco_download}/libmujoco.so.${mujoco_pin} DESTINATION lib/fastrl)
+  install(DIRECTORY ${mujoco_download}/licenses/ DESTINATION share/fastrl/licenses/mujoco)
+  set(CMAKE_INSTALL_RPATH $ORIGIN/../lib/fastrl)
+else()
+  find_package(mujoco ${mujoco_pin} CONFIG QUIET)
+  if(NOT mujoco_FOUND)
+    message(FATAL_ERROR "MuJoCo ${mujoco_pin} or later was not found. Run `./dev build`, which downloads it into "
+                        "${FASTRL_DEPS_DIR}, or add an installed copy to CMAKE_PREFIX_PATH.")
+  endif()
+  target_link_libraries(frl_mujoco INTERFACE mujoco::mujoco)
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # that copy stays where it is
+endif()
+# Under ASan, MuJoCo's headers assume that the library was built with it too, and GCC cannot parse them.
+target_compile_options(frl_mujoco INTERFACE -U__SANITIZE_ADDRESS__)
+
+# The models.
+set(gymnasium_download ${FASTRL_DEPS_DIR}/gymnasium-${gymnasium_pin})
+set(models_source ${gymnasium_download}/assets)
+if(FASTRL_MODELS_DIR)
+  set(models_source ${FASTRL_MODELS_DIR})
+endif()
+if(NOT EXISTS ${models_source}/half_cheetah.xml)
+  message(FATAL_ERROR "Gymnasium's MuJoCo models are not in ${models_source}. Run `./dev build`, which downloads "
+                      "them, or set -DFASTRL_MODELS_DIR to the envs/mujoco/assets folder of Gymnasium ${gymnasium_pin}.")
+endif()
+file(GLOB models ${models_source}/*.xml)
+file(COPY ${models} DESTINATION ${PROJECT_BINARY_DIR}/share/fastrl/models)
+install(FILES ${models} DESTINATION share/fastrl/models)
+
+# Their licence is beside the download, or in the metadata of the installed package.
+file(GLOB models_license ${models_source}/../licenses/LICENSE
+     ${models_source}/../../../../gymnasium-*.dist-info/licenses/LICENSE)
+if(NOT models_license)
+  message(WARNING "Gymnasium's licence was not found near ${models_source}, so it will not be installed.")
+endif()
+install(FILES ${models_license} DESTINATION share/fastrl/licenses/gymnasium)

@@ -1,0 +1,5 @@
+# Cross-compiles for 64-bit Arm and runs the tests under qemu-user. Use it with FASTRL_KERNELS_ONLY.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L /usr/aarch64-linux-gnu)

@@ -1,0 +1,50 @@
+#include "core/base/suggest.h"
+#include "core/env/builtin.h"
+
+#include <string.h>
+#include <strings.h>
+
+frl_env_catalog frl_builtin_envs(void) {
+    static const frl_env_type *const types[] = {
+        &frl_cartpole,
+        &frl_pendulum,
+        &frl_half_cheetah,
+    };
+    return (frl_env_catalog){.types = types, .count = FRL_COUNT(types)};
+}
+
+// The length of an id without its "-v5".
+static size_t task_length(const char *id) {
+    const char *dash = strrchr(id, '-');
+    bool versioned = dash && dash[1] == 'v' && dash[2] && !dash[2 + strspn(dash + 2, "0123456789")];
+    return versioned ? (size_t)(dash - id) : strlen(id);
+}
+
+static void explain_unknown(frl_env_catalog catalog, const char *id, frl_error *error) {
+    frl_suggestion suggestion = {.typed = id};
+    size_t length = task_length(id);
+    for (size_t i = 0; i < catalog.count; i++) {
+        const char *known = catalog.types[i]->id;
+        bool same_task = task_length(known) == length && strncasecmp(known, id, length) == 0;
+        if (same_task && strcasecmp(known, id) != 0) {
+            frl_error_set(error, FRL_BAD_INPUT,
+                          "unknown env \"%.200s\"; the built-in version of this task is \"%s\"", id, known);
+            return;
+        }
+        frl_suggest(&suggestion, known);
+    }
+    if (suggestion.best)
+        frl_error_set(error, FRL_BAD_INPUT, "unknown env \"%.200s\"; did you mean \"%s\"?", id,
+                      suggestion.best);
+    else
+        frl_error_set(error, FRL_BAD_INPUT, "unknown env \"%.200s\"; `fastrl-client envs` lists them all",
+                      id);
+}
+
+const frl_env_type *frl_env_find(frl_env_catalog catalog, const char *id, frl_error *error) {
+    for (size_t i = 0; i < catalog.count; i++)
+        if (strcmp(catalog.types[i]->id, id) == 0)
+            return catalog.types[i];
+    explain_unknown(catalog, id, error);
+    return NULL;
+}

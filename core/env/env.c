@@ -1,0 +1,39 @@
+#include "core/env/env.h"
+
+#include <stdlib.h>
+
+frl_env *frl_env_create(const frl_env_type *type, int slots, frl_error *error) {
+    if (slots < 1 || slots > FRL_MAX_SLOTS) {
+        frl_error_set(error, FRL_BAD_INPUT, "%s: %d slots; the range is 1 to %d", type->id, slots,
+                      FRL_MAX_SLOTS);
+        return NULL;
+    }
+    frl_env *env = calloc(1, sizeof *env);
+    if (!env) {
+        frl_error_set(error, FRL_NO_MEMORY, "%s: out of memory", type->id);
+        return NULL;
+    }
+    env->type = type;
+    env->slots = slots;
+    if (!type->open(env, error)) {
+        frl_error_prefix(error, "%s", type->id);
+        frl_env_destroy(env);
+        return NULL;
+    }
+    return env;
+}
+
+void frl_env_destroy(frl_env *env) {
+    if (env && env->type->close)
+        env->type->close(env);
+    free(env);
+}
+
+bool frl_env_describe(const frl_env_type *type, frl_spaces *spaces, frl_error *error) {
+    frl_env *env = frl_env_create(type, 1, error);
+    if (!env)
+        return false;
+    *spaces = env->spaces;
+    frl_env_destroy(env);
+    return true;
+}

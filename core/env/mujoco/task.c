@@ -1,0 +1,199 @@
+#include "core/env/mujoco/task.h"
+
+#include "core/base/arena.h"
+#include "core/env/mujoco/guard.h"
+#include "core/env/mujoco/model.h"
+#include "core/replay/chunk.h"
+
+#include <string.h>
+
+typedef struct {
+    mjData *data;
+    float *observation; // the last sound one, which stands in when the simulation blows up
+} robot;
+
+typedef struct {
+    const frl_mujoco_task *task;
+    mjModel *model;
+    robot *robots;   // one per slot
+    mjtNum *scratch; // an aligned integration state
+    size_t integration_bytes, positions_bytes, observation_bytes;
+    frl_arena arena;
+} simulation;
+
+// The arguments of a call, on their way through the guard.
+typedef struct {
+    frl_env *env;
+    int slot;
+    frl_rng *rng;
+    const frl_env_step *step;
+} guarded_call;
+
+static bool load(void *context, frl_error *error) {
+    frl_env *env = context;
+    simulation *sim = env->data;
+    sim->model = frl_mujoco_load_model(sim->task->model_file, error);
+    if (!sim->model || !frl_mujoco_action_space(sim->model, &env->spaces.action, error))
+        return false;
+
+    env->spaces.observation_size = sim->task->observation_size(sim->model);
+    sim->integration_bytes = mj_stateSize(sim->model, mjSTATE_INTEGRATION) * sizeof(mjtNum);
+    sim->positions_bytes = 3 * sim->model->nbody * sizeof(mjtNum);
+    sim->observation_bytes = env->spaces.observation_size * sizeof(float);
+    env->state_bytes = sim->integration_bytes + 2 * sim->positions_bytes + sim->observation_bytes;
+
+    sim->scratch = frl_arena_alloc(&sim->arena, 1, sim->integration_bytes);
+    sim->robots = FRL_NEW(&sim->arena, robot, env->slots);
+    for (int slot = 0; slot < env->slots && !sim->arena.failed; slot++) {
+        sim->robots[slot].observation = FRL_NEW(&sim->arena, float, env->spaces.observation_size);
+        sim->robots[slot].data = mj_makeData(sim->model);
+    }
+    return !sim->arena.failed || frl_fail(error, FRL_NO_MEMORY, "out of memory for %d slots", env->slots);
+}
+
+bool frl_mujoco_open(frl_env *env, frl_error *error) {
+    frl_arena arena = {0};
+    simulation *sim = FRL_NEW(&arena, simulation, 1);
+    if (!sim)
+        return frl_fail(error, FRL_NO_MEMORY, "out of memory");
+    *sim = (simulation){.task = env->type->task, .arena = arena};
+    env->data = sim;
+    return frl_mujoco_guard(load, env, error);
+}
+
+void frl_mujoco_close(frl_env *env) {
+    simulation *sim = env->data;
+    if (!sim)
+        return;
+    for (int slot = 0; sim->robots && slot < env->slots; slot++)
+        mj_deleteData(sim->robots[slot].data);
+    mj_deleteModel(sim->model);
+    frl_arena arena = sim->arena;
+    frl_arena_free(&arena);
+}
+
+// Short of memory, MuJoCo drops contacts and goes on, which would train on the wrong physics.
+static bool check_memory(const mjData *data, frl_error *error) {
+    static const mjtWarning SHORTAGES[] = {mjWARN_CONTACTFULL, mjWARN_CNSTRFULL};
+    for (size_t i = 0; i < FRL_COUNT(SHORTAGES); i++) {
+        mjWarningStat seen = data->warning[SHORTAGES[i]];
+        if (seen.number)
+            return frl_fail(error, FRL_ENV_FAILED, "MuJoCo: %s",
+                            mju_warningText(SHORTAGES[i], seen.lastinfo));
+    }
+    return true;
+}
+
+static bool reset_slot(void *context, frl_error *error) {
+    const guarded_call *call = context;
+    const simulation *sim = call->env->data;
+    const robot *r = &sim->robots[call->slot];
+    mj_resetData(sim->model, r->data);
+    sim->task->randomize(sim->model, r->data, call->rng);
+    mj_forward(sim->model, r->data);
+    sim->task->observe(sim->model, r->data, r->observation);
+    return check_memory(r->data, error);
+}
+
+bool frl_mujoco_reset(frl_env *env, int slot, frl_rng *rng, float *observation, frl_error *error) {
+    const simulation *sim = env->data;
+    if (!frl_mujoco_guard(reset_slot, &(guarded_call){.env = env, .slot = slot, .rng = rng}, error))
+        return false;
+    memcpy(observation, sim->robots[slot].observation, sim->observation_bytes);
+    return true;
+}
+
+static bool any_bad(const mjtNum *values, mjtSize count) {
+    for (mjtSize i = 0; i < count; i++)
+        if (mju_isBad(values[i]))
+            return true;
+    return false;
+}
+
+// MuJoCo resets an unstable simulation and leaves only a counter to show it. It looks at the state before a
+// physics step, so the state after the last one is checked here.
+static bool is_unstable(const mjModel *model, const mjData *data) {
+    return data->warning[mjWARN_BADQPOS].number || data->warning[mjWARN_BADQVEL].number ||
+           data->warning[mjWARN_BADQACC].number || any_bad(data->qpos, model->nq) ||
+           any_bad(data->qvel, model->nv);
+}
+
+// Gives the step's flags.
+static uint8_t simulate(const simulation *sim, const robot *r, const float *action, float *reward) {
+    const frl_mujoco_task *task = sim->task;
+    frl_mujoco_transition transition = {.model = sim->model, .data = r->data};
+    for (int i = 0; i < sim->model->nu; i++) {
+        r->data->ctrl[i] = action[i];
+        transition.effort += (double)action[i] * action[i];
+    }
+
+    double start = task->position(sim->model, r->data);
+    for (int frame = 0; frame < task->frame_skip; frame++)
+        mj_step(sim->model, r->data);
+    if (is_unstable(sim->model, r->data)) {
+        *reward = 0;
+        return FRL_STEP_TRUNCATED | FRL_STEP_UNSTABLE; // the simulator's failure, not the task's end
+    }
+
+    double seconds = sim->model->opt.timestep * task->frame_skip;
+    transition.velocity = (task->position(sim->model, r->data) - start) / seconds;
+    frl_mujoco_outcome outcome = task->score(&transition);
+    task->observe(sim->model, r->data, r->observation);
+    *reward = (float)outcome.reward;
+    return outcome.terminated ? FRL_STEP_TERMINATED : 0;
+}
+
+static bool step_slots(void *context, frl_error *error) {
+    const guarded_call *call = context;
+    const simulation *sim = call->env->data;
+    const frl_env_step *step = call->step;
+    for (int slot = 0; slot < call->env->slots; slot++) {
+        const robot *r = &sim->robots[slot];
+        step->flags[slot] = simulate(sim, r, step->actions + slot * sim->model->nu, &step->rewards[slot]);
+        memcpy(step->observations + slot * call->env->spaces.observation_size, r->observation,
+               sim->observation_bytes);
+        if (!check_memory(r->data, error))
+            return false;
+    }
+    return true;
+}
+
+bool frl_mujoco_step(frl_env *env, const frl_env_step *step, frl_error *error) {
+    return frl_mujoco_guard(step_slots, &(guarded_call){.env = env, .step = step}, error);
+}
+
+typedef struct {
+    void *data;
+    size_t bytes;
+} state_part;
+
+enum { STATE_PARTS = 4 };
+
+// Body positions lag the state by one physics step, so they cannot be computed again from it.
+static void list_state(const simulation *sim, const robot *r, state_part parts[STATE_PARTS]) {
+    parts[0] = (state_part){sim->scratch, sim->integration_bytes};
+    parts[1] = (state_part){r->data->xpos, sim->positions_bytes};
+    parts[2] = (state_part){r->data->xipos, sim->positions_bytes};
+    parts[3] = (state_part){r->observation, sim->observation_bytes};
+}
+
+void frl_mujoco_save(const frl_env *env, int slot, void *state) {
+    const simulation *sim = env->data;
+    state_part parts[STATE_PARTS];
+    list_state(sim, &sim->robots[slot], parts);
+    mj_getState(sim->model, sim->robots[slot].data, sim->scratch, mjSTATE_INTEGRATION);
+    char *at = state;
+    for (int i = 0; i < STATE_PARTS; at += parts[i++].bytes)
+        memcpy(at, parts[i].data, parts[i].bytes);
+}
+
+void frl_mujoco_restore(frl_env *env, int slot, const void *state) {
+    const simulation *sim = env->data;
+    state_part parts[STATE_PARTS];
+    list_state(sim, &sim->robots[slot], parts);
+    mj_resetData(sim->model, sim->robots[slot].data); // forgets warnings, and a step that was abandoned
+    const char *at = state;
+    for (int i = 0; i < STATE_PARTS; at += parts[i++].bytes)
+        memcpy(parts[i].data, at, parts[i].bytes);
+    mj_setState(sim->model, sim->robots[slot].data, sim->scratch, mjSTATE_INTEGRATION);
+}
