@@ -1,0 +1,115 @@
+# shellcheck shell=bash
+# What ./dev needs from outside the checkout, and how it gets it. Each step looks first, so a second run is free.
+
+DEPS=${FASTRL_DEPS_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/fastrl}
+[[ $DEPS == /* ]] || DEPS=$OLDPWD/$DEPS
+VENV=$DEPS/venv
+
+BUILD_PACKAGES=(
+    gcc libc6-dev cmake make ninja-build pkg-config ca-certificates python3-venv
+    libjansson-dev libnghttp2-dev libopenblas-dev libuv1-dev libyaml-dev
+    libprotobuf-c-dev protobuf-c-compiler protobuf-compiler
+)
+TEST_PACKAGES=(check)
+CROSS_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
+LINT_PACKAGES=(clang-format clang-tidy)
+[[ $(uname -m) != aarch64 ]] || CROSS_PACKAGES=() # there NEON runs natively
+
+say() { printf 'dev: %s\n' "$*" >&2; }
+die() { say "$*" && exit 2; }
+
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        say "this is not Debian or Ubuntu, so install the equivalents of these yourself: $*"
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    say "installing with apt-get: ${missing[*]}"
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "that needs root, and there is no sudo; have them installed, then run again"
+        as_root=(sudo)
+    fi
+    "${as_root[@]}" apt-get -qq update || say "some package lists could not be updated; trying with those at hand"
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing[@]}" >&2
+}
+
+# After `sudo ./dev`, only apt-get runs as root, so that the checkout and the cache stay their owner's.
+leave_sudo() {
+    ((EUID == 0)) && [[ ${SUDO_UID:-0} != 0 && $(stat -c %u .) == "$SUDO_UID" ]] || return 0
+    local home script=$PWD/dev
+    home=$(getent passwd "$SUDO_UID" | cut -d: -f6)
+    cd "$OLDPWD" || exit
+    exec setpriv --reuid "$SUDO_UID" --regid "$SUDO_GID" --init-groups \
+        env HOME="$home" USER="$SUDO_USER" LOGNAME="$SUDO_USER" "$script" "$@"
+}
+
+# Runs a command while no other ./dev changes the cache.
+locked() {
+    mkdir -p "$DEPS" || die "cannot write to $DEPS; set FASTRL_DEPS_DIR to another folder"
+    (
+        flock 9
+        "$@"
+    ) 9>"$DEPS/lock"
+}
+
+make_venv() {
+    [[ -e $VENV/ready && -x $VENV/bin/python ]] && return
+    python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' || die "python3 must be 3.10 or later"
+    python3 -m venv --clear "$VENV"
+    touch "$VENV/ready"
+}
+
+# Unpacks parts of a pinned wheel into $DEPS/NAME-VERSION, which appears only once it is complete.
+unpack_wheel() {
+    local name=$1 version part
+    version=$(sed -n "s/^$name==//p" cmake/downloads.txt)
+    local target=$DEPS/$name-$version scratch=$DEPS/partial
+    [[ -d $target ]] && return
+
+    say "downloading $name $version with pip, into $DEPS"
+    make_venv
+    rm -rf "$scratch"
+    mkdir -p "$scratch/kept"
+    "$VENV/bin/python" -m pip download --quiet --disable-pip-version-check --no-deps --only-binary :all: \
+        --dest "$scratch" "$name==$version"
+    "$VENV/bin/python" -m zipfile --extract "$scratch"/*.whl "$scratch/all"
+    for part in "${@:2}" "$name-$version.dist-info/licenses"; do
+        mv "$scratch/all/${part//VERSION/$version}" "$scratch/kept"
+    done
+    mv "$scratch/kept" "$target"
+    rm -rf "$scratch"
+}
+
+download_mujoco() {
+    unpack_wheel mujoco mujoco/include mujoco/libmujoco.so.VERSION
+    unpack_wheel gymnasium gymnasium/envs/mujoco/assets
+}
+
+# Installs a requirements file into the venv, unless these very pins are in it already.
+install_python() {
+    local file=$1 what=$2 stamp pins
+    stamp=$VENV/$(basename "$file").installed
+    pins=$(cat "$file" cmake/downloads.txt | sha256sum)
+    make_venv
+    [[ -e $stamp && $(<"$stamp") == "$pins" ]] && return
+
+    say "installing with pip, into $VENV: $what"
+    "$VENV/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$file"
+    echo "$pins" >"$stamp"
+}
+
+install_referees() {
+    locked install_python tests/requirements.txt \
+        "PyTorch, Stable-Baselines3 and the rest of tests/requirements.txt (about 7 GB)"
+}
+
+install_linters() {
+    locked install_python tests/requirements-lint.txt "ruff and mypy"
+}

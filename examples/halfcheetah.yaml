@@ -1,0 +1,7 @@
+# What ./dev demo trains: SAC with small networks, which learn this task in far less time than the defaults.
+algo: sac
+env: HalfCheetah-v5
+steps: 100_000
+net_arch: [64, 64]
+batch_size: 128
+learning_rate: 1e-3
