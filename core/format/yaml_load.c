@@ -251,10 +251,10 @@ static bool on_event(loader *l, const yaml_event_t *event) {
     }
 }
 
-static bool is_indented_by_tab(const char *text, size_t line) {
-    for (; line > 0 && *text; text++)
-        line -= *text == '\n';
-    return text[strspn(text, " ")] == '\t';
+static const char *line_start(const char *text, size_t line_from_zero) {
+    for (; line_from_zero > 0 && *text; text++)
+        line_from_zero -= *text == '\n';
+    return text;
 }
 
 static bool fail_syntax(loader *l, const yaml_parser_t *parser) {
@@ -266,7 +266,11 @@ static bool fail_syntax(loader *l, const yaml_parser_t *parser) {
                          (unsigned)parser->problem_value);
     }
     move_to_line(l, parser->problem_mark.line);
-    if (is_indented_by_tab(l->text, parser->problem_mark.line))
+    const char *line = line_start(l->text, parser->problem_mark.line);
+    line += strspn(line, " ");
+    if (strncmp(line, "```", 3) == 0)
+        return fail_here(l, "``` is Markdown, not YAML; remove the fence lines");
+    if (line[0] == '\t')
         return fail_here(l, "this line is indented with a tab, among spaces; use spaces only");
 
     // A quote, bracket or key that never ends is noticed lines after the mistake.

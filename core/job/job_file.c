@@ -168,8 +168,8 @@ static bool apply_preset(frl_draft *draft, const job_input *input, frl_error *er
         return true;
     if (!parse_early(draft, "preset", name, error) || !parse_early(draft, "env", env, error))
         return false;
-    const frl_yaml *settings = frl_preset_settings(frl_preset_find(name->text), draft->algorithm->name,
-                                                   env->text, draft->arena, error);
+    const frl_yaml *settings =
+        frl_preset_settings(name, draft->algorithm->name, env->text, draft->arena, error);
     return settings && apply_layer(draft, FRL_FROM_PRESET, settings, error);
 }
 

@@ -33,8 +33,9 @@ static bool entry_fits(const frl_yaml *entry, const char *algo, const char *env,
     return !envs;
 }
 
-const frl_yaml *frl_preset_settings(const frl_preset *preset, const char *algo, const char *env,
-                                    frl_arena *arena, frl_error *error) {
+const frl_yaml *frl_preset_settings(const frl_yaml *name, const char *algo, const char *env, frl_arena *arena,
+                                    frl_error *error) {
+    const frl_preset *preset = frl_preset_find(name->text);
     const frl_yaml *entries = frl_yaml_load(arena, preset->file_name, preset->text, preset->size, error);
     if (!entries)
         return NULL;
@@ -44,10 +45,9 @@ const frl_yaml *frl_preset_settings(const frl_preset *preset, const char *algo, 
         if (entry_fits(entries->items[i].value, algo, env, &others))
             settings = frl_yaml_find(entries->items[i].value, "settings");
     if (!settings)
-        frl_error_set(error, FRL_BAD_INPUT,
-                      "the preset %s has no settings for %s on %s; leave the preset out%s%s", preset->name,
-                      algo, env, others.size > 0 ? ", or use one of " : "",
-                      others.size > 0 ? others.data : "");
+        frl_yaml_set_error(
+            name, error, "the preset %s has no settings for %s on %s; leave the preset out%s%s", preset->name,
+            algo, env, others.size > 0 ? ", or use one of " : "", others.size > 0 ? others.data : "");
     frl_buffer_free(&others);
     return settings;
 }

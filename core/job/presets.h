@@ -14,6 +14,7 @@ typedef struct {
 const frl_preset *frl_preset_at(int index);          // NULL past the end
 const frl_preset *frl_preset_find(const char *name); // in any case; or NULL
 
-// The mapping of settings for a job. NULL, naming what the preset does cover, if it has none.
-const frl_yaml *frl_preset_settings(const frl_preset *preset, const char *algo, const char *env,
-                                    frl_arena *arena, frl_error *error);
+// The mapping of settings for a job, from the preset that `name` names, which must exist. NULL, listing what
+// the preset does cover, if it has none.
+const frl_yaml *frl_preset_settings(const frl_yaml *name, const char *algo, const char *env, frl_arena *arena,
+                                    frl_error *error);

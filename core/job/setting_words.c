@@ -55,14 +55,14 @@ bool frl_setting_refuse(const frl_setting *row, const frl_yaml *node, const char
     return false;
 }
 
-// Case and underscores do not count, nor does PyTorch's module, so "nn.LeakyReLU" is "leaky_relu".
+// Case, spaces and underscores do not count, nor does PyTorch's module, so "nn.LeakyReLU" is "leaky_relu".
 static bool same_word(const char *typed, const char *word) {
     static const char *const modules[] = {"torch.", "th.", "nn."};
     for (size_t i = 0; i < FRL_COUNT(modules); i++)
         if (strncmp(typed, modules[i], strlen(modules[i])) == 0)
             typed += strlen(modules[i]);
     for (;; typed++, word++) {
-        typed += strspn(typed, "_");
+        typed += strspn(typed, "_ ");
         word += strspn(word, "_");
         if (tolower((unsigned char)*typed) != tolower((unsigned char)*word))
             return false;

@@ -1,0 +1,17 @@
+// Settings from the text of a job file, which is called "job.yaml" in messages.
+#pragma once
+
+#include "core/job/job_file.h"
+#include "tests/unit/harness.h"
+
+// Two lines each, so what follows starts on line 3.
+#define PPO_JOB "algo: ppo\nenv: CartPole-v1\n"
+#define SAC_JOB "algo: sac\nenv: Pendulum-v1\n"
+
+frl_settings frl_job_text_settings(const char *text);
+
+// The two must resolve to the same job file.
+void frl_assert_same_settings(frl_settings first, frl_settings second);
+
+// Each case is a job file, and text from the message that refuses it.
+void frl_assert_jobs_refused(const char *const cases[][2], size_t count);

@@ -1,0 +1,61 @@
+#include "core/base/file.h"
+#include "tests/unit/scratch.h"
+
+#include <unistd.h>
+
+START_TEST(reading_tells_missing_from_wrong_from_too_large) {
+    frl_buffer text = {0};
+    frl_error error;
+    const char *path = frl_scratch_write("five", "12345");
+    FRL_ASSERT_OK(frl_file_read(path, 5, &text, &error), error);
+    ck_assert_str_eq(text.data, "12345");
+    FRL_ASSERT_FAILS(frl_file_read(path, 4, &text, &error), error, FRL_BAD_INPUT, "limit of 4 bytes");
+    FRL_ASSERT_FAILS(frl_file_read("/dev/zero", 99, &text, &error), error, FRL_BAD_INPUT,
+                     "limit of 99 bytes");
+    FRL_ASSERT_FAILS(frl_file_read(frl_test_path("none"), 9, &text, &error), error, FRL_NOT_FOUND, "none");
+    FRL_ASSERT_FAILS(frl_file_read(frl_test_directory(), 9, &text, &error), error, FRL_BAD_INPUT,
+                     "directory");
+    frl_buffer_free(&text);
+}
+END_TEST
+
+START_TEST(a_failed_replace_keeps_the_old_file_and_leaves_no_other) {
+    const char *path = frl_scratch_write("folder/file", "old");
+    frl_error error;
+    frl_scratch_limit_file_size(4);
+    bool replaced = frl_file_replace(path, "too long", 8, &error);
+    frl_scratch_limit_file_size(-1);
+    FRL_ASSERT_FAILS(replaced, error, FRL_IO_FAILED, "folder/file");
+    ck_assert_str_eq(frl_scratch_read("folder/file"), "old");
+    ck_assert_int_eq(frl_scratch_count("folder"), 1);
+}
+END_TEST
+
+START_TEST(folders_are_made_once_and_never_through_a_file) {
+    frl_error error;
+    for (int i = 0; i < 2; i++)
+        FRL_ASSERT_OK(frl_make_directories(frl_test_path("a//b/c/"), 0700, &error), error);
+    ck_assert_int_eq(frl_scratch_count("a/b"), 1);
+    frl_scratch_write("file", "");
+    FRL_ASSERT_FAILS(frl_make_directories(frl_test_path("file/d"), 0700, &error), error, FRL_BAD_INPUT,
+                     "Not a directory");
+}
+END_TEST
+
+START_TEST(removing_a_tree_follows_no_link) {
+    frl_scratch_write("outside/precious", "kept");
+    frl_scratch_write("tree/deep/file", "");
+    ck_assert_int_eq(symlink(frl_test_path("outside"), frl_test_path("tree/link")), 0);
+    frl_error error;
+    for (int i = 0; i < 2; i++)
+        FRL_ASSERT_OK(frl_remove_tree(frl_test_path("tree"), &error), error);
+    ck_assert_int_ne(access(frl_test_path("tree"), F_OK), 0);
+    ck_assert_str_eq(frl_scratch_read("outside/precious"), "kept");
+}
+END_TEST
+
+Suite *frl_test_suite(void) {
+    return FRL_SUITE("file", reading_tells_missing_from_wrong_from_too_large,
+                     a_failed_replace_keeps_the_old_file_and_leaves_no_other,
+                     folders_are_made_once_and_never_through_a_file, removing_a_tree_follows_no_link);
+}
