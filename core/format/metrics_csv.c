@@ -96,7 +96,7 @@ static bool parse_row(char *row, frl_metric *metric) {
     double step = 0;
     if (!split_row(row, fields) || !frl_number_parse(fields[STEP], &step) || step != floor(step) ||
         fabs(step) >= 0x1p63 || !frl_number_parse(fields[SECONDS], &metric->seconds) ||
-        !frl_number_parse(fields[VALUE], &metric->value))
+        !isfinite(metric->seconds) || !frl_number_parse(fields[VALUE], &metric->value))
         return false;
     frl_utf8_repair_in_place(fields[NAME]);
     metric->step = (int64_t)step;

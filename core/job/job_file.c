@@ -21,18 +21,36 @@ static bool fail_no_memory(frl_error *error) {
     return frl_fail(error, FRL_NO_MEMORY, "out of memory while reading the job");
 }
 
-static const frl_yaml *new_scalar(frl_arena *arena, const char *source, const char *text) {
-    frl_yaml *node = FRL_NEW(arena, frl_yaml, 1);
-    if (node)
-        *node = (frl_yaml){.kind = FRL_YAML_SCALAR, .text = text, .source = source};
-    return node;
+// The nodes of one flag.
+typedef struct {
+    frl_yaml key, value;
+    char source[sizeof "--set " + FRL_MAX_NAME_BYTES]; // its name in messages, which ends in the key
+} flag_nodes;
+
+static flag_nodes *new_flag(frl_arena *arena, const char *prefix, const char *key, int key_length,
+                            frl_error *error) {
+    flag_nodes *flag = FRL_NEW(arena, flag_nodes, 1);
+    if (!flag) {
+        fail_no_memory(error);
+        return NULL;
+    }
+    snprintf(flag->source, sizeof flag->source, "%s%.*s", prefix, key_length, key);
+    flag->key =
+        (frl_yaml){.kind = FRL_YAML_SCALAR, .text = flag->source + strlen(prefix), .source = flag->source};
+    return flag;
 }
 
 // The value of a flag such as --env is text as it stands, not YAML.
-static void add_flag(frl_arena *arena, frl_yaml *flags, const char *flag, const char *value) {
-    if (value)
-        flags->items[flags->count++] =
-            (frl_yaml_item){new_scalar(arena, flag, flag + strlen("--")), new_scalar(arena, flag, value)};
+static bool add_flag(frl_arena *arena, frl_yaml *flags, const char *key, const char *value,
+                     frl_error *error) {
+    if (!value)
+        return true;
+    flag_nodes *flag = new_flag(arena, "--", key, (int)strlen(key), error);
+    if (!flag)
+        return false;
+    flag->value = (frl_yaml){.kind = FRL_YAML_SCALAR, .text = value, .source = flag->source};
+    flags->items[flags->count++] = (frl_yaml_item){&flag->key, &flag->value};
+    return true;
 }
 
 static bool add_assignment(frl_arena *arena, frl_yaml *flags, const char *assignment, frl_error *error) {
@@ -47,34 +65,29 @@ static bool add_assignment(frl_arena *arena, frl_yaml *flags, const char *assign
     while (key[length - 1] == ' ')
         length--;
 
-    // The key is the end of the name that messages give this flag.
-    size_t capacity = sizeof "--set " + (size_t)length;
-    char *source = FRL_NEW(arena, char, capacity);
-    if (!source)
-        return fail_no_memory(error);
-    snprintf(source, capacity, "--set %.*s", length, key);
-    const frl_yaml *value = frl_yaml_load_value(arena, source, value_text, error);
-    flags->items[flags->count++] =
-        (frl_yaml_item){new_scalar(arena, source, source + strlen("--set ")), value};
-    return value != NULL;
+    const flag_nodes *flag = new_flag(arena, "--set ", key, length, error);
+    const frl_yaml *value = flag ? frl_yaml_load_value(arena, flag->source, value_text, error) : NULL;
+    if (!value)
+        return false;
+    flags->items[flags->count++] = (frl_yaml_item){&flag->key, value};
+    return true;
 }
 
 static bool read_flags(frl_arena *arena, const frl_job_arguments *arguments, frl_yaml *flags,
                        frl_error *error) {
-    enum { NAMED_FLAGS = 5 };
+    const char *const named[][2] = {{"algo", arguments->algo},
+                                    {"env", arguments->env},
+                                    {"steps", arguments->steps},
+                                    {"seed", arguments->seed},
+                                    {"preset", arguments->preset}};
     flags->kind = FRL_YAML_MAPPING;
-    flags->items = FRL_NEW(arena, frl_yaml_item, NAMED_FLAGS + arguments->assignment_count);
-    if (!flags->items)
-        return fail_no_memory(error);
-    add_flag(arena, flags, "--algo", arguments->algo);
-    add_flag(arena, flags, "--env", arguments->env);
-    add_flag(arena, flags, "--steps", arguments->steps);
-    add_flag(arena, flags, "--seed", arguments->seed);
-    add_flag(arena, flags, "--preset", arguments->preset);
-    for (int i = 0; i < arguments->assignment_count; i++)
-        if (!add_assignment(arena, flags, arguments->assignments[i], error))
-            return false;
-    return !arena->failed || fail_no_memory(error);
+    flags->items = FRL_NEW(arena, frl_yaml_item, (int)FRL_COUNT(named) + arguments->assignment_count);
+    bool ok = flags->items || fail_no_memory(error);
+    for (size_t i = 0; ok && i < FRL_COUNT(named); i++)
+        ok = add_flag(arena, flags, named[i][0], named[i][1], error);
+    for (int i = 0; ok && i < arguments->assignment_count; i++)
+        ok = add_assignment(arena, flags, arguments->assignments[i], error);
+    return ok;
 }
 
 // The file.

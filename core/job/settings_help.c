@@ -127,14 +127,13 @@ static void write_absent_reference(frl_buffer *out) {
 }
 
 void frl_settings_write_reference(frl_buffer *out) {
-    frl_buffer_printf(out, "# Settings\n\n"
-                           "<!-- Written from core/job/settings_table.c. To renew it: FASTRL_RENEW_DOCS=1 "
-                           "build/tests/test_settings_output -->\n\n"
-                           "Give a setting in a [job file](jobs.md) or with `--set KEY=VALUE`. Where "
-                           "Stable-Baselines3 2.7.1 or its "
-                           "zoo has the\nsetting, the name, meaning and default are the same. The keys of "
-                           "its `policy_kwargs` sit "
-                           "at the top level.\n");
+    frl_buffer_printf(
+        out, "# Settings\n\n"
+             "<!-- Written from core/job/settings_table.c. To renew it:\n"
+             "     FASTRL_RENEW_DOCS=1 build/tests/test_settings_output -->\n\n"
+             "Give a setting in a [job file](jobs.md) or with `--set KEY=VALUE`. Where Stable-Baselines3\n"
+             "2.7.1 or its zoo has the setting, the name, meaning and default are the same, except that\n"
+             "a job always has a `seed`. The keys of its `policy_kwargs` sit at the top level.\n");
     for (int i = 0; frl_setting_at(i); i++)
         write_reference_row(frl_setting_at(i), out);
     write_absent_reference(out);
