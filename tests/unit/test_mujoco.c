@@ -1,0 +1,248 @@
+// link: frl_env frl_mujoco
+// labels: threaded
+#include "core/base/file.h"
+#include "core/env/builtin.h"
+#include "core/env/mujoco/task.h"
+#include "core/replay/chunk.h"
+#include "tests/unit/harness.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { SLOTS = 2, MOST_NUMBERS = 32, CHEETAH_OBSERVATIONS = 17, CHEETAH_JOINTS = 9 };
+
+// An env with the arrays of one step.
+typedef struct {
+    frl_env *env;
+    frl_rng rngs[SLOTS];
+    float actions[SLOTS * MOST_NUMBERS], observations[SLOTS * MOST_NUMBERS], rewards[SLOTS];
+    uint8_t flags[SLOTS];
+    frl_error error;
+} rig;
+
+static bool start(rig *r, const frl_env_type *type) {
+    *r = (rig){0};
+    r->env = frl_env_create(type, SLOTS, &r->error);
+    for (int slot = 0; r->env && slot < SLOTS; slot++) {
+        r->rngs[slot] = frl_rng_for(1, FRL_STREAM_ENV, slot);
+        float *observation = r->observations + slot * r->env->spaces.observation_size;
+        if (!type->reset(r->env, slot, &r->rngs[slot], observation, &r->error))
+            return false;
+    }
+    return r->env != NULL;
+}
+
+static bool advance(rig *r, int steps) {
+    frl_env_step step = {r->actions, r->rngs, r->observations, r->rewards, r->flags};
+    for (int i = 0; i < steps; i++) {
+        for (int a = 0; a < SLOTS * r->env->spaces.action.size; a++)
+            r->actions[a] = (float)frl_rng_uniform(&r->rngs[0], -1, 1);
+        if (!r->env->type->step(r->env, &step, &r->error))
+            return false;
+    }
+    return true;
+}
+
+// MuJoCo's default handler would print, and write a file in the working directory.
+static void watch_for_output(void) {
+    ck_assert_int_eq(chdir(frl_test_directory()), 0);
+    int capture = open("output", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    ck_assert(capture >= 0 && dup2(capture, STDOUT_FILENO) >= 0 && dup2(capture, STDERR_FILENO) >= 0);
+    close(capture);
+}
+
+static void assert_no_output(void) {
+    struct stat output;
+    fflush(NULL);
+    ck_assert(stat("output", &output) == 0 && output.st_size == 0);
+    ck_assert_int_ne(access("MUJOCO_LOG.TXT", F_OK), 0);
+}
+
+static int height_only(const mjModel *model) {
+    (void)model;
+    return 1;
+}
+
+static void observe_height(const mjModel *model, const mjData *data, float *observation) {
+    (void)model;
+    observation[0] = (float)data->qpos[0];
+}
+
+// A body's position, which lags the state.
+static double body_height(const mjModel *model, const mjData *data) {
+    (void)model;
+    return data->xpos[5] + data->xipos[5];
+}
+
+// HalfCheetah's rewards on a body that falls onto a floor, with `feet` spheres to touch it.
+static const frl_env_type *falling_body(const char *size, int feet, const char *motor) {
+    frl_buffer xml = {0};
+    frl_buffer_printf(&xml,
+                      "<mujoco>%s<worldbody><geom type='plane' size='9 9 1'/><body pos='0 0 .5'>"
+                      "<joint name='lift' type='slide' axis='0 0 1'/>",
+                      size);
+    for (int foot = 0; foot < feet; foot++)
+        frl_buffer_printf(&xml, "<geom size='.1' condim='6' pos='%g 0 0'/>", foot * 0.01);
+    frl_buffer_printf(&xml, "</body></worldbody><actuator>%s</actuator></mujoco>", motor);
+
+    static frl_mujoco_task task;
+    task = *(const frl_mujoco_task *)frl_half_cheetah.task;
+    task.model_file = frl_test_path("falling.xml");
+    task.position = body_height;
+    task.observation_size = height_only;
+    task.observe = observe_height;
+    frl_error error;
+    FRL_ASSERT_OK(frl_file_replace(task.model_file, xml.data, xml.size, &error), error);
+    frl_buffer_free(&xml);
+
+    static const frl_env_type type = {.id = "Falling-v0", FRL_MUJOCO_ENV(&task)};
+    return &type;
+}
+
+static const char MOTOR[] = "<motor joint='lift' ctrlrange='-1 1'/>";
+
+START_TEST(a_blown_up_simulation_ends_its_episode_and_pays_nothing) {
+    static const double SPEEDS[] = {1e11, 1e9,
+                                    NAN}; // the second is valid itself, but what follows from it is not
+    watch_for_output();
+    for (size_t i = 0; i < FRL_COUNT(SPEEDS); i++) {
+        rig r;
+        FRL_ASSERT_OK(start(&r, &frl_half_cheetah) && advance(&r, 20), r.error);
+        rig before = r;
+        double state[512];
+        ck_assert_uint_le(r.env->state_bytes, sizeof state);
+        frl_mujoco_save(r.env, 1, state);
+        state[1 + CHEETAH_JOINTS + 3] = SPEEDS[i]; // time, positions, and then the back thigh's speed
+        frl_mujoco_restore(r.env, 1, state);
+
+        FRL_ASSERT_OK(advance(&r, 1), r.error);
+        ck_assert_int_eq(r.flags[0], 0);
+        ck_assert_int_eq(r.flags[1], FRL_STEP_TRUNCATED | FRL_STEP_UNSTABLE);
+        ck_assert_float_eq(r.rewards[1], 0);
+        ck_assert_mem_eq(r.observations + CHEETAH_OBSERVATIONS, before.observations + CHEETAH_OBSERVATIONS,
+                         CHEETAH_OBSERVATIONS * sizeof(float));
+
+        FRL_ASSERT_OK(frl_mujoco_reset(r.env, 1, &r.rngs[1], r.observations, &r.error) && advance(&r, 1),
+                      r.error);
+        ck_assert_int_eq(r.flags[1], 0);
+        frl_env_destroy(r.env);
+    }
+    assert_no_output();
+}
+END_TEST
+
+// Depending on the size, MuJoCo either raises an error or only warns and drops contacts.
+START_TEST(running_out_of_memory_fails_with_the_text_of_mujoco) {
+    watch_for_output();
+    int errors = 0;
+    int warnings = 0;
+    for (int kilobytes = 20; kilobytes <= 240; kilobytes += 20) {
+        char size[64];
+        snprintf(size, sizeof size, "<size memory='%dK'/>", kilobytes);
+        rig r;
+        FRL_ASSERT_OK(start(&r, falling_body(size, 100, MOTOR)), r.error);
+        if (!advance(&r, 100)) {
+            ck_assert_int_eq(r.error.code, FRL_ENV_FAILED);
+            errors += strstr(r.error.message, "MuJoCo: ") && strstr(r.error.message, "out of memory");
+            warnings +=
+                strstr(r.error.message, "MuJoCo: ") && strstr(r.error.message, "Increase arena memory");
+        }
+        frl_env_destroy(r.env);
+    }
+    ck_assert_int_gt(errors, 0);
+    ck_assert_int_gt(warnings, 0);
+
+    rig roomy;
+    FRL_ASSERT_OK(start(&roomy, falling_body("", 100, MOTOR)) && advance(&roomy, 100), roomy.error);
+    frl_env_destroy(roomy.env);
+    assert_no_output();
+}
+END_TEST
+
+START_TEST(a_model_that_cannot_be_used_is_refused) {
+    static const char *const CASES[][2] = {
+        {"<motor joint='lift' ctrlrange='-1 1'/><motor name='winch' joint='lift'/>",
+         "Falling-v0: actuator \"winch\" has no control range"},
+        {"<motor joint='lift'/>", "actuator 0 has no control range"},
+        {"", "0 controls"},
+        {"<motor joint='elbow'/>", "elbow"},
+        {"<motor", "falling.xml: XML"},
+    };
+    for (size_t i = 0; i < FRL_COUNT(CASES); i++) {
+        rig r;
+        FRL_ASSERT_FAILS(start(&r, falling_body("", 1, CASES[i][0])), r.error, FRL_BAD_INPUT, CASES[i][1]);
+    }
+}
+END_TEST
+
+START_TEST(a_missing_model_says_where_it_was_sought) {
+    setenv("FASTRL_MODELS_DIR", frl_test_directory(), 1);
+    rig r;
+    FRL_ASSERT_FAILS(start(&r, &frl_half_cheetah), r.error, FRL_NOT_FOUND, frl_test_path("half_cheetah.xml"));
+    unsetenv("FASTRL_MODELS_DIR");
+}
+END_TEST
+
+START_TEST(body_positions_survive_a_restore) {
+    const frl_env_type *type = falling_body("", 1, MOTOR);
+    rig first;
+    rig second;
+    FRL_ASSERT_OK(start(&first, type) && advance(&first, 10), first.error);
+    FRL_ASSERT_OK(start(&second, type), second.error);
+    char unaligned[1024];
+    ck_assert_uint_lt(first.env->state_bytes, sizeof unaligned);
+    for (int slot = 0; slot < SLOTS; slot++) {
+        frl_mujoco_save(first.env, slot, unaligned + 1);
+        frl_mujoco_restore(second.env, slot, unaligned + 1);
+        second.rngs[slot] = first.rngs[slot];
+    }
+
+    ck_assert(advance(&first, 1) && advance(&second, 1));
+    ck_assert_float_lt(first.rewards[0], -1); // it is falling
+    ck_assert_mem_eq(first.rewards, second.rewards, sizeof first.rewards);
+    frl_env_destroy(first.env);
+    frl_env_destroy(second.env);
+}
+END_TEST
+
+static void *run_cheetah(void *argument) {
+    rig *r = argument;
+    return start(r, &frl_half_cheetah) && advance(r, 300) ? r : NULL;
+}
+
+START_TEST(one_threads_error_does_not_reach_another) {
+    rig alone;
+    rig beside;
+    FRL_ASSERT_OK(run_cheetah(&alone), alone.error);
+
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, run_cheetah, &beside), 0);
+    for (int kilobytes = 20; kilobytes <= 60; kilobytes += 10) {
+        char size[64];
+        snprintf(size, sizeof size, "<size memory='%dK'/>", kilobytes);
+        rig cramped;
+        FRL_ASSERT_FAILS(start(&cramped, falling_body(size, 100, MOTOR)) && advance(&cramped, 100),
+                         cramped.error, FRL_ENV_FAILED, "MuJoCo: ");
+        frl_env_destroy(cramped.env);
+    }
+    void *finished = NULL;
+    pthread_join(thread, &finished);
+
+    FRL_ASSERT_OK(finished, beside.error);
+    ck_assert_mem_eq(alone.observations, beside.observations, sizeof alone.observations);
+    frl_env_destroy(alone.env);
+    frl_env_destroy(beside.env);
+}
+END_TEST
+
+Suite *frl_test_suite(void) {
+    return FRL_SUITE("mujoco", a_blown_up_simulation_ends_its_episode_and_pays_nothing,
+                     running_out_of_memory_fails_with_the_text_of_mujoco,
+                     a_model_that_cannot_be_used_is_refused, a_missing_model_says_where_it_was_sought,
+                     body_positions_survive_a_restore, one_threads_error_does_not_reach_another);
+}
