@@ -1,0 +1,1 @@
+"""Whole fastrl jobs, timed beside Stable-Baselines3. Run it as ./dev bench."""

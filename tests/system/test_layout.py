@@ -1,0 +1,66 @@
+"""Dependencies point one way, in the sources and in the linked programs."""
+
+import re
+import subprocess
+
+import pytest
+
+# A file obeys the longest prefix that it has here.
+MAY_INCLUDE = {
+    "core/base/": ["core/base/"],
+    "core/graph/": ["core/base/", "core/graph/"],
+    "core/": ["core/"],
+    "backends/": ["backends/", "core/base/", "core/graph/"],
+    "proto/": ["proto/", "core/"],
+    "server/": ["server/", "proto/", "core/", "backends/backends.h"],
+    "client/": ["client/", "proto/", "core/", "backends/backends.h"],
+}
+INCLUDE = re.compile(r'^\s*#\s*include\s*["<](.+)[">]', re.MULTILINE)
+
+
+@pytest.fixture(scope="module")
+def includes(source_dir):
+    """(file, included name, whether that is in the checkout) for all of the product's C."""
+
+    def resolve(path, name):
+        for folder in (path.parent, source_dir):
+            if (folder / name).is_file():
+                return (folder / name).resolve().relative_to(source_dir).as_posix(), True
+        return name, False
+
+    found = [
+        (path.relative_to(source_dir).as_posix(), *resolve(path, name))
+        for top in {prefix.split("/")[0] for prefix in MAY_INCLUDE}
+        for path in (source_dir / top).rglob("*.[ch]")
+        for name in INCLUDE.findall(path.read_text())
+    ]
+    assert ("core/env/mujoco/task.h", "mujoco/mujoco.h", False) in found
+    return found
+
+
+def test_includes_point_one_way(includes):
+    def allowed(file):
+        return tuple(MAY_INCLUDE[max((prefix for prefix in MAY_INCLUDE if file.startswith(prefix)), key=len)])
+
+    assert [(file, name) for file, name, own in includes if own and not name.startswith(allowed(file))] == []
+
+
+def test_core_has_no_sockets_or_processes(includes):
+    foreign = re.compile(r"uv\.h|nghttp2/.*|protobuf-c/.*|.*\.pb-c\.h|sys/socket\.h|sys/wait\.h|spawn\.h")
+    inner = [(file, name) for file, name, _ in includes if file.startswith(("core/", "backends/"))]
+    assert [(file, name) for file, name in inner if foreign.fullmatch(name)] == []
+
+
+def test_mujoco_stays_in_its_folder(includes):
+    users = {file for file, name, _ in includes if "mujoco/" in name}
+    assert [file for file in users if not file.startswith("core/env/mujoco/")] == []
+
+
+def test_the_daemon_does_not_link_mujoco(bin_dir):
+    def uses_mujoco(program):
+        libraries = subprocess.check_output(["ldd", bin_dir / program], text=True)
+        symbols = subprocess.check_output(["nm", bin_dir / program], text=True)
+        return "libmujoco" in libraries or " mj_step" in symbols
+
+    assert uses_mujoco("fastrl-actor")
+    assert not uses_mujoco("fastrld")
