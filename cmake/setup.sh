@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What ./dev needs from outside the checkout, and how it gets it. Each step looks first, so a second run is free.
 
 DEPS=${FASTRL_DEPS_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/fastrl}
