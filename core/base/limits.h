@@ -62,3 +62,20 @@
 #define FRL_CLOSE_TIMEOUT_MS 1000
 
 // Daemon.
+#define FRL_MAX_JOBS 10000 // remembered, in any state
+#define FRL_MAX_QUEUED_JOBS 1000
+#define FRL_WANTED_DESCRIPTORS 16384
+#define FRL_MIN_RUNNING_JOBS 4 // may run at once; with more cores than this, one per core
+#define FRL_MAX_DESCRIBERS 8   // at once; further submissions wait their turn
+#define FRL_MAX_DESCRIPTION_BYTES (64 << 10)
+#define FRL_MAX_ACTORS 256                   // per job
+#define FRL_MAX_ACTOR_RESTARTS 100           // per job
+#define FRL_MAX_FRUITLESS_RESTARTS 3         // of one actor, with no answer from it in between
+#define FRL_MAX_ACTOR_OUTPUT_BYTES (1 << 20) // of what a job's envs print, kept in its log
+#define FRL_MAX_ACTOR_REQUESTS 64            // waiting in one actor
+#define FRL_ASSIGNMENT_TIMEOUT_MS 120000
+#define FRL_ACTOR_EXIT_SECONDS 2.0 // between the end of an actor's stream and SIGKILL
+#define FRL_MAX_LIST_PAGE_JOBS 500
+#define FRL_MAX_FILE_PIECE_BYTES (1 << 20)
+#define FRL_MAX_RUN_FILES 64
+#define FRL_MAX_METRIC_NAMES 256 // in one request

@@ -138,7 +138,7 @@ static bool fail_in_use(const char *path, const char *name, frl_error *error) {
         path, name);
 }
 
-static bool belongs_to_a_run(const char *name) {
+bool frl_is_run_file_name(const char *name) {
     static const char *const names[] = {FRL_RUN_JOB_FILE, FRL_RUN_METRICS_FILE, FRL_RUN_LOG_FILE,
                                         FRL_RUN_POLICY_FILE, FRL_RUN_BEST_FILE};
     for (size_t i = 0; i < FRL_COUNT(names); i++)
@@ -155,7 +155,7 @@ bool frl_run_dir_check_unused(const char *path, frl_error *error) {
                         "cannot use \"%s\" as a run directory: %s; choose another folder", path,
                         frl_errno_text(errno));
     const struct dirent *entry = readdir(directory);
-    while (entry && !belongs_to_a_run(entry->d_name))
+    while (entry && !frl_is_run_file_name(entry->d_name))
         entry = readdir(directory);
     bool unused = !entry || fail_in_use(path, entry->d_name, error);
     closedir(directory);

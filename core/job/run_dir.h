@@ -11,6 +11,9 @@
 
 typedef struct frl_run_dir frl_run_dir;
 
+// Whether a run writes a file of this name: one of the above, or its TensorBoard events.
+bool frl_is_run_file_name(const char *name);
+
 // Fails with FRL_BAD_INPUT if the folder holds a run, or a file that a run would replace. Changes nothing.
 bool frl_run_dir_check_unused(const char *path, frl_error *error);
 

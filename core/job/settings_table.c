@@ -175,7 +175,7 @@ static const frl_setting rows[] = {
      FROM(1, FRL_MAX_THREADS),
      .help = "Learner threads. `auto` follows from the job and the cores."},
     {"actors", &frl_type_count_or_auto, FIELD(actors), .defaults = {{"all", "auto"}},
-     FROM(1, FRL_MAX_SLOTS),
+     FROM(1, FRL_MAX_ACTORS),
      .help = "Processes that step the envs, at most `n_envs`. Their number does not change the result."},
     {"pacing", &frl_type_word, .defaults = {{"all", "lockstep"}}, .words = WORDS("lockstep"),
      .later_words = WORDS("free"),

@@ -52,4 +52,4 @@ void frl_mujoco_restore(frl_env *env, int slot, const void *state);
 #define FRL_MUJOCO_ENV(mujoco_task)                                                               \
     .expensive = true, .task = (mujoco_task), .open = frl_mujoco_open, .close = frl_mujoco_close, \
     .reset = frl_mujoco_reset, .step = frl_mujoco_step, .save = frl_mujoco_save,                  \
-    .restore = frl_mujoco_restore
+    .restore = frl_mujoco_restore, .simulator = "mujoco", .simulator_version = mj_versionString

@@ -1,0 +1,195 @@
+#include "proto/messages.h"
+
+#include "core/format/little_endian.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+const frl_method frl_serve_method = {&fastrl__v1__actors__descriptor, "Serve", FRL_BIDI_STREAM,
+                                     FRL_MAX_ACTOR_MESSAGE_BYTES};
+
+static const Fastrl__V1__ErrorKind kinds[] = {
+    [FRL_BAD_INPUT] = FASTRL__V1__ERROR_KIND__ERROR_KIND_BAD_INPUT,
+    [FRL_NOT_FOUND] = FASTRL__V1__ERROR_KIND__ERROR_KIND_NOT_FOUND,
+    [FRL_UNAVAILABLE] = FASTRL__V1__ERROR_KIND__ERROR_KIND_UNAVAILABLE,
+    [FRL_ENV_FAILED] = FASTRL__V1__ERROR_KIND__ERROR_KIND_ENV_FAILED,
+    [FRL_DIVERGED] = FASTRL__V1__ERROR_KIND__ERROR_KIND_DIVERGED,
+    [FRL_CANCELLED] = FASTRL__V1__ERROR_KIND__ERROR_KIND_CANCELLED,
+    [FRL_NO_MEMORY] = FASTRL__V1__ERROR_KIND__ERROR_KIND_NO_MEMORY,
+    [FRL_IO_FAILED] = FASTRL__V1__ERROR_KIND__ERROR_KIND_IO_FAILED,
+    [FRL_INTERNAL] = FASTRL__V1__ERROR_KIND__ERROR_KIND_INTERNAL,
+};
+
+Fastrl__V1__Error frl_error_to_message(const frl_error *error) {
+    Fastrl__V1__Error message = FASTRL__V1__ERROR__INIT;
+    message.kind = kinds[error->code];
+    message.message = (char *)error->message;
+    return message;
+}
+
+void frl_error_from_message(const Fastrl__V1__Error *message, frl_error *error) {
+    frl_code code = FRL_INTERNAL;
+    for (size_t i = FRL_BAD_INPUT; i < FRL_COUNT(kinds); i++)
+        if (kinds[i] == message->kind)
+            code = (frl_code)i;
+    frl_error_set(error, code, "%s", message->message);
+}
+
+void frl_spaces_to_message(const frl_spaces *spaces, frl_spaces_message *out) {
+    const frl_action_space *action = &spaces->action;
+    *out = (frl_spaces_message){FASTRL__V1__SPACES__INIT, FASTRL__V1__BOX_SPACE__INIT,
+                                FASTRL__V1__DISCRETE_SPACE__INIT};
+    out->message.observation_size = spaces->observation_size;
+    if (action->kind == FRL_ACTION_BOX) {
+        out->box.n_low = out->box.n_high = action->size;
+        out->box.low = (float *)action->low;
+        out->box.high = (float *)action->high;
+        out->message.action_case = FASTRL__V1__SPACES__ACTION_BOX;
+        out->message.box = &out->box;
+    } else {
+        out->discrete.count = action->count;
+        out->discrete.start = action->start;
+        out->message.action_case = FASTRL__V1__SPACES__ACTION_DISCRETE;
+        out->message.discrete = &out->discrete;
+    }
+}
+
+static bool read_box(const Fastrl__V1__BoxSpace *box, frl_action_space *action, frl_error *error) {
+    if (box->n_low != box->n_high || box->n_low < 1 || box->n_low > FRL_MAX_ACTION_SIZE)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "the action box has %zu lower and %zu upper bounds; it needs 1 to %d of each",
+                        box->n_low, box->n_high, FRL_MAX_ACTION_SIZE);
+    action->kind = FRL_ACTION_BOX;
+    action->size = (int)box->n_low;
+    for (int i = 0; i < action->size; i++) {
+        if (!islessequal(box->low[i], box->high[i]))
+            return frl_fail(error, FRL_BAD_INPUT, "action dimension %d has the empty range [%g, %g]", i,
+                            box->low[i], box->high[i]);
+        action->low[i] = box->low[i];
+        action->high[i] = box->high[i];
+    }
+    return true;
+}
+
+static bool read_discrete(const Fastrl__V1__DiscreteSpace *discrete, frl_action_space *action,
+                          frl_error *error) {
+    const int64_t largest_exact = 1 << 24; // actions travel as floats
+    if (discrete->count < 1 || discrete->count > FRL_MAX_DISCRETE_ACTIONS)
+        return frl_fail(error, FRL_BAD_INPUT, "there are %u discrete actions; there must be 1 to %d",
+                        discrete->count, FRL_MAX_DISCRETE_ACTIONS);
+    if (discrete->start < -largest_exact || (int64_t)discrete->start + discrete->count > largest_exact)
+        return frl_fail(error, FRL_BAD_INPUT, "discrete actions from %d on do not fit a float32",
+                        discrete->start);
+    action->kind = FRL_ACTION_DISCRETE;
+    action->size = 1;
+    action->count = (int)discrete->count;
+    action->start = discrete->start;
+    return true;
+}
+
+bool frl_spaces_from_message(const Fastrl__V1__Spaces *message, frl_spaces *spaces, frl_error *error) {
+    if (!message || message->observation_size < 1 || message->observation_size > FRL_MAX_OBSERVATION_SIZE)
+        return frl_fail(error, FRL_BAD_INPUT, "an observation must hold 1 to %d numbers",
+                        FRL_MAX_OBSERVATION_SIZE);
+    *spaces = (frl_spaces){.observation_size = (int)message->observation_size};
+    switch (message->action_case) {
+    case FASTRL__V1__SPACES__ACTION_BOX: return read_box(message->box, &spaces->action, error);
+    case FASTRL__V1__SPACES__ACTION_DISCRETE: return read_discrete(message->discrete, &spaces->action, error);
+    default: return frl_fail(error, FRL_BAD_INPUT, "the action space is neither a box nor discrete");
+    }
+}
+
+Fastrl__V1__Order frl_order_to_message(const frl_order *order) {
+    Fastrl__V1__Order message = FASTRL__V1__ORDER__INIT;
+    message.round = order->round;
+    message.first_step = order->first_step;
+    message.steps = order->steps;
+    message.random_steps = order->random_steps;
+    message.priming = order->priming;
+    return message;
+}
+
+frl_order frl_order_from_message(const Fastrl__V1__Order *message) {
+    return (frl_order){
+        .round = message->round,
+        .first_step = message->first_step,
+        .steps = (int)message->steps,
+        .random_steps = (int)message->random_steps,
+        .priming = message->priming,
+    };
+}
+
+Fastrl__V1__Chunk frl_chunk_to_message(const frl_chunk *chunk, const frl_spaces *spaces) {
+    size_t rows = (size_t)chunk->steps * chunk->slots;
+    size_t observation_bytes = spaces->observation_size * sizeof(float);
+    Fastrl__V1__Chunk message = FASTRL__V1__CHUNK__INIT;
+    message.round = chunk->round;
+    message.first_slot = chunk->first_slot;
+    message.slots = chunk->slots;
+    message.steps = chunk->steps;
+    message.restarted = chunk->restarted;
+    message.observations = frl_bytes_field(chunk->observations, (rows + chunk->slots) * observation_bytes);
+    message.actions = frl_bytes_field(chunk->actions, rows * spaces->action.size * sizeof(float));
+    message.log_probs = frl_bytes_field(chunk->log_probs, rows * sizeof(float));
+    message.rewards = frl_bytes_field(chunk->rewards, rows * sizeof(float));
+    message.flags = frl_bytes_field(chunk->flags, rows);
+    message.final_observations = frl_bytes_field(chunk->final_observations, chunk->ends * observation_bytes);
+    return message;
+}
+
+static bool count_ends(ProtobufCBinaryData flags, int *ends, frl_error *error) {
+    unsigned seen = 0;
+    int count = 0;
+    for (size_t i = 0; i < flags.len; i++) {
+        seen |= flags.data[i];
+        count += (flags.data[i] & FRL_STEP_ENDED) != 0;
+    }
+    *ends = count;
+    if (seen & ~(unsigned)(FRL_STEP_ENDED | FRL_STEP_UNSTABLE))
+        return frl_fail(error, FRL_BAD_INPUT, "a chunk's flags have unknown bits");
+    return true;
+}
+
+static bool same_length(const char *name, ProtobufCBinaryData got, ProtobufCBinaryData due,
+                        frl_error *error) {
+    if (got.len != due.len)
+        return frl_fail(error, FRL_BAD_INPUT, "a chunk's %s have %zu bytes instead of %zu", name, got.len,
+                        due.len);
+    return true;
+}
+
+bool frl_chunk_from_message(const Fastrl__V1__Chunk *message, const frl_order *order, int first_slot,
+                            int slots, const frl_spaces *spaces, frl_chunk *chunk, frl_error *error) {
+    if (message->round != order->round || message->steps != (uint32_t)order->steps)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "a chunk holds %u steps of round %" PRId64 " instead of %d of round %" PRId64,
+                        message->steps, message->round, order->steps, order->round);
+    if (message->first_slot != (uint32_t)first_slot || message->slots != (uint32_t)slots)
+        return frl_fail(error, FRL_BAD_INPUT, "a chunk holds %u slots from %u instead of %d from %d",
+                        message->slots, message->first_slot, slots, first_slot);
+    if (!isfinite(message->collect_seconds) || message->collect_seconds < 0)
+        return frl_fail(error, FRL_BAD_INPUT, "a chunk took %g seconds to collect", message->collect_seconds);
+
+    *chunk = (frl_chunk){
+        .round = order->round,
+        .first_slot = first_slot,
+        .slots = slots,
+        .steps = order->steps,
+        .restarted = message->restarted,
+        .observations = (const float *)message->observations.data,
+        .actions = (const float *)message->actions.data,
+        .log_probs = (const float *)message->log_probs.data,
+        .rewards = (const float *)message->rewards.data,
+        .flags = message->flags.data,
+        .final_observations = (const float *)message->final_observations.data,
+    };
+    if (!count_ends(message->flags, &chunk->ends, error))
+        return false;
+    Fastrl__V1__Chunk due = frl_chunk_to_message(chunk, spaces);
+    return same_length("flags", message->flags, due.flags, error) &&
+           same_length("observations", message->observations, due.observations, error) &&
+           same_length("actions", message->actions, due.actions, error) &&
+           same_length("log_probs", message->log_probs, due.log_probs, error) &&
+           same_length("rewards", message->rewards, due.rewards, error) &&
+           same_length("final_observations", message->final_observations, due.final_observations, error);
+}
