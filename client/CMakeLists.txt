@@ -1,0 +1,4 @@
+add_subdirectory(actor)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
+  add_subdirectory(cli)
+endif()

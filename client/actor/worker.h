@@ -1,0 +1,31 @@
+// Carries out the daemon's requests on a lease of slots. It knows no transport.
+#pragma once
+
+#include "core/env/collector.h"
+#include "proto/messages.h"
+
+// Start it zeroed, apart from the catalog.
+typedef struct {
+    frl_env_catalog catalog;
+    frl_env_control control; // the only part that other threads may touch
+
+    // From the assignment.
+    const frl_env_type *env;
+    const frl_backend *backend;
+    frl_policy *policy;
+    frl_agent *agent;
+    frl_collector *collector;
+    uint64_t seed;
+    uint32_t first_slot, slots;
+
+    // What the last answer points to.
+    Fastrl__V1__Chunk chunk;
+    Fastrl__V1__Evaluation evaluation;
+    Fastrl__V1__SlotState slot_state;
+    frl_buffer saved_slots;
+} frl_worker;
+
+// The answer lasts until the next call, and has no body if the request needs none.
+bool frl_worker_handle(frl_worker *worker, const Fastrl__V1__DaemonMessage *request,
+                       Fastrl__V1__ActorMessage *answer, frl_error *error);
+void frl_worker_free(frl_worker *worker);
