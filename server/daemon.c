@@ -1,0 +1,110 @@
+#include "server/daemon.h"
+
+#include "core/base/system.h"
+#include "server/services.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+// Watchers get their jobs' final states before the server goes.
+static void close_if_idle(void *context) {
+    frl_daemon *daemon = context;
+    if (!daemon->stopping || daemon->table.scheduler.running > 0 || daemon->submissions.describing > 0)
+        return;
+    if (daemon->server)
+        frl_server_close(daemon->server);
+    daemon->server = NULL;
+    while (daemon->signal_count > 0)
+        uv_close((uv_handle_t *)&daemon->signals[--daemon->signal_count], NULL);
+}
+
+static void stop(frl_daemon *daemon, const char *reason) {
+    if (daemon->stopping)
+        return;
+    daemon->stopping = true;
+    if (daemon->has_parent)
+        uv_close((uv_handle_t *)&daemon->parent, NULL);
+    frl_submissions_close(&daemon->submissions);
+    frl_job_table_cancel_all(&daemon->table, reason);
+    close_if_idle(daemon);
+}
+
+static void on_signal(uv_signal_t *handle, int number) {
+    (void)number;
+    stop(handle->data, "the daemon was told to stop");
+}
+
+// A signal that is ignored, as under nohup or for a private daemon's SIGINT, stays so.
+static void watch_signals(frl_daemon *daemon) {
+    const int numbers[FRL_STOP_SIGNAL_COUNT] = {SIGTERM, SIGINT, SIGHUP};
+    for (int i = 0; i < FRL_STOP_SIGNAL_COUNT; i++) {
+        struct sigaction inherited;
+        if (sigaction(numbers[i], NULL, &inherited) == 0 && inherited.sa_handler == SIG_IGN)
+            continue;
+        uv_signal_t *handle = &daemon->signals[daemon->signal_count++];
+        uv_signal_init(daemon->host.loop, handle);
+        handle->data = daemon;
+        uv_signal_start(handle, on_signal, numbers[i]);
+    }
+}
+
+static void on_parent_readable(uv_poll_t *handle, int status, int events) {
+    (void)events;
+    uv_os_fd_t descriptor = -1;
+    uv_fileno((uv_handle_t *)handle, &descriptor);
+    char ignored[64];
+    ssize_t size = status < 0 ? 0 : read(descriptor, ignored, sizeof ignored);
+    if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
+        stop(handle->data, "the program that started the daemon has ended");
+}
+
+static bool watch_parent(frl_daemon *daemon, int descriptor, frl_error *error) {
+    if (descriptor < 0)
+        return true;
+    int status = uv_poll_init(daemon->host.loop, &daemon->parent, descriptor);
+    if (status != 0)
+        return frl_fail(error, FRL_BAD_INPUT, "cannot watch --parent-fd %d: %s", descriptor,
+                        uv_strerror(status));
+    daemon->has_parent = true;
+    daemon->parent.data = daemon;
+    uv_poll_start(&daemon->parent, UV_READABLE, on_parent_readable);
+    return true;
+}
+
+static bool start_server(frl_daemon *daemon, const frl_daemon_config *config, frl_error *error) {
+    daemon->server =
+        frl_server_create(daemon->host.loop, frl_daemon_routes, frl_daemon_route_count, daemon, error);
+    for (int i = 0; daemon->server && i < config->address_count; i++)
+        if (!frl_server_listen(daemon->server, &config->addresses[i], error))
+            return false;
+    return daemon->server != NULL;
+}
+
+bool frl_daemon_start(frl_daemon *daemon, uv_loop_t *loop, const frl_daemon_config *config,
+                      frl_error *error) {
+    if (!frl_data_dir_open(&daemon->data_dir, config->data_dir, error))
+        return false;
+    daemon->host.loop = loop;
+    daemon->host.budget.cores = frl_system_cores();
+    daemon->host.actor_program = config->actor_program;
+    daemon->host.address = config->addresses[0].text;
+
+    frl_job_table *table = &daemon->table;
+    table->host = &daemon->host;
+    table->data_dir = &daemon->data_dir;
+    table->scheduler = frl_scheduler_for(daemon->host.budget.cores, frl_system_memory_bytes());
+    table->run_ended = close_if_idle;
+    table->context = daemon;
+    daemon->submissions = (frl_submissions){.table = table, .described = close_if_idle, .context = daemon};
+
+    watch_signals(daemon);
+    if (watch_parent(daemon, config->parent_descriptor, error) && start_server(daemon, config, error))
+        return true;
+    stop(daemon, "the daemon could not start");
+    return false;
+}
+
+void frl_daemon_free(frl_daemon *daemon) {
+    frl_job_table_free(&daemon->table);
+    frl_data_dir_close(&daemon->data_dir);
+}

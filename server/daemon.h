@@ -1,0 +1,36 @@
+// The daemon as a whole: what it listens on, and how it stops.
+#pragma once
+
+#include "proto/server.h"
+#include "server/job_table.h"
+#include "server/submissions.h"
+
+typedef struct {
+    const char *data_dir;
+    const frl_address *addresses;
+    int address_count;
+    const char *actor_program;
+    int parent_descriptor; // -1, or a stream whose end stops the daemon
+} frl_daemon_config;
+
+enum { FRL_STOP_SIGNAL_COUNT = 3 };
+
+// Every gRPC call has this as its context.
+typedef struct {
+    frl_data_dir data_dir;
+    frl_run_host host;
+    frl_job_table table;
+    frl_submissions submissions;
+    frl_server *server;
+
+    uv_signal_t signals[FRL_STOP_SIGNAL_COUNT];
+    int signal_count;
+    uv_poll_t parent;
+    bool has_parent;
+    bool stopping;
+} frl_daemon;
+
+// Clients can connect once this returns true. The daemon must be zeroed, and the config must outlive it.
+// Either way, run the loop until it is empty, and then call frl_daemon_free.
+bool frl_daemon_start(frl_daemon *daemon, uv_loop_t *loop, const frl_daemon_config *config, frl_error *error);
+void frl_daemon_free(frl_daemon *daemon);

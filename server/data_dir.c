@@ -1,0 +1,137 @@
+#include "server/data_dir.h"
+
+#include "core/base/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define COUNTER_FILE "last_job_id"
+#define COUNTER_PREFIX "version 1\n"
+
+enum { MAX_ID_DIGITS = 18, COUNTER_BYTES = 64 };
+
+int64_t frl_job_id_parse(const char *text) {
+    size_t digits = strspn(text, "0123456789");
+    bool canonical = digits <= MAX_ID_DIGITS && text[digits] == '\0' && text[0] != '0';
+    return canonical ? strtoll(text, NULL, 10) : 0;
+}
+
+static bool open_file(const char *directory, const char *name, int *descriptor, frl_error *error) {
+    char path[FRL_MAX_PATH_BYTES];
+    if (!frl_path_join(path, sizeof path, directory, name, error))
+        return false;
+    if ((*descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
+        return frl_fail(error, FRL_BAD_INPUT, "cannot open %s: %s; choose another --data-dir", path,
+                        frl_errno_text(errno));
+    return true;
+}
+
+// The kernel drops the lock however the daemon ends, so it is never stale.
+static bool take_lock(frl_data_dir *data, const char *directory, frl_error *error) {
+    if (!open_file(directory, "lock", &data->lock_descriptor, error))
+        return false;
+    if (flock(data->lock_descriptor, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    if (errno == EWOULDBLOCK)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "another fastrld is using %s; connect to it, stop it, or choose another --data-dir",
+                        directory);
+    return frl_fail(error, FRL_IO_FAILED, "cannot lock %s: %s", directory, frl_errno_text(errno));
+}
+
+static bool read_counter(frl_data_dir *data, const char *directory, frl_error *error) {
+    if (!open_file(directory, COUNTER_FILE, &data->counter_descriptor, error))
+        return false;
+    char text[COUNTER_BYTES] = {0};
+    if (read(data->counter_descriptor, text, sizeof text - 1) == 0)
+        return true;
+    char *number = text + strlen(COUNTER_PREFIX);
+    number[strcspn(number, "\n")] = '\0';
+    if (strncmp(text, COUNTER_PREFIX, strlen(COUNTER_PREFIX)) != 0 ||
+        !(data->last_job_id = frl_job_id_parse(number)))
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "%s/" COUNTER_FILE " is damaged or from a newer fastrld; remove it, and ids will go "
+                        "on from the highest in %s",
+                        directory, data->runs);
+    return true;
+}
+
+// The counter is not synced, so after a power cut the runs themselves may know better.
+static bool pass_existing_runs(frl_data_dir *data, frl_error *error) {
+    DIR *runs = opendir(data->runs);
+    if (!runs)
+        return frl_fail(error, FRL_BAD_INPUT, "cannot list %s: %s", data->runs, frl_errno_text(errno));
+    for (const struct dirent *entry; (entry = readdir(runs));) {
+        int64_t id = frl_job_id_parse(entry->d_name);
+        data->last_job_id = FRL_MAX(data->last_job_id, id);
+    }
+    closedir(runs);
+    return true;
+}
+
+static bool make_directory(const char *path, char absolute[PATH_MAX], frl_error *error) {
+    if (!frl_make_directories(path, 0700, error)) {
+        error->code = FRL_BAD_INPUT;
+        return false;
+    }
+    if (!realpath(path, absolute))
+        return frl_fail(error, FRL_BAD_INPUT, "cannot use %s: %s", path, frl_errno_text(errno));
+    return true;
+}
+
+bool frl_data_dir_open(frl_data_dir *data, const char *path, frl_error *error) {
+    *data = (frl_data_dir){.lock_descriptor = -1, .counter_descriptor = -1};
+    char directory[PATH_MAX];
+    if (make_directory(path, directory, error) && take_lock(data, directory, error) &&
+        frl_path_join(data->runs, sizeof data->runs, directory, "runs", error) &&
+        frl_make_directories(data->runs, 0700, error) && read_counter(data, directory, error) &&
+        pass_existing_runs(data, error))
+        return true;
+    frl_data_dir_close(data);
+    return false;
+}
+
+void frl_data_dir_close(frl_data_dir *data) {
+    if (data->counter_descriptor >= 0)
+        close(data->counter_descriptor);
+    if (data->lock_descriptor >= 0)
+        close(data->lock_descriptor);
+    data->counter_descriptor = data->lock_descriptor = -1;
+}
+
+bool frl_data_dir_next_id(frl_data_dir *data, int64_t *id, frl_error *error) {
+    // The text only ever grows, so one write replaces all of it.
+    char text[COUNTER_BYTES];
+    int length = snprintf(text, sizeof text, COUNTER_PREFIX "%" PRId64 "\n", data->last_job_id + 1);
+    if (pwrite(data->counter_descriptor, text, length, 0) != length)
+        return frl_fail(error, FRL_IO_FAILED, "cannot record the job's id beside %s: %s", data->runs,
+                        frl_errno_text(errno));
+    *id = ++data->last_job_id;
+    return true;
+}
+
+bool frl_data_dir_owns(const frl_data_dir *data, const char *path) {
+    // Links are resolved in the longest beginning of the path that exists.
+    char beginning[FRL_MAX_PATH_BYTES];
+    char resolved[PATH_MAX];
+    char runs[PATH_MAX];
+    snprintf(beginning, sizeof beginning, "%s", path);
+    while (!realpath(beginning, resolved)) {
+        char *slash = strrchr(beginning, '/');
+        if (!slash)
+            return false;
+        *slash = '\0';
+    }
+    if (!realpath(data->runs, runs))
+        return false;
+    size_t length = strlen(runs);
+    return strncmp(resolved, runs, length) == 0 && (resolved[length] == '/' || resolved[length] == '\0');
+}

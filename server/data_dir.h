@@ -1,0 +1,27 @@
+// The daemon's directory: its lock, the last job id, and the runs of jobs that named no directory.
+#pragma once
+
+#include "core/base/error.h"
+#include "core/base/limits.h"
+
+#include <stdint.h>
+
+typedef struct {
+    char runs[FRL_MAX_PATH_BYTES]; // absolute
+    int lock_descriptor;
+    int counter_descriptor;
+    int64_t last_job_id;
+} frl_data_dir;
+
+// Makes the directory, for its owner alone, if it is missing. FRL_BAD_INPUT if another daemon has it.
+bool frl_data_dir_open(frl_data_dir *data, const char *path, frl_error *error);
+void frl_data_dir_close(frl_data_dir *data);
+
+// An id that no job of this directory has had, in this daemon or an earlier one.
+bool frl_data_dir_next_id(frl_data_dir *data, int64_t *id, frl_error *error);
+
+// Whether the absolute path, which need not exist, is the directory of runs or lies inside it.
+bool frl_data_dir_owns(const frl_data_dir *data, const char *path);
+
+// A job id as the daemon writes it. 0 for any other text.
+int64_t frl_job_id_parse(const char *text);

@@ -1,0 +1,139 @@
+#include "server/describer.h"
+
+#include "proto/messages.h"
+#include "server/child.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct frl_describer {
+    frl_child *child;
+    uv_timer_t deadline;
+    const char *env;
+    double timeout_seconds;
+    frl_described *done;
+    void *context;
+
+    frl_buffer packed;
+    char last_words[400]; // the end of its standard error
+    frl_error error;      // why the process was killed, if it was
+};
+
+static void give_up(frl_describer *describer, const frl_error *error) {
+    if (describer->error.code == FRL_OK)
+        describer->error = *error;
+    frl_child_kill(describer->child);
+}
+
+static void keep_last_words(frl_describer *describer, const char *data, size_t size) {
+    char *words = describer->last_words;
+    size_t room = sizeof describer->last_words - 1;
+    size_t length = strlen(words);
+    size_t added = FRL_MIN(size, room);
+    size_t kept = FRL_MIN(length, room - added);
+    memmove(words, words + length - kept, kept);
+    for (size_t i = 0; i < added; i++) {
+        char c = data[size - added + i];
+        words[kept + i] = (unsigned char)c < ' ' ? ' ' : c;
+    }
+    words[kept + added] = '\0';
+}
+
+static void on_output(void *context, bool standard_error, const char *data, size_t size) {
+    frl_describer *describer = context;
+    if (standard_error) {
+        keep_last_words(describer, data, size);
+    } else if (describer->packed.size + size <= FRL_MAX_DESCRIPTION_BYTES) {
+        frl_buffer_append(&describer->packed, data, size);
+    } else {
+        frl_error error;
+        frl_error_set(&error, FRL_ENV_FAILED, "the description of %s is longer than %d bytes", describer->env,
+                      FRL_MAX_DESCRIPTION_BYTES);
+        give_up(describer, &error);
+    }
+}
+
+static void on_deadline(uv_timer_t *timer) {
+    frl_describer *describer = timer->data;
+    frl_error error;
+    frl_error_set(&error, FRL_ENV_FAILED,
+                  "%s did not open within %g s; if it is just slow, raise actor_timeout", describer->env,
+                  describer->timeout_seconds);
+    give_up(describer, &error);
+}
+
+static bool read_description(const frl_describer *describer, const Fastrl__V1__Description *message,
+                             const char *how, frl_env_description *description, frl_error *error) {
+    if (!message || describer->packed.size == 0)
+        return frl_fail(error, FRL_ENV_FAILED, "the actor that opened %s %s without describing it%s%s",
+                        describer->env, how, describer->last_words[0] ? ": " : "", describer->last_words);
+    if (message->protocol_version != FRL_PROTOCOL_VERSION)
+        return frl_fail(
+            error, FRL_INTERNAL,
+            "fastrl-actor speaks protocol version %d and fastrld %d; install both from one release",
+            (int)message->protocol_version, (int)FRL_PROTOCOL_VERSION);
+    if (message->error) {
+        frl_error_from_message(message->error, error);
+        return false;
+    }
+    if (!frl_spaces_from_message(message->spaces, &description->spaces, error)) {
+        frl_error_prefix(error, "%s", describer->env);
+        return false;
+    }
+    description->expensive = message->expensive;
+    description->simulator = message->simulator;
+    description->simulator_version = message->simulator_version;
+    return true;
+}
+
+static void free_describer(uv_handle_t *deadline) {
+    frl_describer *describer = deadline->data;
+    frl_buffer_free(&describer->packed);
+    free(describer);
+}
+
+static void on_exited(void *context, const char *how) {
+    frl_describer *describer = context;
+    Fastrl__V1__Description *message =
+        fastrl__v1__description__unpack(NULL, describer->packed.size, (uint8_t *)describer->packed.data);
+    frl_env_description description;
+    if (describer->error.code == FRL_OK &&
+        read_description(describer, message, how, &description, &describer->error))
+        describer->done(describer->context, &description, NULL);
+    else
+        describer->done(describer->context, NULL, &describer->error);
+    fastrl__v1__description__free_unpacked(message, NULL);
+    uv_close((uv_handle_t *)&describer->deadline, free_describer);
+}
+
+frl_describer *frl_describer_start(uv_loop_t *loop, const char *actor_program, const char *env,
+                                   double timeout_seconds, frl_described *done, void *context,
+                                   frl_error *error) {
+    frl_describer *describer = malloc(sizeof *describer);
+    if (!describer) {
+        frl_error_set(error, FRL_NO_MEMORY, "no memory to describe %s", env);
+        return NULL;
+    }
+    *describer =
+        (frl_describer){.env = env, .timeout_seconds = timeout_seconds, .done = done, .context = context};
+
+    // Joined to its flag, an env's name cannot be taken for another flag.
+    char env_flag[sizeof "--env=" + FRL_MAX_NAME_BYTES];
+    snprintf(env_flag, sizeof env_flag, "--env=%s", env);
+    const char *arguments[] = {"--describe", env_flag, NULL};
+    frl_child_handlers handlers = {describer, on_output, on_exited};
+    if (!(describer->child = frl_child_spawn(loop, actor_program, arguments, handlers, error))) {
+        free(describer);
+        return NULL;
+    }
+    uv_timer_init(loop, &describer->deadline);
+    describer->deadline.data = describer;
+    uv_timer_start(&describer->deadline, on_deadline, (uint64_t)(timeout_seconds * 1000), 0);
+    return describer;
+}
+
+void frl_describer_cancel(frl_describer *describer) {
+    frl_error error;
+    frl_error_set(&error, FRL_CANCELLED, "cancelled while %s was being opened", describer->env);
+    give_up(describer, &error);
+}

@@ -1,0 +1,28 @@
+// Learns an env's spaces from a short-lived actor, so that the daemon never loads an env itself.
+#pragma once
+
+#include "core/base/error.h"
+#include "core/env/spaces.h"
+
+#include <uv.h>
+
+typedef struct frl_describer frl_describer;
+
+typedef struct {
+    frl_spaces spaces;
+    bool expensive;
+    const char *simulator; // empty if there is none
+    const char *simulator_version;
+} frl_env_description;
+
+// Exactly one of `description` and `error` is given, and lasts only for the call.
+typedef void frl_described(void *context, const frl_env_description *description, const frl_error *error);
+
+// Calls `done` once, in a later turn of the loop, when the process is gone. The describer then frees itself.
+// `env` must last until then.
+frl_describer *frl_describer_start(uv_loop_t *loop, const char *actor_program, const char *env,
+                                   double timeout_seconds, frl_described *done, void *context,
+                                   frl_error *error);
+
+// Has `done` called soon, with FRL_CANCELLED.
+void frl_describer_cancel(frl_describer *describer);

@@ -1,0 +1,57 @@
+#include "server/job_plan.h"
+
+#include "backends/backends.h"
+#include "core/algo/algorithms.h"
+
+static const double MEBIBYTE = 1 << 20;
+
+// Off-policy jobs spend their time learning, and a cheap env is stepped sooner than a second process wakes.
+static int default_actors(const frl_settings *settings, bool expensive_env, int cores) {
+    if (!expensive_env || !frl_algorithm_find(settings->algo)->on_policy)
+        return 1;
+    return FRL_MIN(FRL_MIN(settings->n_envs, cores), FRL_MAX_ACTORS);
+}
+
+// The whole round is held to the limit, so that whether a job is accepted does not depend on `actors`.
+static bool check_round_size(const frl_job_plan *plan, frl_error *error) {
+    const uint64_t framing_bytes = 1024;
+    if (plan->needs.chunk_bytes > FRL_MAX_ACTOR_MESSAGE_BYTES - framing_bytes)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "one round of %d envs x %d steps takes up to %.1f MiB, and the limit for a message "
+                        "is %.0f MiB; lower chunk_steps or n_envs",
+                        plan->settings.n_envs, plan->settings.chunk_steps,
+                        (double)plan->needs.chunk_bytes / MEBIBYTE, FRL_MAX_ACTOR_MESSAGE_BYTES / MEBIBYTE);
+    return true;
+}
+
+static bool check_memory(frl_job_plan *plan, uint64_t memory_bytes, frl_error *error) {
+    // Each round in flight has its steps and a copy of the weights; each actor has a copy too.
+    frl_job_needs *needs = &plan->needs;
+    uint64_t depth = plan->settings.policy_lag + 1;
+    uint64_t weight_bytes = needs->parameters * sizeof(float);
+    needs->memory_bytes += (depth + 1) * needs->chunk_bytes + (depth + plan->actors) * weight_bytes;
+    if (needs->memory_bytes <= memory_bytes)
+        return true;
+
+    bool on_policy = frl_algorithm_find(plan->settings.algo)->on_policy;
+    const char *storage = on_policy ? "n_steps or n_envs" : "buffer_size";
+    return frl_fail(
+        error, FRL_BAD_INPUT,
+        "the job needs %.0f MiB of memory, %.0f MiB of it for %s, and the daemon may use %.0f MiB; "
+        "lower %s",
+        (double)needs->memory_bytes / MEBIBYTE, (double)needs->replay_bytes / MEBIBYTE,
+        on_policy ? "rollouts" : "replay", (double)memory_bytes / MEBIBYTE,
+        needs->replay_bytes > needs->memory_bytes / 2 ? storage : "batch_size or net_arch");
+}
+
+bool frl_job_plan_complete(frl_job_plan *plan, bool expensive_env, int cores, uint64_t memory_bytes,
+                           frl_error *error) {
+    frl_settings *settings = &plan->settings;
+    if (!(plan->backend = frl_backend_for_device(settings->device)))
+        return frl_fail(error, FRL_BAD_INPUT, "this daemon has no device \"%s\"; use auto", settings->device);
+    if (!frl_job_measure(settings, &plan->spaces, cores, &plan->needs, error))
+        return false;
+    settings->threads = plan->needs.threads;
+    plan->actors = settings->actors ? settings->actors : default_actors(settings, expensive_env, cores);
+    return check_round_size(plan, error) && check_memory(plan, memory_bytes, error);
+}

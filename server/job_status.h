@@ -1,0 +1,23 @@
+// What is known of a job's course. Plain data.
+#pragma once
+
+#include "core/job/trainer.h"
+
+#include "fastrl/v1/jobs.pb-c.h"
+
+typedef struct {
+    double learner_seconds, env_seconds, transport_seconds, waiting_seconds;
+} frl_time_shares;
+
+typedef struct {
+    frl_progress progress;
+    frl_time_shares time;
+    Fastrl__V1__Evaluation evaluation, best_evaluation; // zero episodes until there is one
+    int actor_restarts;
+    char last_restart_cause[384];
+    frl_error outcome; // once it has ended: FRL_OK, FRL_CANCELLED or its failure
+} frl_job_status;
+
+static inline double frl_train_seconds(const frl_time_shares *time) {
+    return time->learner_seconds + time->env_seconds + time->transport_seconds + time->waiting_seconds;
+}

@@ -1,0 +1,153 @@
+// The command line of fastrld.
+#include "backends/backends.h"
+#include "core/base/file.h"
+#include "core/base/flags.h"
+#include "core/base/system.h"
+#include "server/daemon.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+typedef struct {
+    const char *data_dir;
+    frl_words listen;
+    int64_t parent_fd;
+    bool version;
+} options;
+
+static const frl_flag flags[] = {
+    {"--data-dir", "DIR", FRL_FLAG_TEXT, offsetof(options, data_dir),
+     "where runs are kept (default: $XDG_DATA_HOME/fastrl, or ~/.local/share/fastrl)", 0, 0},
+    {"--listen", "ADDR", FRL_FLAG_LIST, offsetof(options, listen),
+     "unix:PATH; may be repeated (default: $FASTRL_ADDRESS, or where fastrl-client looks)", 0, 0},
+    {"--parent-fd", "N", FRL_FLAG_INTEGER, offsetof(options, parent_fd),
+     "a socket that is sent \"ready\", and whose closing stops the daemon", 0, INT_MAX},
+    {"--version", NULL, FRL_FLAG_SWITCH, offsetof(options, version), "print the version", 0, 0},
+};
+
+static void print_help(void) {
+    frl_buffer text = {0};
+    frl_flags_describe(flags, FRL_COUNT(flags), &text);
+    printf("Usage: fastrld [--data-dir DIR] [--listen ADDR]...\n\n"
+           "Trains the jobs that fastrl-client submits. On SIGTERM or Ctrl-C it cancels them, saves their\n"
+           "policies and exits. It runs the fastrl-actor beside it, or the program in $FASTRL_ACTOR.\n\n%s",
+           text.failed ? "" : text.data);
+    frl_buffer_free(&text);
+}
+
+static bool resolve_addresses(const frl_words *given, frl_address *addresses, frl_error *error) {
+    if (given->count > FRL_MAX_LISTENERS)
+        return frl_fail(error, FRL_BAD_INPUT, "give --listen at most %d times", FRL_MAX_LISTENERS);
+    for (int i = 0; i < given->count; i++)
+        if (!frl_address_parse(given->items[i], &addresses[i], error))
+            return false;
+    return given->count > 0 || frl_address_resolve(NULL, addresses, error);
+}
+
+static bool find_actor_program(char path[FRL_MAX_PATH_BYTES], frl_error *error) {
+    const char *chosen = getenv("FASTRL_ACTOR");
+    char directory[FRL_MAX_PATH_BYTES];
+    if (chosen && chosen[0])
+        snprintf(path, FRL_MAX_PATH_BYTES, "%s%s", strchr(chosen, '/') ? "" : "./", chosen);
+    else if (!frl_system_program_directory(directory, sizeof directory, error) ||
+             !frl_path_join(path, FRL_MAX_PATH_BYTES, directory, "fastrl-actor", error))
+        return false;
+    if (access(path, X_OK) != 0)
+        return frl_fail(
+            error, FRL_BAD_INPUT,
+            "cannot run %s: %s; install fastrl-actor beside fastrld, or put its path in FASTRL_ACTOR", path,
+            frl_errno_text(errno));
+    return true;
+}
+
+static bool prepare_process(int parent_fd, frl_error *error) {
+    // Each queued job keeps its run directory's files open.
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < FRL_WANTED_DESCRIPTORS) {
+        files.rlim_cur = FRL_MIN(files.rlim_max, FRL_WANTED_DESCRIPTORS);
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); // a file size limit fails the write, and so that job alone
+    frl_backends_init();
+    if (parent_fd < 0)
+        return true;
+    signal(SIGINT, SIG_IGN); // Ctrl-C reaches the whole process group, and is the parent's to handle
+    if (fcntl(parent_fd, F_SETFD, FD_CLOEXEC) != 0)
+        return frl_fail(error, FRL_BAD_INPUT, "--parent-fd %d is not an open descriptor", parent_fd);
+    return true;
+}
+
+static void announce(const frl_daemon_config *config) {
+    static const char ready[] = "ready\n";
+    if (config->parent_descriptor >= 0) {
+        frl_write_all(config->parent_descriptor, ready,
+                      sizeof ready - 1); // if it has gone, the loop will see
+        return;
+    }
+    for (int i = 0; i < config->address_count; i++)
+        fprintf(stderr, "fastrld: listening on %s, with data in %s\n", config->addresses[i].text,
+                config->data_dir);
+}
+
+static bool serve(const frl_daemon_config *config, frl_error *error) {
+    static frl_daemon daemon;
+    uv_loop_t loop;
+    int status = uv_loop_init(&loop);
+    if (status != 0)
+        return frl_fail(error, FRL_IO_FAILED, "cannot make an event loop: %s", uv_strerror(status));
+    bool started = frl_daemon_start(&daemon, &loop, config, error);
+    if (started)
+        announce(config);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    frl_daemon_free(&daemon);
+    if (uv_loop_close(&loop) != 0 && started)
+        return frl_fail(error, FRL_INTERNAL, "a handle was left open at exit");
+    return started;
+}
+
+static bool configure_and_serve(const options *given, frl_error *error) {
+    static frl_address addresses[FRL_MAX_LISTENERS];
+    char default_data_dir[FRL_MAX_PATH_BYTES];
+    char actor_program[FRL_MAX_PATH_BYTES];
+    frl_daemon_config config = {
+        .data_dir = given->data_dir ? given->data_dir : default_data_dir,
+        .addresses = addresses,
+        .address_count = FRL_MAX(given->listen.count, 1),
+        .actor_program = actor_program,
+        .parent_descriptor = (int)given->parent_fd,
+    };
+    return resolve_addresses(&given->listen, addresses, error) &&
+           (given->data_dir || frl_default_data_directory(default_data_dir, error)) &&
+           find_actor_program(actor_program, error) && prepare_process(config.parent_descriptor, error) &&
+           serve(&config, error);
+}
+
+static bool run(int argc, char **argv, frl_error *error) {
+    options given = {.parent_fd = -1};
+    frl_command_line line;
+    if (!frl_flags_parse(flags, FRL_COUNT(flags), argc - 1, argv + 1, &given, &line, error))
+        return false;
+    if (line.help)
+        print_help();
+    else if (given.version)
+        puts("fastrld " FRL_VERSION);
+    else if (line.operands.count > 0)
+        return frl_fail(error, FRL_BAD_INPUT, "unexpected \"%s\"; see --help", line.operands.items[0]);
+    else
+        return configure_and_serve(&given, error);
+    return true;
+}
+
+int main(int argc, char **argv) {
+    frl_error error;
+    if (run(argc, argv, &error))
+        return 0;
+    fprintf(stderr, "fastrld: %s\n", error.message);
+    return error.code == FRL_BAD_INPUT || error.code == FRL_NOT_FOUND ? 2 : 1;
+}

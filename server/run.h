@@ -1,0 +1,39 @@
+// A job while it runs: its learner, its actors and the files that they lead to.
+#pragma once
+
+#include "core/job/run_dir.h"
+#include "server/job_plan.h"
+#include "server/job_status.h"
+#include "server/supervisor.h"
+
+typedef struct frl_run frl_run;
+
+// What all of a daemon's runs share.
+typedef struct {
+    uv_loop_t *loop;
+    frl_core_budget budget;
+    const char *actor_program;
+    const char *address; // where actors find the daemon
+} frl_run_host;
+
+// The pointers outlive the run.
+typedef struct {
+    frl_run_host *host;
+    const char *job_id;
+    const frl_job_plan *plan;
+    frl_run_dir *run_dir;
+    frl_job_status *status; // kept up to date
+
+    void *context;
+    void (*progressed)(void *context); // about ten times a second
+    // The status has its outcome, the policy is saved, and no thread or process is left. The run is freed.
+    void (*ended)(void *context);
+} frl_run_config;
+
+// Handlers run only from later turns of the loop. NULL if not even a start could be made.
+frl_run *frl_run_start(const frl_run_config *config, frl_error *error);
+
+// Does nothing to a run that is ending already.
+void frl_run_cancel(frl_run *run, const char *reason);
+
+frl_supervisor *frl_run_supervisor(const frl_run *run);

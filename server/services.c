@@ -1,0 +1,196 @@
+#include "server/services.h"
+
+#include "core/base/file.h"
+#include "server/daemon.h"
+#include "server/run_files.h"
+#include "server/watchers.h"
+
+static frl_job_table *table_of(const frl_call *call) {
+    return &((frl_daemon *)frl_call_context(call))->table;
+}
+
+// Ends the call if there is no such job.
+static frl_job *find_job(frl_call *call, const char *id) {
+    frl_error error;
+    frl_job *job = frl_job_table_find(table_of(call), id, &error);
+    if (!job)
+        frl_call_finish(call, &error);
+    return job;
+}
+
+// The same, with the job's files brought up to date. If that fails, the job's own next flush does too.
+static frl_job *find_flushed_job(frl_call *call, const char *id) {
+    frl_job *job = find_job(call, id);
+    frl_error ignored;
+    if (job && job->run_dir)
+        frl_run_dir_flush(job->run_dir, &ignored);
+    return job;
+}
+
+static void on_submit(frl_call *call, const void *message) {
+    const Fastrl__V1__SubmitRequest *request = message;
+    frl_daemon *daemon = frl_call_context(call);
+    frl_submissions_add(&daemon->submissions, call, request->job_yaml, request->run_dir);
+}
+
+static void on_check(frl_call *call, const void *message) {
+    const Fastrl__V1__CheckRequest *request = message;
+    frl_daemon *daemon = frl_call_context(call);
+    frl_submissions_add(&daemon->submissions, call, request->job_yaml, NULL);
+}
+
+// A page's token is the id of its first job, so deleting jobs between pages skips none.
+static void on_list(frl_call *call, const void *message) {
+    const Fastrl__V1__ListRequest *request = message;
+    const frl_job_table *table = table_of(call);
+    int64_t first_number = frl_job_id_parse(request->page_token);
+    if (request->page_token[0] && !first_number) {
+        frl_call_refuse(call, FRL_STATUS_INVALID_ARGUMENT,
+                        "page_token must be empty or come from an earlier page");
+        return;
+    }
+    int first = frl_job_table_seek(table, first_number);
+    int count = FRL_MIN(table->count - first, (int)frl_page_size(request->page_size, FRL_MAX_LIST_PAGE_JOBS));
+
+    frl_arena memory = {0};
+    frl_job_message *jobs = FRL_NEW(&memory, frl_job_message, count);
+    Fastrl__V1__ListResponse response = FASTRL__V1__LIST_RESPONSE__INIT;
+    response.jobs = FRL_NEW(&memory, Fastrl__V1__Job *, count);
+    if (memory.failed) {
+        frl_call_refuse(call, FRL_STATUS_RESOURCE_EXHAUSTED, "no memory to list the jobs");
+    } else {
+        for (int i = 0; i < count; i++)
+            response.jobs[response.n_jobs++] =
+                (Fastrl__V1__Job *)frl_job_to_message(table->jobs[first + i], &jobs[i]);
+        if (first + count < table->count)
+            response.next_page_token = table->jobs[first + count]->id;
+        frl_call_reply(call, &response);
+    }
+    frl_arena_free(&memory);
+}
+
+static void on_get(frl_call *call, const void *message) {
+    const frl_job *job = find_job(call, ((const Fastrl__V1__GetRequest *)message)->id);
+    frl_job_message reply;
+    if (job)
+        frl_call_reply(call, frl_job_to_message(job, &reply));
+}
+
+static void on_watch(frl_call *call, const void *message) {
+    frl_job *job = find_job(call, ((const Fastrl__V1__WatchRequest *)message)->id);
+    if (job)
+        frl_watchers_add(job, call, true);
+}
+
+static void on_cancel(frl_call *call, const void *message) {
+    frl_job *job = find_job(call, ((const Fastrl__V1__CancelRequest *)message)->id);
+    if (job) {
+        frl_job_table_cancel(table_of(call), job, "a client asked for it");
+        frl_watchers_add(job, call, false);
+    }
+}
+
+static void on_delete(frl_call *call, const void *message) {
+    frl_job *job = find_job(call, ((const Fastrl__V1__DeleteRequest *)message)->id);
+    if (!job)
+        return;
+    frl_error error;
+    if (!frl_job_has_ended(job)) {
+        frl_call_refuse(call, FRL_STATUS_FAILED_PRECONDITION, "job %s is %s; cancel it first", job->id,
+                        job->run ? "running" : "queued");
+    } else if (job->owns_run_path && !frl_remove_tree(job->run_path, &error)) {
+        frl_call_finish(call, &error);
+    } else {
+        Fastrl__V1__DeleteResponse response = FASTRL__V1__DELETE_RESPONSE__INIT;
+        response.run_dir = job->run_path;
+        response.run_dir_removed = job->owns_run_path;
+        frl_call_reply(call, &response);
+        frl_job_table_remove(table_of(call), job);
+    }
+}
+
+static void on_metrics(frl_call *call, const void *message) {
+    const Fastrl__V1__MetricsRequest *request = message;
+    const frl_job *job = find_flushed_job(call, request->id);
+    if (job)
+        frl_run_files_metrics(call, job->run_path, request);
+}
+
+static void on_logs(frl_call *call, const void *message) {
+    const Fastrl__V1__LogsRequest *request = message;
+    const frl_job *job = find_job(call, request->id);
+    if (job)
+        frl_run_files_log(call, job->run_path, request);
+}
+
+static void on_list_files(frl_call *call, const void *message) {
+    const frl_job *job = find_flushed_job(call, ((const Fastrl__V1__ListFilesRequest *)message)->id);
+    if (job)
+        frl_run_files_list(call, job->run_path);
+}
+
+static void on_read_file(frl_call *call, const void *message) {
+    const Fastrl__V1__ReadFileRequest *request = message;
+    const frl_job *job = find_job(call, request->id);
+    if (job)
+        frl_run_files_read(call, job->run_path, request);
+}
+
+static void greet_actor(frl_call *call, const Fastrl__V1__ActorMessage *message) {
+    if (message->body_case != FASTRL__V1__ACTOR_MESSAGE__BODY_HELLO) {
+        frl_call_refuse(call, FRL_STATUS_INVALID_ARGUMENT, "an actor's first message must be a hello");
+        return;
+    }
+    const Fastrl__V1__Hello *hello = message->hello;
+    if (hello->protocol_version != FRL_PROTOCOL_VERSION) {
+        frl_call_refuse(
+            call, FRL_STATUS_FAILED_PRECONDITION,
+            "the actor speaks protocol version %d and the daemon %d; install both from one release",
+            (int)hello->protocol_version, (int)FRL_PROTOCOL_VERSION);
+        return;
+    }
+    const frl_job *job = find_job(call, hello->job_id);
+    if (job && !(job->run && frl_supervisor_admit(frl_run_supervisor(job->run), hello->ticket, call)))
+        frl_call_refuse(
+            call, FRL_STATUS_FAILED_PRECONDITION,
+            "job %s has no place for this actor: the daemon starts all the actors that a job needs", job->id);
+}
+
+static void on_actor_message(frl_call *call, const void *message) {
+    if (frl_call_data(call))
+        frl_supervised_message(call, message);
+    else
+        greet_actor(call, message);
+}
+
+static void on_actor_input_ended(frl_call *call) {
+    frl_call_finish(call, NULL);
+}
+
+static void on_actor_closed(frl_call *call, const frl_error *error) {
+    if (frl_call_data(call))
+        frl_supervised_closed(call, error);
+}
+
+#define JOBS(name, kind)                             \
+    &(const frl_method) {                            \
+        &fastrl__v1__jobs__descriptor, name, kind, 0 \
+    }
+
+const frl_route frl_daemon_routes[] = {
+    {JOBS("Submit", FRL_UNARY), {.message = on_submit, .closed = frl_submission_closed}},
+    {JOBS("Check", FRL_UNARY), {.message = on_check, .closed = frl_submission_closed}},
+    {JOBS("List", FRL_UNARY), {.message = on_list}},
+    {JOBS("Get", FRL_UNARY), {.message = on_get}},
+    {JOBS("Watch", FRL_SERVER_STREAM), {.message = on_watch, .closed = frl_watcher_closed}},
+    {JOBS("Metrics", FRL_UNARY), {.message = on_metrics}},
+    {JOBS("Logs", FRL_UNARY), {.message = on_logs}},
+    {JOBS("Cancel", FRL_UNARY), {.message = on_cancel, .closed = frl_watcher_closed}},
+    {JOBS("Delete", FRL_UNARY), {.message = on_delete}},
+    {JOBS("ListFiles", FRL_UNARY), {.message = on_list_files}},
+    {JOBS("ReadFile", FRL_UNARY), {.message = on_read_file}},
+    {&frl_serve_method,
+     {.message = on_actor_message, .input_ended = on_actor_input_ended, .closed = on_actor_closed}},
+};
+
+const size_t frl_daemon_route_count = FRL_COUNT(frl_daemon_routes);

@@ -1,0 +1,189 @@
+#include "server/submissions.h"
+
+#include "core/job/job_file.h"
+#include "core/job/settings_output.h"
+#include "server/describer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct frl_submission {
+    frl_submissions *all;
+    struct frl_submission *next;
+    frl_call *call;           // NULL once answered or abandoned
+    frl_describer *describer; // NULL while it waits its turn
+    frl_settings settings;
+    bool check_only;
+    char run_path[];
+} submission;
+
+static void describe_next(frl_submissions *all);
+
+static void remove_submission(submission *removed) {
+    submission **link = &removed->all->oldest;
+    while (*link != removed)
+        link = &(*link)->next;
+    *link = removed->next;
+    if (removed->call)
+        frl_call_set_data(removed->call, NULL);
+    free(removed);
+}
+
+static void answer_check(frl_call *call, const frl_job_plan *plan, char *resolved_yaml) {
+    frl_spaces_message spaces;
+    frl_spaces_to_message(&plan->spaces, &spaces);
+    Fastrl__V1__Needs needs = FASTRL__V1__NEEDS__INIT;
+    needs.threads = plan->needs.threads;
+    needs.actors = plan->actors;
+    needs.parameters = plan->needs.parameters;
+    needs.total_steps = plan->needs.total_steps;
+    needs.memory_bytes = plan->needs.memory_bytes;
+    needs.replay_bytes = plan->needs.replay_bytes;
+
+    Fastrl__V1__CheckResponse response = FASTRL__V1__CHECK_RESPONSE__INIT;
+    response.resolved_yaml = resolved_yaml;
+    response.spaces = &spaces.message;
+    response.needs = &needs;
+    frl_call_reply(call, &response);
+}
+
+static bool answer_with_plan(const submission *request, const frl_job_plan *plan, char *resolved_yaml,
+                             frl_error *error) {
+    if (request->check_only) {
+        answer_check(request->call, plan, resolved_yaml);
+        return true;
+    }
+    const frl_job *job =
+        frl_job_table_add(request->all->table, plan, resolved_yaml, request->run_path, error);
+    frl_job_message message;
+    if (job)
+        frl_call_reply(request->call, frl_job_to_message(job, &message));
+    return job != NULL;
+}
+
+static bool answer(const submission *request, const frl_env_description *env, frl_error *error) {
+    const frl_job_table *table = request->all->table;
+    frl_job_plan plan = {.settings = request->settings, .spaces = env->spaces};
+    frl_library_version simulator = {env->simulator, env->simulator_version};
+    frl_buffer yaml = {0};
+    bool answered =
+        frl_job_plan_complete(&plan, env->expensive, table->host->budget.cores, table->scheduler.memory_bytes,
+                              error) &&
+        frl_settings_write_yaml(&plan.settings, &simulator, env->simulator[0] ? 1 : 0, &yaml, error) &&
+        answer_with_plan(request, &plan, yaml.data, error);
+    frl_buffer_free(&yaml);
+    return answered;
+}
+
+static void on_described(void *context, const frl_env_description *env, const frl_error *failure) {
+    submission *request = context;
+    frl_submissions *all = request->all;
+    frl_error error;
+    if (request->call && (failure || !answer(request, env, &error)))
+        frl_call_finish(request->call, failure ? failure : &error);
+    remove_submission(request);
+    all->describing--;
+    describe_next(all);
+    all->described(all->context);
+}
+
+static void describe_next(frl_submissions *all) {
+    const frl_run_host *host = all->table->host;
+    for (submission *next = all->oldest; next && all->describing < FRL_MAX_DESCRIBERS;) {
+        submission *request = next;
+        next = request->next;
+        if (request->describer)
+            continue;
+        frl_error error;
+        request->describer =
+            frl_describer_start(host->loop, host->actor_program, request->settings.env,
+                                request->settings.actor_timeout_seconds, on_described, request, &error);
+        if (request->describer) {
+            all->describing++;
+        } else {
+            frl_call_finish(request->call, &error);
+            remove_submission(request);
+        }
+    }
+}
+
+static bool check_run_path(const frl_data_dir *data_dir, const char *path, frl_error *error) {
+    if (path[0] != '/' || strlen(path) >= FRL_MAX_PATH_BYTES)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "run_dir must be an absolute path of under %d bytes, not \"%.200s\"",
+                        FRL_MAX_PATH_BYTES, path);
+    if (frl_data_dir_owns(data_dir, path))
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "%s is among the daemon's own run directories, which it deletes with their jobs; "
+                        "choose another",
+                        path);
+    return frl_run_dir_check_unused(path, error);
+}
+
+static bool check_open(const frl_submissions *all, frl_error *error) {
+    return !all->closed || frl_fail(error, FRL_UNAVAILABLE, "the daemon is shutting down");
+}
+
+static bool enqueue(frl_submissions *all, frl_call *call, const char *job_yaml, const char *run_path,
+                    frl_error *error) {
+    frl_settings settings;
+    if (!check_open(all, error) || !frl_job_parse("job", job_yaml, strlen(job_yaml), &settings, error))
+        return false;
+    if (run_path && !frl_job_table_has_room(all->table, error))
+        return false;
+    if (run_path && run_path[0] && !check_run_path(all->table->data_dir, run_path, error))
+        return false;
+
+    size_t path_bytes = run_path ? strlen(run_path) + 1 : 1;
+    submission *added = malloc(sizeof *added + path_bytes);
+    if (!added)
+        return frl_fail(error, FRL_NO_MEMORY, "no memory for another job");
+    *added = (submission){.all = all, .call = call, .settings = settings, .check_only = !run_path};
+    memcpy(added->run_path, run_path ? run_path : "", path_bytes);
+    frl_call_set_data(call, added);
+
+    submission **end = &all->oldest;
+    while (*end)
+        end = &(*end)->next;
+    *end = added;
+    return true;
+}
+
+void frl_submissions_add(frl_submissions *submissions, frl_call *call, const char *job_yaml,
+                         const char *run_path) {
+    frl_error error;
+    if (enqueue(submissions, call, job_yaml, run_path, &error))
+        describe_next(submissions);
+    else
+        frl_call_finish(call, &error);
+}
+
+// One that is being described stays in the list until its process has been reaped.
+static void abandon(submission *request) {
+    frl_call_set_data(request->call, NULL);
+    request->call = NULL;
+    if (request->describer)
+        frl_describer_cancel(request->describer);
+    else
+        remove_submission(request);
+}
+
+void frl_submissions_close(frl_submissions *submissions) {
+    submissions->closed = true;
+    frl_error error;
+    check_open(submissions, &error);
+    for (submission *next = submissions->oldest; next;) {
+        submission *request = next;
+        next = request->next;
+        if (request->call) {
+            frl_call_finish(request->call, &error);
+            abandon(request);
+        }
+    }
+}
+
+void frl_submission_closed(frl_call *call, const frl_error *error) {
+    (void)error;
+    if (frl_call_data(call))
+        abandon(frl_call_data(call));
+}
