@@ -2,6 +2,8 @@
 // labels: threaded
 #include "core/base/file.h"
 #include "core/env/builtin.h"
+#include "core/env/mujoco/floor.h"
+#include "core/env/mujoco/model.h"
 #include "core/env/mujoco/task.h"
 #include "core/replay/chunk.h"
 #include "tests/unit/harness.h"
@@ -210,6 +212,65 @@ START_TEST(body_positions_survive_a_restore) {
 }
 END_TEST
 
+// Cheetahs that start in any pose, upside down too, so that every geom meets the floor.
+START_TEST(the_shortcuts_leave_the_physics_bit_for_bit) {
+    frl_error error;
+    mjModel *plain = frl_mujoco_load_model("half_cheetah.xml", NULL, &error);
+    mjModel *fast = frl_mujoco_load_model("half_cheetah.xml", "floor", &error);
+    FRL_ASSERT_OK(plain && fast, error);
+    plain->opt.disableflags = 0;
+    ck_assert(plain->npair == 0 && fast->npair == 8);
+
+    mjData *expected = mj_makeData(plain);
+    mjData *actual = mj_makeData(fast);
+    frl_rng rng = frl_rng_for(1, FRL_STREAM_ENV, 0);
+    unsigned touched = 0;
+    for (int step = 0; step < 10000; step++) {
+        if (step % 250 == 0) {
+            expected->qpos[1] = actual->qpos[1] = 0.3;
+            expected->qpos[2] = actual->qpos[2] = frl_rng_uniform(&rng, -M_PI, M_PI);
+        }
+        for (int i = 0; i < plain->nu && step % 5 == 0; i++)
+            expected->ctrl[i] = actual->ctrl[i] = frl_rng_uniform(&rng, -1, 1);
+        mj_step(plain, expected);
+        mj_step(fast, actual);
+        for (int i = 0; i < actual->ncon; i++)
+            touched |= 1U << actual->contact[i].geom[1];
+    }
+    ck_assert_uint_eq(touched, 0x1fe);
+    ck_assert_mem_eq(actual->qpos, expected->qpos, CHEETAH_JOINTS * sizeof(mjtNum));
+    mj_deleteData(expected);
+    mj_deleteData(actual);
+    mj_deleteModel(plain);
+    mj_deleteModel(fast);
+}
+END_TEST
+
+START_TEST(a_model_is_paired_only_when_that_changes_nothing) {
+    static const char *const FEET[] = {
+        "name='foot' conaffinity='0'", // only this one qualifies
+        "name='foot'",
+        "conaffinity='0'",
+        "name='foot' conaffinity='0' contype='2'",
+        "name='foot' conaffinity='0' friction='2'",
+        "name='foot' conaffinity='0' margin='0.1'",
+    };
+    for (size_t i = 0; i < FRL_COUNT(FEET); i++) {
+        char xml[512];
+        char reason[256];
+        snprintf(xml, sizeof xml,
+                 "<mujoco><worldbody><geom name='floor' type='plane' size='9 9 1'/>"
+                 "<body><freejoint/><geom size='1' %s/></body></worldbody></mujoco>",
+                 FEET[i]);
+        mjSpec *spec = mj_parseXMLString(xml, NULL, reason, sizeof reason);
+        ck_assert_msg(spec, "%s", reason);
+        frl_mujoco_pair_with_floor(spec, "floor");
+        ck_assert_int_eq(mjs_firstElement(spec, mjOBJ_PAIR) != NULL, i == 0);
+        mj_deleteSpec(spec);
+    }
+}
+END_TEST
+
 static void *run_cheetah(void *argument) {
     rig *r = argument;
     return start(r, &frl_half_cheetah) && advance(r, 300) ? r : NULL;
@@ -244,5 +305,7 @@ Suite *frl_test_suite(void) {
     return FRL_SUITE("mujoco", a_blown_up_simulation_ends_its_episode_and_pays_nothing,
                      running_out_of_memory_fails_with_the_text_of_mujoco,
                      a_model_that_cannot_be_used_is_refused, a_missing_model_says_where_it_was_sought,
-                     body_positions_survive_a_restore, one_threads_error_does_not_reach_another);
+                     body_positions_survive_a_restore, the_shortcuts_leave_the_physics_bit_for_bit,
+                     a_model_is_paired_only_when_that_changes_nothing,
+                     one_threads_error_does_not_reach_another);
 }

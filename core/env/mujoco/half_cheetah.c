@@ -33,6 +33,7 @@ static void observe(const mjModel *model, const mjData *data, float *observation
 
 static const frl_mujoco_task TASK = {
     .model_file = "half_cheetah.xml",
+    .floor = "floor",
     .frame_skip = 5,
     .observation_size = observation_size,
     .randomize = randomize,

@@ -1,6 +1,7 @@
 #include "core/env/mujoco/model.h"
 
 #include "core/base/system.h"
+#include "core/env/mujoco/floor.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -30,7 +31,7 @@ static bool locate(const char *file, char path[FRL_MAX_PATH_BYTES], frl_error *e
         path, strerror(length < FRL_MAX_PATH_BYTES ? errno : ENAMETOOLONG));
 }
 
-mjModel *frl_mujoco_load_model(const char *file, frl_error *error) {
+mjModel *frl_mujoco_load_model(const char *file, const char *floor, frl_error *error) {
     char path[FRL_MAX_PATH_BYTES];
     if (!locate(file, path, error))
         return NULL;
@@ -38,6 +39,8 @@ mjModel *frl_mujoco_load_model(const char *file, frl_error *error) {
     // In two steps, because mj_loadXML keeps the last model's source in a global.
     char reason[512] = "";
     mjSpec *spec = mj_parseXML(path, NULL, reason, sizeof reason);
+    if (spec && floor)
+        frl_mujoco_pair_with_floor(spec, floor);
     mjModel *model = spec ? mj_compile(spec, NULL) : NULL;
     if (!model)
         frl_error_set(error, FRL_BAD_INPUT, "%s: %s", path, spec ? mjs_getError(spec) : reason);

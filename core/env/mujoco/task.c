@@ -32,7 +32,7 @@ typedef struct {
 static bool load(void *context, frl_error *error) {
     frl_env *env = context;
     simulation *sim = env->data;
-    sim->model = frl_mujoco_load_model(sim->task->model_file, error);
+    sim->model = frl_mujoco_load_model(sim->task->model_file, sim->task->floor, error);
     if (!sim->model || !frl_mujoco_action_space(sim->model, &env->spaces.action, error))
         return false;
 

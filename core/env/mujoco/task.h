@@ -21,6 +21,7 @@ typedef struct {
 
 typedef struct {
     const char *model_file; // as for frl_mujoco_load_model
+    const char *floor;      // the one geom that the robot can touch, for faster collisions; else NULL
     int frame_skip;         // physics steps per env step
 
     // Moves qpos and qvel away from the model's defaults, for a new episode.
