@@ -79,3 +79,12 @@
 #define FRL_MAX_FILE_PIECE_BYTES (1 << 20)
 #define FRL_MAX_RUN_FILES 64
 #define FRL_MAX_METRIC_NAMES 256 // in one request
+
+// Client.
+#define FRL_REQUEST_TIMEOUT_MS 120000
+#define FRL_MAX_PRINTED_BYTES (1 << 30) // of metrics or log
+#define FRL_MAX_CURVE_POINTS 8192       // kept for a chart; more are averaged
+#define FRL_MAX_LISTED_METRICS 64       // offered in place of an unknown name
+#define FRL_MAX_LIST_PAGES 1000
+#define FRL_MAX_FETCH_ATTEMPTS 5 // at a file that keeps being replaced
+#define FRL_MAX_SAME_NAMED_RUNS 1000

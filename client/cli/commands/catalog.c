@@ -1,0 +1,68 @@
+// algos and envs: what this build has.
+#include "client/cli/cli.h"
+#include "client/cli/spaces_report.h"
+#include "core/algo/algorithms.h"
+#include "core/env/env.h"
+
+#include <stdio.h>
+
+static bool list_algos(frl_cli *cli, frl_error *error) {
+    const frl_algorithm *a = NULL;
+    if (cli->options.json) {
+        json_t *algos = json_array();
+        for (int i = 0; (a = frl_algorithm_at(i)); i++)
+            json_array_append_new(algos,
+                                  json_pack("{s:s, s:b, s:[s*, s*], s:s}", "name", a->name, "on_policy",
+                                            a->on_policy, "actions", a->box_actions ? "box" : NULL,
+                                            a->discrete_actions ? "discrete" : NULL, "summary", a->summary));
+        return frl_output_json(json_pack("{s:o}", "algos", algos), error);
+    }
+    frl_table table = {.alignments = "llll"};
+    FRL_TABLE_ROW(&table, "ALGO", "KIND", "ACTIONS", "SUMMARY");
+    for (int i = 0; (a = frl_algorithm_at(i)); i++)
+        FRL_TABLE_ROW(&table, a->name, a->on_policy ? "on-policy" : "off-policy",
+                      !a->discrete_actions ? "box"
+                      : a->box_actions     ? "box, discrete"
+                                           : "discrete",
+                      a->summary);
+    return frl_output_table(&table, error);
+}
+
+// `spaces` is NULL for an env that cannot be opened here, and `about` then says why.
+static void add_env(const frl_env_type *type, const frl_spaces *spaces, const char *about, json_t *envs,
+                    frl_table *table) {
+    if (envs) {
+        json_t *limit = type->max_episode_steps ? json_integer(type->max_episode_steps) : json_null();
+        json_array_append_new(envs, json_pack("{s:s, s:o, s:o, s:o}", "name", type->id, "spaces",
+                                              spaces ? frl_spaces_to_json(spaces) : json_null(),
+                                              "max_episode_steps", limit, "summary", frl_json_text(about)));
+        return;
+    }
+    char size[16] = "-";
+    frl_action_text action = {"-"};
+    if (spaces) {
+        snprintf(size, sizeof size, "%d", spaces->observation_size);
+        action = frl_describe_action(&spaces->action);
+    }
+    FRL_TABLE_ROW(table, type->id, size, action.text, about);
+}
+
+static bool list_envs(frl_cli *cli, frl_error *error) {
+    json_t *envs = cli->options.json ? json_array() : NULL;
+    frl_table table = {.alignments = "lrll"};
+    if (!envs)
+        FRL_TABLE_ROW(&table, "ENV", "OBS", "ACTION", "SUMMARY");
+    frl_env_catalog catalog = frl_builtin_envs();
+    for (size_t i = 0; i < catalog.count; i++) {
+        frl_spaces spaces;
+        bool usable = frl_env_describe(catalog.types[i], &spaces, error);
+        add_env(catalog.types[i], usable ? &spaces : NULL,
+                usable ? catalog.types[i]->summary : error->message, envs, &table);
+    }
+    return envs ? frl_output_json(json_pack("{s:o}", "envs", envs), error) : frl_output_table(&table, error);
+}
+
+const frl_cli_command frl_algos_command = {
+    .name = "algos", .summary = "List the algorithms", .run = list_algos};
+const frl_cli_command frl_envs_command = {
+    .name = "envs", .summary = "List the built-in environments", .run = list_envs};

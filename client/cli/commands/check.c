@@ -1,0 +1,81 @@
+// A daemon makes the checks, so that they are submit's own: the one at --connect, or else a private one.
+#include "client/cli/display/format.h"
+#include "client/cli/display/terminal.h"
+#include "client/cli/output.h"
+#include "client/cli/private_daemon.h"
+#include "client/cli/spaces_report.h"
+#include "core/job/settings_output.h"
+#include "proto/messages.h"
+
+#include <string.h>
+
+static bool print_json(const Fastrl__V1__CheckResponse *checked, const frl_spaces *spaces, frl_error *error) {
+    frl_settings settings;
+    if (!frl_job_parse("the daemon's answer", checked->resolved_yaml, strlen(checked->resolved_yaml),
+                       &settings, error))
+        return false;
+    const Fastrl__V1__Needs *needs = checked->needs;
+    return frl_output_json(json_pack("{s:o, s:o, s:{s:I, s:I, s:I, s:I, s:I, s:I}}",  //
+                                     "settings", frl_settings_to_json(&settings),     //
+                                     "spaces", frl_spaces_to_json(spaces), "needs",   //
+                                     "memory_bytes", (json_int_t)needs->memory_bytes, //
+                                     "replay_bytes", (json_int_t)needs->replay_bytes, //
+                                     "parameters", (json_int_t)needs->parameters,     //
+                                     "total_steps", (json_int_t)needs->total_steps,   //
+                                     "threads", (json_int_t)needs->threads,           //
+                                     "actors", (json_int_t)needs->actors),
+                           error);
+}
+
+// The findings are comments, so that the whole output is a job file.
+static bool print_text(const Fastrl__V1__CheckResponse *checked, const frl_spaces *spaces, frl_error *error) {
+    const Fastrl__V1__Needs *needs = checked->needs;
+    frl_print(stdout, "%s\n", checked->resolved_yaml);
+    frl_table table = {.alignments = "ll"};
+    frl_table_add_fact(&table, "# observation", "%d floats", spaces->observation_size);
+    frl_table_add_fact(&table, "# action", "%s", frl_describe_action(&spaces->action).text);
+    frl_table_add_fact(&table, "# steps", "%s", frl_format_count(needs->total_steps).text);
+    frl_table_add_fact(&table, "# parameters", "%s", frl_format_count(needs->parameters).text);
+    frl_table_add_fact(&table, "# memory", "%s, of which %s holds experience",
+                       frl_format_bytes(needs->memory_bytes).text,
+                       frl_format_bytes(needs->replay_bytes).text);
+    frl_table_add_fact(&table, "# workers", "learner threads %u, actors %u", needs->threads, needs->actors);
+    return frl_output_table(&table, error);
+}
+
+static bool check(frl_cli *cli, const frl_buffer *yaml, frl_error *error) {
+    Fastrl__V1__CheckRequest request = FASTRL__V1__CHECK_REQUEST__INIT;
+    request.job_yaml = yaml->data;
+    const Fastrl__V1__CheckResponse *checked = frl_cli_request(cli, "Check", &request, error);
+    frl_spaces spaces;
+    if (!checked || !frl_spaces_from_message(checked->spaces, &spaces, error))
+        return false;
+    if (!checked->needs)
+        return frl_fail(error, FRL_INTERNAL, "the daemon did not say what the job needs");
+    return (cli->options.json ? print_json : print_text)(checked, &spaces, error);
+}
+
+static bool check_privately(frl_cli *cli, const frl_buffer *yaml, frl_error *error) {
+    frl_private_daemon private;
+    bool checked = frl_private_daemon_start(&private, cli, error) && check(cli, yaml, error);
+    frl_private_daemon_stop(&private, cli);
+    return checked;
+}
+
+static bool run(frl_cli *cli, frl_error *error) {
+    frl_settings settings;
+    frl_buffer yaml = {0};
+    bool checked = frl_cli_resolve_job(cli, &settings, &yaml, error) &&
+                   (cli->options.connect ? check : check_privately)(cli, &yaml, error);
+    frl_buffer_free(&yaml);
+    return checked;
+}
+
+const frl_cli_command frl_check_command = {
+    .name = "check",
+    .summary = "Print a job's resolved settings, spaces and memory need",
+    .details = "It trains nothing, refuses what submit would, and needs no running daemon.\n"
+               "With --connect, that daemon checks the job against its own machine.",
+    .takes_job = true,
+    .run = run,
+};

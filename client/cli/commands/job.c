@@ -1,0 +1,81 @@
+// status, watch, cancel and delete: one job on the daemon.
+#include "client/cli/follow.h"
+#include "client/cli/job_report.h"
+
+static bool show_status(frl_cli *cli, frl_error *error) {
+    Fastrl__V1__GetRequest request = FASTRL__V1__GET_REQUEST__INIT;
+    request.id = (char *)cli->operand;
+    const Fastrl__V1__Job *job = frl_cli_request(cli, "Get", &request, error);
+    if (!job)
+        return false;
+    if (cli->options.json)
+        return frl_output_json(frl_job_to_json(job), error);
+    frl_table table = {.alignments = "ll"};
+    frl_add_job_rows(job, true, &table);
+    return frl_output_table(&table, error);
+}
+
+static bool watch(frl_cli *cli, frl_error *error) {
+    return frl_follow(&(frl_follower){.cli = cli}, cli->operand, error);
+}
+
+static bool cancel(frl_cli *cli, frl_error *error) {
+    Fastrl__V1__CancelRequest request = FASTRL__V1__CANCEL_REQUEST__INIT;
+    request.id = (char *)cli->operand;
+    const Fastrl__V1__Job *job = frl_cli_request(cli, "Cancel", &request, error);
+    if (!job)
+        return false;
+    if (cli->options.json)
+        return frl_output_json(frl_job_to_json(job), error);
+    if (job->state == FASTRL__V1__JOB_STATE__JOB_STATE_CANCELLED)
+        frl_print(stdout, "job %s is cancelled; its run directory is %s\n", job->id, job->run_dir);
+    else
+        frl_print(stdout, "job %s had already %s\n", job->id, frl_job_state_name(job));
+    return true;
+}
+
+static bool delete_job(frl_cli *cli, frl_error *error) {
+    Fastrl__V1__DeleteRequest request = FASTRL__V1__DELETE_REQUEST__INIT;
+    request.id = (char *)cli->operand;
+    const Fastrl__V1__DeleteResponse *deleted = frl_cli_request(cli, "Delete", &request, error);
+    if (!deleted)
+        return false;
+    if (cli->options.json)
+        return frl_output_json(json_pack("{s:o, s:o, s:b}", "id", frl_json_text(cli->operand), "run_dir",
+                                         frl_json_text(deleted->run_dir), "run_dir_removed",
+                                         deleted->run_dir_removed),
+                               error);
+    frl_print(stdout, "deleted job %s %s %s\n", cli->operand,
+              deleted->run_dir_removed ? "and removed" : "but kept", deleted->run_dir);
+    return true;
+}
+
+const frl_cli_command frl_status_command = {
+    .name = "status",
+    .operand = "ID",
+    .summary = "Show a job's progress, and where its time goes",
+    .run = show_status,
+};
+
+const frl_cli_command frl_watch_command = {
+    .name = "watch",
+    .operand = "ID",
+    .summary = "Follow a job to its end",
+    .details = "The exit status is the job's. Ctrl-C stops watching, and the job goes on.",
+    .run = watch,
+};
+
+const frl_cli_command frl_cancel_command = {
+    .name = "cancel",
+    .operand = "ID",
+    .summary = "Stop a job and keep its policy so far",
+    .run = cancel,
+};
+
+const frl_cli_command frl_delete_command = {
+    .name = "delete",
+    .operand = "ID",
+    .summary = "Forget a job that has ended, and remove its files",
+    .details = "A run directory that the job's submitter named is kept.",
+    .run = delete_job,
+};

@@ -1,0 +1,36 @@
+#include "client/cli/follow.h"
+#include "client/cli/job_report.h"
+
+static bool run(frl_cli *cli, frl_error *error) {
+    frl_settings settings;
+    frl_buffer yaml = {0};
+    const Fastrl__V1__Job *job =
+        frl_cli_resolve_job(cli, &settings, &yaml, error) ? frl_cli_submit(cli, &yaml, "", error) : NULL;
+    frl_buffer_free(&yaml);
+    if (!job)
+        return false;
+    if (cli->options.json && !cli->options.watch)
+        return frl_output_json(frl_job_to_json(job), error);
+    if (cli->options.json)
+        frl_print(stderr, "job %s\n", job->id);
+    else
+        frl_print(stdout, "%s\n", job->id);
+    if (!cli->options.watch)
+        return true;
+    fflush(stdout);
+    return frl_follow(&(frl_follower){.cli = cli}, job->id, error);
+}
+
+static const frl_flag flags[] = {
+    {"--watch", NULL, FRL_FLAG_SWITCH, FRL_OPTION(watch), "then follow the job to its end, as `watch` does",
+     0, 0},
+};
+
+const frl_cli_command frl_submit_command = {
+    .name = "submit",
+    .summary = "Queue a job on the daemon and print its id",
+    .takes_job = true,
+    .flags = flags,
+    .flag_count = FRL_COUNT(flags),
+    .run = run,
+};

@@ -1,0 +1,217 @@
+// Each character cell is a grid of 2 x 4 dots, which a Braille pattern can show exactly.
+#include "client/cli/display/chart.h"
+
+#include "client/cli/display/format.h"
+
+#include <assert.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+    DOTS_ACROSS = 2,
+    DOTS_DOWN = 4,
+    MIN_COLUMNS = 8,
+    MAX_COLUMNS = 100,
+    MIN_ROWS = 5,
+    MAX_ROWS = 17,
+    OTHER_ROWS = 9, // of the terminal, for the title, the step axis and what follows a chart
+    ROWS_PER_TICK = 3,
+    COLUMNS_PER_TICK = 12,
+};
+
+static const double LARGEST_VALUE = 1e300; // so that no sum or span overflows
+
+void frl_curve_add(frl_curve *curve, double step, double value) {
+    if (!isfinite(value))
+        return;
+    if (curve->count == 0 || curve->in_last == (int64_t)1 << curve->halvings) {
+        if (curve->count == FRL_MAX_CURVE_POINTS) {
+            curve->count /= 2;
+            curve->halvings++;
+            for (int i = 0; i < curve->count; i++)
+                curve->points[i] =
+                    (frl_point){(curve->points[2 * i].step + curve->points[2 * i + 1].step) / 2,
+                                (curve->points[2 * i].value + curve->points[2 * i + 1].value) / 2};
+        }
+        curve->points[curve->count++] = (frl_point){0};
+        curve->in_last = 0;
+    }
+    frl_point *last = &curve->points[curve->count - 1];
+    curve->in_last++;
+    last->step += (step - last->step) / (double)curve->in_last;
+    last->value += (fmin(fmax(value, -LARGEST_VALUE), LARGEST_VALUE) - last->value) / (double)curve->in_last;
+}
+
+// The value axis: ticks are whole multiples of `spacing`, each in the middle of a row.
+typedef struct {
+    double spacing;
+    double first_tick; // in spacings, on the bottom row
+    int intervals;
+    int rows_per_interval;
+} value_axis;
+
+typedef struct {
+    const frl_terminal *terminal;
+    int columns, rows, label_width;
+    double last_step;
+    double means[MAX_COLUMNS * DOTS_ACROSS]; // of the points in each column of dots; NaN for none
+    value_axis axis;
+    uint8_t cells[MAX_ROWS][MAX_COLUMNS]; // Braille bits, bottom row first
+} chart;
+
+// The least of 1, 2 and 5 times a power of ten that is at least `least`.
+static double round_spacing(double least) {
+    double power = pow(10, floor(log10(least)));
+    double factor = least / power - 1e-9;
+    return power * (factor <= 1 ? 1 : factor <= 2 ? 2 : factor <= 5 ? 5 : 10);
+}
+
+static void average_columns(chart *c, const frl_curve *curve) {
+    int width = c->columns * DOTS_ACROSS;
+    int counts[MAX_COLUMNS * DOTS_ACROSS] = {0};
+    memset(c->means, 0, sizeof c->means);
+    for (int i = 0; i < curve->count; i++) {
+        long x = lround(fmax(curve->points[i].step, 0) / c->last_step * (width - 1));
+        c->means[x] += curve->points[i].value;
+        counts[x]++;
+    }
+    for (int x = 0; x < width; x++)
+        c->means[x] = counts[x] ? c->means[x] / counts[x] : NAN;
+}
+
+static value_axis choose_axis(const chart *c, int max_rows) {
+    double low = INFINITY;
+    double high = -INFINITY;
+    for (int x = 0; x < c->columns * DOTS_ACROSS; x++) {
+        low = fmin(low, c->means[x]);
+        high = fmax(high, c->means[x]);
+    }
+    double size = fmax(fabs(low), fabs(high));
+    if (high - low <= size * 1e-6 || size < 1 / LARGEST_VALUE) { // flat
+        double margin = size < 1 / LARGEST_VALUE ? 1 : size / 10;
+        low -= margin;
+        high += margin;
+    }
+    int most_intervals = FRL_MAX(2, (max_rows - 1) / 2);
+    value_axis axis = {.spacing = round_spacing((high - low) * ROWS_PER_TICK / (max_rows + 2))};
+    for (;; axis.spacing = round_spacing(axis.spacing * 1.5)) { // ends once a spacing covers the span
+        axis.first_tick = floor(low / axis.spacing + 1e-9);
+        axis.intervals = (int)fmax(1, ceil(high / axis.spacing - 1e-9) - axis.first_tick);
+        if (axis.intervals <= most_intervals)
+            break;
+    }
+    axis.rows_per_interval = (max_rows - 1) / axis.intervals;
+    return axis;
+}
+
+static frl_formatted tick_label(const value_axis *axis, int tick) {
+    frl_formatted label;
+    snprintf(label.text, sizeof label.text, "%.8g", (axis->first_tick + tick) * axis->spacing + 0.0);
+    return label;
+}
+
+// The labels' width decides the curve's, whose averages decide the labels, so widen until they agree.
+static void lay_out(chart *c, const frl_curve *curve) {
+    c->last_step = 1;
+    for (int i = 0; i < curve->count; i++)
+        c->last_step = fmax(c->last_step, curve->points[i].step);
+    int max_rows = FRL_MIN(FRL_MAX(c->terminal->rows - OTHER_ROWS, MIN_ROWS), MAX_ROWS);
+    for (int needed = 1; needed > c->label_width;) {
+        c->label_width = needed;
+        c->columns = FRL_MIN(FRL_MAX(c->terminal->columns - c->label_width - 3, MIN_COLUMNS), MAX_COLUMNS);
+        average_columns(c, curve);
+        c->axis = choose_axis(c, max_rows);
+        for (int tick = 0; tick <= c->axis.intervals; tick++)
+            needed = FRL_MAX(needed, (int)strlen(tick_label(&c->axis, tick).text));
+    }
+    c->rows = c->axis.intervals * c->axis.rows_per_interval + 1;
+}
+
+static void set_dot(chart *c, int x, int y) {
+    static const uint8_t bits[DOTS_DOWN][DOTS_ACROSS] = {
+        {0x40, 0x80}, {0x04, 0x20}, {0x02, 0x10}, {0x01, 0x08}};
+    c->cells[y / DOTS_DOWN][x / DOTS_ACROSS] |= bits[y % DOTS_DOWN][x % DOTS_ACROSS];
+}
+
+static void trace_curve(chart *c) {
+    int last_x = -1;
+    int last_y = 0;
+    for (int x = 0; x < c->columns * DOTS_ACROSS; x++) {
+        if (isnan(c->means[x]))
+            continue;
+        double row = (c->means[x] / c->axis.spacing - c->axis.first_tick) * c->axis.rows_per_interval;
+        int y = (int)((row + 0.5) * DOTS_DOWN);
+        int length = last_x < 0 ? 1 : FRL_MAX(x - last_x, FRL_MAX(y - last_y, last_y - y));
+        for (int i = 0; i < length; i++)
+            set_dot(c, x - (int)lround((double)(x - last_x) * i / length),
+                    y - (int)lround((double)(y - last_y) * i / length));
+        last_x = x;
+        last_y = y;
+    }
+}
+
+static void write_cell(const chart *c, uint8_t dots, frl_buffer *out) {
+    bool top = dots & 0x09;
+    bool middle = dots & 0x36;
+    bool bottom = dots & 0xc0;
+    if (!dots)
+        frl_buffer_append(out, " ", 1);
+    else if (c->terminal->unicode)
+        frl_buffer_append(out, (uint8_t[]){0xe2, 0xa0 | dots >> 6, 0x80 | (dots & 0x3f)}, 3); // U+2800 + dots
+    else
+        frl_buffer_append(out, top && bottom ? ":" : top ? "'" : bottom ? "." : middle ? "-" : " ", 1);
+}
+
+static void write_row(const chart *c, int row, frl_buffer *out) {
+    const frl_terminal *terminal = c->terminal;
+    bool tick = row % c->axis.rows_per_interval == 0;
+    const char *edge = terminal->unicode ? (tick ? "┤" : "│") : (tick ? "+" : "|");
+    frl_formatted label = tick_label(&c->axis, row / c->axis.rows_per_interval);
+    frl_buffer_printf(out, "%*s %s%s%s%s", c->label_width, tick ? label.text : "",
+                      frl_terminal_style(terminal, FRL_STYLE_FAINT), edge,
+                      frl_terminal_style(terminal, FRL_STYLE_PLAIN),
+                      frl_terminal_style(terminal, FRL_STYLE_ACCENT));
+    int end = c->columns;
+    while (end > 0 && !c->cells[row][end - 1])
+        end--;
+    for (int column = 0; column < end; column++)
+        write_cell(c, c->cells[row][column], out);
+    frl_buffer_printf(out, "%s\n", frl_terminal_style(terminal, FRL_STYLE_PLAIN));
+}
+
+static void write_step_axis(const chart *c, frl_buffer *out) {
+    bool ticks[MAX_COLUMNS] = {false};
+    char labels[MAX_COLUMNS];
+    memset(labels, ' ', sizeof labels);
+    int labels_end = 0;
+    double spacing = round_spacing(fmax(1, c->last_step * COLUMNS_PER_TICK / c->columns / 1.5));
+    for (int tick = 0; tick * spacing <= c->last_step; tick++) {
+        int column =
+            (int)lround(tick * spacing / c->last_step * (c->columns * DOTS_ACROSS - 1)) / DOTS_ACROSS;
+        frl_formatted label = frl_format_compact(tick * spacing);
+        int length = (int)strlen(label.text);
+        int start = FRL_MIN(column - length / 2, c->columns - length);
+        if (start < labels_end + (tick > 0))
+            continue;
+        ticks[column] = true;
+        memcpy(labels + start, label.text, (size_t)length);
+        labels_end = start + length;
+    }
+    bool unicode = c->terminal->unicode;
+    frl_buffer_printf(out, "%*s %s%s", c->label_width, "", frl_terminal_style(c->terminal, FRL_STYLE_FAINT),
+                      unicode ? "└" : "+");
+    for (int column = 0; column < c->columns; column++)
+        frl_buffer_printf(out, "%s", unicode ? (ticks[column] ? "┬" : "─") : (ticks[column] ? "+" : "-"));
+    frl_buffer_printf(out, "%s\n%*s  %.*s\n", frl_terminal_style(c->terminal, FRL_STYLE_PLAIN),
+                      c->label_width, "", labels_end, labels);
+}
+
+void frl_chart_draw(const frl_curve *curve, const frl_terminal *terminal, frl_buffer *out) {
+    assert(curve->count > 0);
+    chart c = {.terminal = terminal};
+    lay_out(&c, curve);
+    trace_curve(&c);
+    for (int row = c.rows - 1; row >= 0; row--)
+        write_row(&c, row, out);
+    write_step_axis(&c, out);
+}

@@ -1,0 +1,25 @@
+// A curve against env steps, drawn with characters.
+#pragma once
+
+#include "client/cli/display/terminal.h"
+#include "core/base/limits.h"
+
+#include <stdint.h>
+
+typedef struct {
+    double step, value;
+} frl_point;
+
+// Start it zeroed. It takes any number of points: when it is full, neighbours are averaged.
+typedef struct {
+    frl_point points[FRL_MAX_CURVE_POINTS];
+    int count;
+    int halvings;    // each point stands for 2^halvings that were added
+    int64_t in_last; // how many the last one stands for
+} frl_curve;
+
+// Leaves out a value that is not finite.
+void frl_curve_add(frl_curve *curve, double step, double value);
+
+// Appends the chart, with its axes, in lines that fit the terminal. The curve must have a point.
+void frl_chart_draw(const frl_curve *curve, const frl_terminal *terminal, frl_buffer *out);

@@ -1,0 +1,148 @@
+#include "client/cli/follow.h"
+
+#include "client/cli/job_report.h"
+#include "client/cli/records.h"
+#include "proto/messages.h"
+
+#include <string.h>
+
+static const frl_method watch_method = {&fastrl__v1__jobs__descriptor, "Watch", FRL_SERVER_STREAM, 0};
+static const frl_method cancel_method = {&fastrl__v1__jobs__descriptor, "Cancel", FRL_UNARY, 0};
+
+static const char *note_for(const frl_follower *follower) {
+    const Fastrl__V1__Job *job = follower->job;
+    if (job->state == FASTRL__V1__JOB_STATE__JOB_STATE_SUCCEEDED)
+        return NULL;
+    if (job->state != FASTRL__V1__JOB_STATE__JOB_STATE_RUNNING)
+        return frl_job_state_name(job);
+    if (follower->closed)
+        return "lost";
+    if (follower->cancel_wanted)
+        return "stopping";
+    return job->steps == job->total_steps ? "finishing" : NULL;
+}
+
+static void show_progress(frl_follower *follower) {
+    const Fastrl__V1__Job *job = follower->job;
+    frl_reading reading = {.note = note_for(follower),
+                           .steps = job->steps,
+                           .total_steps = job->total_steps,
+                           .seconds = job->train_seconds,
+                           .recent_return = job->recent_return,
+                           .last = follower->closed};
+    frl_terminal terminal = frl_terminal_of(stderr); // each time, because a window can be resized
+    frl_buffer line = {0};
+    frl_meter_update(&follower->meter, &reading, &terminal, &line);
+    if (line.size > 0)
+        fwrite(line.data, 1, line.size, stderr);
+    frl_buffer_free(&line);
+}
+
+static void on_update(frl_call *call, const void *message) {
+    frl_follower *follower = frl_call_context(call);
+    const Fastrl__V1__Job *job = message;
+    if (!follower->job)
+        frl_print(stderr, "%s on %s, seed %llu\n", job->algo, job->env, (unsigned long long)job->seed);
+    frl_arena_free(&follower->memory);
+    follower->memory = frl_call_keep_message(call);
+    follower->job = job;
+    if (!frl_job_has_ended(job))
+        show_progress(follower);
+}
+
+static void on_closed(frl_call *call, const frl_error *error) {
+    frl_follower *follower = frl_call_context(call);
+    follower->closed = true;
+    follower->failure =
+        error ? *error : (frl_error){FRL_UNAVAILABLE, "the daemon stopped reporting on the job"};
+    if (follower->job)
+        show_progress(follower);
+    uv_stop(&follower->cli->loop);
+}
+
+// The watch reports the outcome, so the reply is not needed.
+void frl_follower_cancel(frl_follower *follower) {
+    follower->cancel_wanted = true;
+    if (!follower->id[0] || follower->closed)
+        return;
+    Fastrl__V1__CancelRequest request = FASTRL__V1__CANCEL_REQUEST__INIT;
+    request.id = follower->id;
+    frl_error error;
+    frl_call *call =
+        frl_channel_call(follower->cli->channel, &cancel_method, (frl_call_handlers){0}, NULL, 0, &error);
+    if (call)
+        frl_call_send(call, &request);
+}
+
+static bool watch(frl_follower *follower, frl_error *error) {
+    frl_cli *cli = follower->cli;
+    frl_call_handlers handlers = {.message = on_update, .closed = on_closed};
+    frl_call *call = frl_cli_connect(cli, error)
+                         ? frl_channel_call(cli->channel, &watch_method, handlers, follower, 0, error)
+                         : NULL;
+    if (!call)
+        return false;
+    Fastrl__V1__WatchRequest request = FASTRL__V1__WATCH_REQUEST__INIT;
+    request.id = follower->id;
+    frl_call_send(call, &request);
+    if (follower->cancel_wanted)
+        frl_follower_cancel(follower);
+    while (!follower->closed)
+        uv_run(&cli->loop, UV_RUN_DEFAULT);
+    *error = follower->failure;
+    return follower->job && (follower->owned || frl_job_has_ended(follower->job));
+}
+
+// A job in which no episode ended has no curve, which does not make its result less good.
+static void write_learning_curve(frl_follower *follower, frl_buffer *out) {
+    frl_curve curve = {0};
+    frl_error error;
+    if (!frl_read_curve(follower->cli, follower->owned ? follower->job->run_dir : follower->id,
+                        FRL_RETURN_METRIC, &curve, &error))
+        return;
+    frl_buffer_append(out, "\n", 1);
+    frl_write_chart(follower->cli, FRL_RETURN_METRIC, &curve, out);
+}
+
+static bool print_result(frl_follower *follower, const Fastrl__V1__Job *job, frl_error *error) {
+    if (follower->cli->options.json) {
+        json_t *object = frl_job_to_json(job);
+        if (follower->owned)
+            json_object_del(object, "id");
+        return frl_output_json(object, error);
+    }
+    frl_buffer text = {0};
+    write_learning_curve(follower, &text);
+    frl_buffer_append(&text, "\n", 1);
+    frl_table table = {.alignments = "ll"};
+    frl_add_job_rows(job, false, &table);
+    frl_table_finish(&table, &text);
+    return frl_output_buffer(&text, error);
+}
+
+static bool report(frl_follower *follower, frl_error *error) {
+    Fastrl__V1__Job job = *follower->job;
+    Fastrl__V1__Error loss = frl_error_to_message(&follower->failure);
+    if (!frl_job_has_ended(&job)) {
+        job.state = FASTRL__V1__JOB_STATE__JOB_STATE_FAILED;
+        job.error = &loss;
+    }
+    bool printed = print_result(follower, &job, error);
+    if (job.state != FASTRL__V1__JOB_STATE__JOB_STATE_SUCCEEDED)
+        follower->cli->exit_status = FRL_EXIT_FAILED;
+    if (job.state == FASTRL__V1__JOB_STATE__JOB_STATE_FAILED) {
+        frl_error failure = frl_job_failure(&job);
+        fflush(stdout);
+        frl_report_error(&failure);
+        follower->cli->exit_status = frl_exit_status_for(&failure);
+    }
+    return printed;
+}
+
+bool frl_follow(frl_follower *follower, const char *id, frl_error *error) {
+    snprintf(follower->id, sizeof follower->id, "%s", id);
+    bool followed = watch(follower, error) && report(follower, error);
+    follower->closed = true;
+    frl_arena_free(&follower->memory);
+    return followed;
+}

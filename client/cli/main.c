@@ -1,0 +1,200 @@
+// fastrl-client: finds the command, parses its flags, runs it and reports how it ended.
+#include "client/cli/cli.h"
+#include "client/cli/display/terminal.h"
+#include "client/cli/output.h"
+#include "core/base/file.h"
+#include "core/base/suggest.h"
+#include "core/job/settings_output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+static const frl_cli_command *const commands[] = {
+    &frl_train_command,  &frl_submit_command,  &frl_check_command, &frl_list_command,  &frl_status_command,
+    &frl_watch_command,  &frl_metrics_command, &frl_plot_command,  &frl_logs_command,  &frl_cancel_command,
+    &frl_delete_command, &frl_fetch_command,   &frl_eval_command,  &frl_algos_command, &frl_envs_command,
+};
+
+static const frl_flag common_flags[] = {
+    {"--connect", "ADDR", FRL_FLAG_TEXT, FRL_OPTION(connect),
+     "the daemon, as unix:PATH; also $FASTRL_ADDRESS", 0, 0},
+    {"--json", NULL, FRL_FLAG_SWITCH, FRL_OPTION(json), "print the result as one JSON object", 0, 0},
+    {"--version", NULL, FRL_FLAG_SWITCH, FRL_OPTION(version), "print the version", 0, 0},
+};
+
+static const frl_flag job_flags[] = {
+    {"--algo", "A", FRL_FLAG_TEXT, FRL_OPTION(job.algo), "the algorithm, from `fastrl-client algos`", 0, 0},
+    {"--env", "E", FRL_FLAG_TEXT, FRL_OPTION(job.env), "the environment, from `fastrl-client envs`", 0, 0},
+    {"--steps", "N", FRL_FLAG_TEXT, FRL_OPTION(job.steps), "env steps to train for", 0, 0},
+    {"--seed", "S", FRL_FLAG_TEXT, FRL_OPTION(job.seed), "the source of every random stream", 0, 0},
+    {"--preset", "P", FRL_FLAG_TEXT, FRL_OPTION(job.preset), "settings to start from", 0, 0},
+    {"--set", "KEY=VALUE", FRL_FLAG_LIST, FRL_OPTION(assignments),
+     "any setting, with a YAML value; may be repeated", 0, 0},
+};
+
+typedef struct {
+    frl_flag rows[FRL_MAX_FLAGS];
+    size_t count;
+} flag_table;
+
+static void add_flags(flag_table *table, const frl_flag *flags, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        table->rows[table->count++] = flags[i];
+}
+
+// NULL gives those that may come before a command.
+static flag_table flags_of(const frl_cli_command *command) {
+    flag_table table = {0};
+    if (command && command->takes_job)
+        add_flags(&table, job_flags, FRL_COUNT(job_flags));
+    if (command)
+        add_flags(&table, command->flags, command->flag_count);
+    add_flags(&table, common_flags, FRL_COUNT(common_flags));
+    return table;
+}
+
+static const char *operand_of(const frl_cli_command *command) {
+    return command->takes_job ? "[FILE.yaml]" : command->operand ? command->operand : "";
+}
+
+static void write_overview(frl_buffer *out) {
+    frl_buffer_printf(
+        out, "Usage: fastrl-client [--connect ADDR] COMMAND [--json]\n\n"
+             "Trains reinforcement-learning policies, by itself or on a running fastrld. To begin:\n\n"
+             "  fastrl-client train --algo ppo --env CartPole-v1\n\nCommands, each with its own --help:\n");
+    frl_table table = {.alignments = "llll"};
+    for (size_t i = 0; i < FRL_COUNT(commands); i++)
+        FRL_TABLE_ROW(&table, "", commands[i]->name, operand_of(commands[i]), commands[i]->summary);
+    frl_table_finish(&table, out);
+}
+
+static bool print_help(const frl_cli_command *command, frl_error *error) {
+    frl_buffer text = {0};
+    if (command)
+        frl_buffer_printf(&text, "Usage: fastrl-client %s %s%s[FLAG]...\n\n%s.\n%s%s", command->name,
+                          operand_of(command), *operand_of(command) ? " " : "", command->summary,
+                          command->details ? command->details : "", command->details ? "\n" : "");
+    else
+        write_overview(&text);
+    flag_table flags = flags_of(command);
+    frl_buffer_printf(&text, "\nFlags:\n");
+    frl_flags_describe(flags.rows, flags.count, &text);
+    if (command && command->takes_job) {
+        frl_buffer_printf(
+            &text,
+            "\nSettings, for the file or --set. Flags override the file, which overrides the preset.\n\n");
+        frl_settings_write_help(NULL, &text);
+    }
+    return frl_output_buffer(&text, error);
+}
+
+// Where the command's name is, or `count` if there is none.
+static int locate_command(int count, char **words) {
+    int at = 0;
+    while (at < count && words[at][0] == '-')
+        at += strcmp(words[at], "--connect") == 0 ? 2 : 1;
+    return FRL_MIN(at, count);
+}
+
+static const frl_cli_command *find_command(const char *name, frl_error *error) {
+    frl_suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < FRL_COUNT(commands); i++) {
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+        frl_suggest(&suggestion, commands[i]->name);
+    }
+    if (suggestion.best)
+        frl_error_set(error, FRL_BAD_INPUT, "unknown command \"%s\"; did you mean \"%s\"?", name,
+                      suggestion.best);
+    else
+        frl_error_set(error, FRL_BAD_INPUT,
+                      "unknown command \"%s\"; `fastrl-client --help` lists the commands", name);
+    return NULL;
+}
+
+// The first of the operands is the command's own name.
+static bool take_operand(frl_cli *cli, const frl_cli_command *command, const frl_words *operands,
+                         frl_error *error) {
+    int most = *operand_of(command) ? 2 : 1;
+    if (operands->count > most)
+        return frl_fail(error, FRL_BAD_INPUT, "unexpected \"%s\"; see `fastrl-client %s --help`",
+                        operands->items[most], command->name);
+    cli->operand = operands->count > 1 ? operands->items[1] : NULL;
+    if (command->operand && (!cli->operand || !*cli->operand))
+        return frl_fail(error, FRL_BAD_INPUT, "%s is missing; write `fastrl-client %s %s`", command->operand,
+                        command->name, command->operand);
+    return true;
+}
+
+static bool run(frl_cli *cli, int count, char **words, frl_error *error) {
+    frl_command_line line;
+    const frl_cli_command *command = NULL;
+    int at = locate_command(count, words);
+    if (!frl_flags_parse(common_flags, FRL_COUNT(common_flags), at, words, &cli->options, &line, error) ||
+        (at < count && !(command = find_command(words[at], error))))
+        return false;
+    flag_table flags = flags_of(command);
+    if (!frl_flags_parse(flags.rows, flags.count, count, words, &cli->options, &line, error))
+        return false;
+
+    if (line.help)
+        return print_help(command, error);
+    if (cli->options.version && cli->options.json)
+        return frl_output_json(json_pack("{s:s}", "version", FRL_VERSION), error);
+    if (cli->options.version) {
+        puts("fastrl-client " FRL_VERSION);
+        return true;
+    }
+    if (!command)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "no command was given; `fastrl-client --help` lists the commands");
+    frl_address address;
+    return (!cli->options.connect || frl_address_parse(cli->options.connect, &address, error)) &&
+           take_operand(cli, command, &line.operands, error) && command->run(cli, error);
+}
+
+// Looks for itself, because a mistake earlier on the line stops the parser.
+static bool asks_for_json(int count, char **words) {
+    for (int i = 0; i < count && strcmp(words[i], "--") != 0; i++)
+        if (strcmp(words[i], "--json") == 0)
+            return true;
+    return false;
+}
+
+// Otherwise a socket could take the number of a closed standard stream, and be written to as one.
+static void fill_standard_streams(void) {
+    int descriptor = -1;
+    while ((descriptor = open("/dev/null", O_RDWR)) >= 0 && descriptor <= STDERR_FILENO)
+        continue;
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
+// A reader that stops early, as `head` does, has had what it wanted.
+static bool flush_output(frl_error *error) {
+    return (fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE ||
+           frl_fail(error, FRL_IO_FAILED, "cannot write the output: %s", frl_errno_text(errno));
+}
+
+int main(int argc, char **argv) {
+    fill_standard_streams();
+    frl_cli cli = {0};
+    frl_error error;
+    int result = uv_loop_init(&cli.loop);
+    bool done = result == 0 ? run(&cli, argc - 1, argv + 1, &error) && flush_output(&error)
+                            : frl_fail(&error, FRL_IO_FAILED, "cannot start: %s", uv_strerror(result));
+    if (!done) {
+        cli.exit_status = cli.exit_status ? cli.exit_status : frl_exit_status_for(&error);
+        frl_report_error(&error);
+        if (asks_for_json(argc - 1, argv + 1))
+            frl_output_json(json_pack("{s:o}", "error", frl_json_error(&error)), &error);
+    }
+    if (result == 0) {
+        frl_cli_disconnect(&cli);
+        uv_loop_close(&cli.loop);
+    }
+    frl_arena_free(&cli.reply);
+    return cli.exit_status;
+}

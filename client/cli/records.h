@@ -1,0 +1,27 @@
+// A run's metrics and log, from the daemon or from a run directory. `run` is a job id if it is all digits.
+#pragma once
+
+#include "client/cli/cli.h"
+#include "client/cli/display/chart.h"
+#include "core/format/metrics_csv.h"
+
+#define FRL_RETURN_METRIC "charts/episodic_return"
+
+typedef struct {
+    const char *const *names; // with none, every metric
+    int name_count;
+    void *context;
+    bool (*visit)(void *context, const frl_metric *metric, frl_error *error);
+} frl_metrics_query;
+
+// Visits the points in the order they were written. Fails with FRL_NOT_FOUND, saying what there is, if the
+// run has no point of some name.
+bool frl_read_metrics(frl_cli *cli, const char *run, const frl_metrics_query *query, frl_error *error);
+
+// The curve must start zeroed, and has a point if this succeeds.
+bool frl_read_curve(frl_cli *cli, const char *run, const char *name, frl_curve *curve, frl_error *error);
+
+// Appends the curve's title and chart, for standard output.
+void frl_write_chart(const frl_cli *cli, const char *name, const frl_curve *curve, frl_buffer *out);
+
+bool frl_read_log(frl_cli *cli, const char *run, frl_buffer *text, frl_error *error);
