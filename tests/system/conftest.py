@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from client_process import Client
 from daemon_process import Daemon
 from grpc_tools import protoc
 
@@ -61,3 +62,11 @@ def start_daemon(api, bin_dir, probe_actor, short_dir):
 def daemon(start_daemon):
     """A running daemon; `daemon.address` is for --connect."""
     return start_daemon()
+
+
+@pytest.fixture
+def client(bin_dir, short_dir):
+    """fastrl-client, with no daemon at its default address."""
+    client = Client(bin_dir / "fastrl-client", short_dir)
+    yield client
+    client.close()
