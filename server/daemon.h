@@ -18,7 +18,7 @@ enum { FRL_STOP_SIGNAL_COUNT = 3 };
 // Every gRPC call has this as its context.
 typedef struct {
     frl_data_dir data_dir;
-    frl_run_host host;
+    frl_runner_host host;
     frl_job_table table;
     frl_submissions submissions;
     frl_server *server;

@@ -22,7 +22,7 @@ typedef struct {
 
 struct frl_exchange {
     const frl_job_plan *plan;
-    frl_learner *learner;
+    frl_learner_thread *learner;
     const frl_learner_outline *outline;
     int depth; // of the rings
     frl_pacing pacing;
@@ -31,7 +31,7 @@ struct frl_exchange {
     seat seats[];
 };
 
-frl_exchange *frl_exchange_create(const frl_job_plan *plan, frl_learner *learner, frl_error *error) {
+frl_exchange *frl_exchange_create(const frl_job_plan *plan, frl_learner_thread *learner, frl_error *error) {
     frl_exchange *exchange = calloc(1, sizeof *exchange + plan->actors * sizeof(seat));
     if (!exchange) {
         frl_error_set(error, FRL_NO_MEMORY, "no memory for %d actors", plan->actors);
@@ -40,7 +40,7 @@ frl_exchange *frl_exchange_create(const frl_job_plan *plan, frl_learner *learner
     const frl_settings *settings = &plan->settings;
     exchange->plan = plan;
     exchange->learner = learner;
-    exchange->outline = frl_learner_outline_of(learner);
+    exchange->outline = frl_learner_thread_outline(learner);
     exchange->depth = settings->policy_lag + 1;
     exchange->pacing.rules = (frl_pacing_rules){
         .rounds = exchange->outline->rounds,
@@ -72,7 +72,7 @@ static void account_for_round(frl_time_shares *time, const frl_policy_version *v
 void frl_exchange_catch_up(frl_exchange *exchange, int64_t learnt, frl_job_status *status) {
     while (exchange->pacing.learnt < learnt) {
         int64_t round = exchange->pacing.learnt;
-        const frl_policy_version *version = frl_learner_version(exchange->learner, round + 1);
+        const frl_policy_version *version = frl_learner_thread_version(exchange->learner, round + 1);
         round_delay *delay = &exchange->delays[round % exchange->depth];
         account_for_round(&status->time, version, *delay);
         *delay = (round_delay){0};
@@ -115,7 +115,7 @@ static ProtobufCBinaryData weights_for(const frl_exchange *exchange, seat *to,
 }
 
 static void send_request(const frl_exchange *exchange, seat *to, const frl_request *request, frl_call *call) {
-    const frl_policy_version *version = frl_learner_version(exchange->learner, request->version);
+    const frl_policy_version *version = frl_learner_thread_version(exchange->learner, request->version);
     Fastrl__V1__DaemonMessage message = FASTRL__V1__DAEMON_MESSAGE__INIT;
     if (request->evaluation) {
         Fastrl__V1__EvaluationOrder order = FASTRL__V1__EVALUATION_ORDER__INIT;
@@ -127,7 +127,7 @@ static void send_request(const frl_exchange *exchange, seat *to, const frl_reque
         message.evaluate = &order;
         frl_call_send(call, &message);
     } else {
-        frl_order round = frl_learner_order(exchange->learner, request->round);
+        frl_order round = frl_learner_thread_order(exchange->learner, request->round);
         Fastrl__V1__Order order = frl_order_to_message(&round);
         order.weights = weights_for(exchange, to, version);
         message.body_case = FASTRL__V1__DAEMON_MESSAGE__BODY_ORDER;
@@ -159,8 +159,8 @@ bool frl_exchange_take_chunk(frl_exchange *exchange, int actor, frl_call *call,
     if (!frl_pacing_awaited(&exchange->pacing, &from->lease, false, &request))
         return frl_fail(error, FRL_BAD_INPUT, "a chunk of round %" PRId64 " came out of turn",
                         message->round);
-    frl_order order = frl_learner_order(exchange->learner, request.round);
-    frl_chunk *chunk = &frl_learner_chunks(exchange->learner, request.round)[actor];
+    frl_order order = frl_learner_thread_order(exchange->learner, request.round);
+    frl_chunk *chunk = &frl_learner_thread_chunks(exchange->learner, request.round)[actor];
     if (!frl_chunk_from_message(message, &order, from->lease.first_slot, from->lease.slots,
                                 &exchange->plan->spaces, chunk, error))
         return false;
@@ -176,7 +176,7 @@ bool frl_exchange_take_chunk(frl_exchange *exchange, int actor, frl_call *call,
     frl_pacing_answered(&exchange->pacing, &from->lease, &request);
     if (next_round_is_complete(exchange)) {
         exchange->submitted++;
-        frl_learner_submit(exchange->learner);
+        frl_learner_thread_submit(exchange->learner);
     }
     return true;
 }
@@ -190,7 +190,7 @@ const frl_policy_version *frl_exchange_take_evaluation(frl_exchange *exchange, i
         frl_error_set(error, FRL_BAD_INPUT, "an evaluation came out of turn");
         return NULL;
     }
-    const frl_policy_version *version = frl_learner_version(exchange->learner, request.version);
+    const frl_policy_version *version = frl_learner_thread_version(exchange->learner, request.version);
     if (message->step != version->progress.steps ||
         message->episodes != (uint32_t)exchange->plan->settings.eval_episodes ||
         message->capped_episodes > message->episodes) {

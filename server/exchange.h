@@ -3,12 +3,12 @@
 
 #include "proto/messages.h"
 #include "server/job_status.h"
-#include "server/learner.h"
+#include "server/learner_thread.h"
 
 typedef struct frl_exchange frl_exchange;
 
 // The learner must be ready. Once it has been told to stop, nothing more may be sent or taken.
-frl_exchange *frl_exchange_create(const frl_job_plan *plan, frl_learner *learner, frl_error *error);
+frl_exchange *frl_exchange_create(const frl_job_plan *plan, frl_learner_thread *learner, frl_error *error);
 void frl_exchange_destroy(frl_exchange *exchange); // after the learner's thread has ended
 
 // Takes in the rounds that have been learnt since the last call, and adds them to the status.

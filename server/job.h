@@ -1,7 +1,7 @@
 // The daemon's record of one job, from its submission until it is deleted.
 #pragma once
 
-#include "server/run.h"
+#include "server/runner.h"
 
 typedef struct frl_job {
     struct frl_job_table *table;
@@ -20,7 +20,7 @@ typedef struct frl_job {
 
     frl_job_plan *plan; // these two until it ends
     frl_run_dir *run_dir;
-    frl_run *run; // while it runs
+    frl_runner *run; // while it runs
 } frl_job;
 
 // Makes the run directory. The job is then queued.

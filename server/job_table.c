@@ -31,7 +31,7 @@ static void on_run_ended(void *context) {
 static void start(frl_job *job) {
     frl_run_dir_log(job->run_dir, "started on %s with threads: %d, actors: %d",
                     frl_backend_name(job->plan->backend), job->threads, job->actors);
-    frl_run_config config = {
+    frl_runner_config config = {
         .host = job->table->host,
         .job_id = job->id,
         .plan = job->plan,
@@ -41,7 +41,7 @@ static void start(frl_job *job) {
         .progressed = on_progress,
         .ended = on_run_ended,
     };
-    if ((job->run = frl_run_start(&config, &job->status.outcome)))
+    if ((job->run = frl_runner_start(&config, &job->status.outcome)))
         frl_watchers_notify(job);
     else
         release(job);
@@ -115,7 +115,7 @@ frl_job *frl_job_table_find(const frl_job_table *table, const char *id, frl_erro
 
 static void cancel(frl_job_table *table, frl_job *job, const char *reason) {
     if (job->run) {
-        frl_run_cancel(job->run, reason);
+        frl_runner_cancel(job->run, reason);
     } else if (is_queued(job)) {
         table->queued--;
         frl_error_set(&job->status.outcome, FRL_CANCELLED, "%s", reason);

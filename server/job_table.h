@@ -7,7 +7,7 @@
 
 // Start it zeroed, apart from the first five fields.
 typedef struct frl_job_table {
-    frl_run_host *host;
+    frl_runner_host *host;
     frl_data_dir *data_dir;
     frl_scheduler scheduler;
     void (*run_ended)(void *context);

@@ -150,7 +150,7 @@ static void greet_actor(frl_call *call, const Fastrl__V1__ActorMessage *message)
         return;
     }
     const frl_job *job = find_job(call, hello->job_id);
-    if (job && !(job->run && frl_supervisor_admit(frl_run_supervisor(job->run), hello->ticket, call)))
+    if (job && !(job->run && frl_supervisor_admit(frl_runner_supervisor(job->run), hello->ticket, call)))
         frl_call_refuse(
             call, FRL_STATUS_FAILED_PRECONDITION,
             "job %s has no place for this actor: the daemon starts all the actors that a job needs", job->id);

@@ -88,7 +88,7 @@ static void on_described(void *context, const frl_env_description *env, const fr
 }
 
 static void describe_next(frl_submissions *all) {
-    const frl_run_host *host = all->table->host;
+    const frl_runner_host *host = all->table->host;
     for (submission *next = all->oldest; next && all->describing < FRL_MAX_DESCRIBERS;) {
         submission *request = next;
         next = request->next;

@@ -1,4 +1,4 @@
-#include "server/learner.h"
+#include "server/learner_thread.h"
 
 #include "core/base/arena.h"
 #include "core/base/clock.h"
@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct frl_learner {
+struct frl_learner_thread {
     frl_learner_config config;
     int depth; // of the rings
     pthread_t thread;
@@ -33,18 +33,18 @@ struct frl_learner {
 };
 
 static void write_metric(void *context, int64_t step, const char *name, double value) {
-    frl_learner *learner = context;
+    frl_learner_thread *learner = context;
     frl_metric metric = {step, frl_now_seconds() - learner->start_seconds, name, value};
     frl_run_dir_add_metric(learner->config.run_dir, &metric);
     learner->metrics_written = true;
 }
 
 static bool is_stopping(void *context) {
-    frl_learner *learner = context;
+    frl_learner_thread *learner = context;
     return atomic_load_explicit(&learner->stopping, memory_order_relaxed);
 }
 
-static void publish(frl_learner *learner, frl_learner_state state) {
+static void publish(frl_learner_thread *learner, frl_learner_state state) {
     pthread_mutex_lock(&learner->lock);
     learner->state = state;
     pthread_mutex_unlock(&learner->lock);
@@ -52,7 +52,7 @@ static void publish(frl_learner *learner, frl_learner_state state) {
 }
 
 // Waits until more than this many rounds have been submitted. False if told to stop first.
-static bool await_round(frl_learner *learner, int64_t round) {
+static bool await_round(frl_learner_thread *learner, int64_t round) {
     pthread_mutex_lock(&learner->lock);
     while (learner->submitted <= round && !is_stopping(learner))
         pthread_cond_wait(&learner->changed, &learner->lock);
@@ -60,11 +60,11 @@ static bool await_round(frl_learner *learner, int64_t round) {
     return !is_stopping(learner);
 }
 
-static frl_policy_version *record_version(frl_learner *learner, int64_t number) {
+static frl_policy_version *record_version(frl_learner_thread *learner, int64_t number) {
     const float *weights = frl_policy_weights(frl_trainer_policy(learner->trainer));
     size_t bytes = learner->outline.weight_count * sizeof *weights;
 
-    const frl_policy_version *previous = number > 0 ? frl_learner_version(learner, number - 1) : NULL;
+    const frl_policy_version *previous = number > 0 ? frl_learner_thread_version(learner, number - 1) : NULL;
     bool unchanged = previous && memcmp((const void *)previous->weights, (const void *)weights, bytes) == 0;
     frl_policy_version *version = &learner->versions[number % learner->depth];
     version->revision = unchanged ? previous->revision : number;
@@ -73,7 +73,7 @@ static frl_policy_version *record_version(frl_learner *learner, int64_t number) 
     return version;
 }
 
-static bool prepare(frl_learner *learner, frl_error *error) {
+static bool prepare(frl_learner_thread *learner, frl_error *error) {
     const frl_job_plan *plan = learner->config.plan;
     frl_trainer_hooks hooks = {.context = learner, .metric = write_metric, .cancelled = is_stopping};
     learner->trainer = frl_trainer_create(&plan->settings, &plan->spaces, plan->backend,
@@ -94,17 +94,17 @@ static bool prepare(frl_learner *learner, frl_error *error) {
 }
 
 // The speed gets a point wherever the trainer's own curves do.
-static void write_speed(frl_learner *learner, int64_t steps, double now_seconds) {
+static void write_speed(frl_learner_thread *learner, int64_t steps, double now_seconds) {
     if (learner->metrics_written)
         write_metric(learner, steps, "charts/SPS", (double)steps / (now_seconds - learner->start_seconds));
     learner->metrics_written = false;
 }
 
-static bool learn_rounds(frl_learner *learner, frl_learner_state *state, frl_error *error) {
+static bool learn_rounds(frl_learner_thread *learner, frl_learner_state *state, frl_error *error) {
     double idle_since_seconds = learner->start_seconds = frl_now_seconds();
     while (await_round(learner, state->learnt)) {
         double begun_seconds = frl_now_seconds();
-        if (!frl_trainer_learn(learner->trainer, frl_learner_chunks(learner, state->learnt),
+        if (!frl_trainer_learn(learner->trainer, frl_learner_thread_chunks(learner, state->learnt),
                                learner->config.plan->actors, error))
             return false;
         frl_policy_version *version = record_version(learner, ++state->learnt);
@@ -119,7 +119,7 @@ static bool learn_rounds(frl_learner *learner, frl_learner_state *state, frl_err
 }
 
 static void *run_thread(void *context) {
-    frl_learner *learner = context;
+    frl_learner_thread *learner = context;
     frl_learner_state state = {.ready = prepare(learner, &learner->error)};
     if (state.ready)
         publish(learner, state);
@@ -135,7 +135,7 @@ static void *run_thread(void *context) {
     return NULL;
 }
 
-static void free_learner(frl_learner *learner) {
+static void free_learner(frl_learner_thread *learner) {
     pthread_cond_destroy(&learner->changed);
     pthread_mutex_destroy(&learner->lock);
     frl_arena_free(&learner->weights);
@@ -144,8 +144,8 @@ static void free_learner(frl_learner *learner) {
     free(learner);
 }
 
-frl_learner *frl_learner_start(const frl_learner_config *config, frl_error *error) {
-    frl_learner *learner = calloc(1, sizeof *learner);
+frl_learner_thread *frl_learner_thread_start(const frl_learner_config *config, frl_error *error) {
+    frl_learner_thread *learner = calloc(1, sizeof *learner);
     if (!learner) {
         frl_error_set(error, FRL_NO_MEMORY, "no memory for a learner");
         return NULL;
@@ -162,44 +162,44 @@ frl_learner *frl_learner_start(const frl_learner_config *config, frl_error *erro
     return NULL;
 }
 
-frl_learner_state frl_learner_poll(frl_learner *learner) {
+frl_learner_state frl_learner_thread_poll(frl_learner_thread *learner) {
     pthread_mutex_lock(&learner->lock);
     frl_learner_state state = learner->state;
     pthread_mutex_unlock(&learner->lock);
     return state;
 }
 
-const frl_learner_outline *frl_learner_outline_of(const frl_learner *learner) {
+const frl_learner_outline *frl_learner_thread_outline(const frl_learner_thread *learner) {
     return &learner->outline;
 }
 
-const frl_policy_version *frl_learner_version(const frl_learner *learner, int64_t version) {
+const frl_policy_version *frl_learner_thread_version(const frl_learner_thread *learner, int64_t version) {
     return &learner->versions[version % learner->depth];
 }
 
-frl_order frl_learner_order(const frl_learner *learner, int64_t round) {
+frl_order frl_learner_thread_order(const frl_learner_thread *learner, int64_t round) {
     return frl_trainer_order(learner->trainer, round);
 }
 
-frl_chunk *frl_learner_chunks(frl_learner *learner, int64_t round) {
+frl_chunk *frl_learner_thread_chunks(frl_learner_thread *learner, int64_t round) {
     return &learner->chunks[round % learner->depth * learner->config.plan->actors];
 }
 
-void frl_learner_submit(frl_learner *learner) {
+void frl_learner_thread_submit(frl_learner_thread *learner) {
     pthread_mutex_lock(&learner->lock);
     learner->submitted++;
     pthread_mutex_unlock(&learner->lock);
     pthread_cond_signal(&learner->changed);
 }
 
-void frl_learner_stop(frl_learner *learner) {
+void frl_learner_thread_stop(frl_learner_thread *learner) {
     pthread_mutex_lock(&learner->lock);
     atomic_store(&learner->stopping, true);
     pthread_mutex_unlock(&learner->lock);
     pthread_cond_signal(&learner->changed);
 }
 
-void frl_learner_destroy(frl_learner *learner) {
+void frl_learner_thread_destroy(frl_learner_thread *learner) {
     pthread_join(learner->thread, NULL);
     free_learner(learner);
 }

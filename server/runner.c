@@ -1,4 +1,4 @@
-#include "server/run.h"
+#include "server/runner.h"
 
 #include "server/exchange.h"
 #include "server/saver.h"
@@ -8,14 +8,14 @@
 
 enum { TICK_MS = 100 };
 
-struct frl_run {
-    frl_run_config config;
+struct frl_runner {
+    frl_runner_config config;
     uv_async_t learner_news;
     uv_timer_t tick;
     int open_handles;
 
     frl_supervisor *supervisor;
-    frl_learner *learner;
+    frl_learner_thread *learner;
     frl_saver saver;
     frl_exchange *exchange; // these two once the learner is ready
     frl_policy *policy;     // takes the weights that are to be saved
@@ -26,7 +26,7 @@ struct frl_run {
 };
 
 // The first reason decides the outcome, except that a later failure overrules a success or a cancellation.
-static void end_run(frl_run *run, const frl_error *reason) {
+static void end_run(frl_runner *run, const frl_error *reason) {
     frl_error *outcome = &run->config.status->outcome;
     bool failure = reason && reason->code != FRL_CANCELLED;
     if (reason && (!run->ending || (failure && (outcome->code == FRL_OK || outcome->code == FRL_CANCELLED))))
@@ -34,34 +34,34 @@ static void end_run(frl_run *run, const frl_error *reason) {
     if (run->ending)
         return;
     run->ending = true;
-    frl_learner_stop(run->learner);
+    frl_learner_thread_stop(run->learner);
     frl_supervisor_dismiss(run->supervisor);
 }
 
 static void on_handle_closed(uv_handle_t *handle) {
-    frl_run *run = handle->data;
+    frl_runner *run = handle->data;
     if (--run->open_handles > 0)
         return;
     if (run->policy)
         frl_policy_destroy(run->policy);
     frl_exchange_destroy(run->exchange);
     frl_supervisor_destroy(run->supervisor);
-    frl_run_config config = run->config;
+    frl_runner_config config = run->config;
     free(run);
     config.ended(config.context);
 }
 
-static void close_if_quiet(frl_run *run) {
+static void close_if_quiet(frl_runner *run) {
     if (!run->learner || !run->learner_ended || run->saver.busy ||
         frl_supervisor_has_processes(run->supervisor))
         return;
-    frl_learner_destroy(run->learner); // first, because its thread may still be signalling the loop
+    frl_learner_thread_destroy(run->learner); // first, because its thread may still be signalling the loop
     run->learner = NULL;
     uv_close((uv_handle_t *)&run->learner_news, on_handle_closed);
     uv_close((uv_handle_t *)&run->tick, on_handle_closed);
 }
 
-static void save_policy(frl_run *run, frl_save_kind kind, const frl_policy_version *version) {
+static void save_policy(frl_runner *run, frl_save_kind kind, const frl_policy_version *version) {
     frl_error error;
     frl_policy_set_weights(run->policy, version->weights);
     if (!frl_saver_save(&run->saver, kind, run->policy, &error))
@@ -74,33 +74,33 @@ static void on_saved(void *context, const frl_error *error) {
     close_if_quiet(context);
 }
 
-static void send_requests(frl_run *run, int actor) {
+static void send_requests(frl_runner *run, int actor) {
     frl_call *call = frl_supervisor_stream(run->supervisor, actor);
     if (call && run->exchange)
         frl_exchange_send(run->exchange, actor, frl_supervisor_incarnation(run->supervisor, actor), call);
 }
 
-static bool meet_learner(frl_run *run, frl_error *error) {
-    const frl_buffer *file = &frl_learner_outline_of(run->learner)->first_policy;
+static bool meet_learner(frl_runner *run, frl_error *error) {
+    const frl_buffer *file = &frl_learner_thread_outline(run->learner)->first_policy;
     return (run->policy = frl_policy_decode(file->data, file->size, error)) &&
            (run->exchange = frl_exchange_create(run->config.plan, run->learner, error));
 }
 
-static void follow_learner(frl_run *run, const frl_learner_state *state) {
+static void follow_learner(frl_runner *run, const frl_learner_state *state) {
     frl_exchange_catch_up(run->exchange, state->learnt, run->config.status);
     for (int actor = 0; actor < run->config.plan->actors; actor++)
         send_requests(run, actor);
     if (!run->last_policy_saved && (state->ended || frl_exchange_all_learnt(run->exchange))) {
         run->last_policy_saved = true;
-        save_policy(run, FRL_SAVE_LAST, frl_learner_version(run->learner, state->learnt));
+        save_policy(run, FRL_SAVE_LAST, frl_learner_thread_version(run->learner, state->learnt));
     }
     if (frl_exchange_finished(run->exchange))
         end_run(run, NULL);
 }
 
 static void on_learner_news(uv_async_t *handle) {
-    frl_run *run = handle->data;
-    frl_learner_state state = frl_learner_poll(run->learner);
+    frl_runner *run = handle->data;
+    frl_learner_state state = frl_learner_thread_poll(run->learner);
     frl_error error;
     if (state.ready && !run->policy && !meet_learner(run, &error))
         end_run(run, &error);
@@ -113,10 +113,10 @@ static void on_learner_news(uv_async_t *handle) {
 }
 
 static void wake_loop(void *context) {
-    uv_async_send(&((frl_run *)context)->learner_news);
+    uv_async_send(&((frl_runner *)context)->learner_news);
 }
 
-static void write_evaluation(const frl_run *run, const Fastrl__V1__Evaluation *result) {
+static void write_evaluation(const frl_runner *run, const Fastrl__V1__Evaluation *result) {
     double seconds = frl_train_seconds(&run->config.status->time);
     const frl_metric metrics[] = {
         {result->step, seconds, "eval/episodic_return", result->return_mean},
@@ -134,7 +134,8 @@ static void write_evaluation(const frl_run *run, const Fastrl__V1__Evaluation *r
                         result->capped_episodes, run->config.plan->settings.eval_max_steps);
 }
 
-static bool take_evaluation(frl_run *run, int actor, const Fastrl__V1__Evaluation *result, frl_error *error) {
+static bool take_evaluation(frl_runner *run, int actor, const Fastrl__V1__Evaluation *result,
+                            frl_error *error) {
     const frl_policy_version *version = frl_exchange_take_evaluation(run->exchange, actor, result, error);
     if (!version)
         return false;
@@ -154,7 +155,7 @@ static bool take_evaluation(frl_run *run, int actor, const Fastrl__V1__Evaluatio
 
 static bool on_answer(void *context, int actor, frl_call *call, const Fastrl__V1__ActorMessage *message,
                       frl_error *error) {
-    frl_run *run = context;
+    frl_runner *run = context;
     if (message->body_case == FASTRL__V1__ACTOR_MESSAGE__BODY_FAILURE) {
         frl_error failure;
         frl_error_from_message(message->failure, &failure);
@@ -173,12 +174,12 @@ static void on_joined(void *context, int actor) {
 }
 
 static bool actor_owes(void *context, int actor) {
-    const frl_run *run = context;
+    const frl_runner *run = context;
     return run->exchange && frl_exchange_owes(run->exchange, actor);
 }
 
 static void on_restarted(void *context, int actor, const char *cause) {
-    frl_run *run = context;
+    frl_runner *run = context;
     frl_job_status *status = run->config.status;
     status->actor_restarts++;
     snprintf(status->last_restart_cause, sizeof status->last_restart_cause, "%s", cause);
@@ -195,7 +196,7 @@ static void on_reaped(void *context) {
 }
 
 static void on_tick(uv_timer_t *timer) {
-    frl_run *run = timer->data;
+    frl_runner *run = timer->data;
     frl_supervisor_tick(run->supervisor, TICK_MS / 1000.0);
     frl_error error;
     if (!frl_run_dir_flush(run->config.run_dir, &error))
@@ -203,8 +204,8 @@ static void on_tick(uv_timer_t *timer) {
     run->config.progressed(run->config.context);
 }
 
-static frl_supervisor *create_supervisor(frl_run *run, frl_error *error) {
-    const frl_run_config *config = &run->config;
+static frl_supervisor *create_supervisor(frl_runner *run, frl_error *error) {
+    const frl_runner_config *config = &run->config;
     frl_supervisor_config supervision = {
         .loop = config->host->loop,
         .program = config->host->actor_program,
@@ -219,14 +220,14 @@ static frl_supervisor *create_supervisor(frl_run *run, frl_error *error) {
 }
 
 static void free_unstarted(uv_handle_t *handle) {
-    frl_run *run = handle->data;
+    frl_runner *run = handle->data;
     frl_supervisor_destroy(run->supervisor);
     free(run);
 }
 
-frl_run *frl_run_start(const frl_run_config *config, frl_error *error) {
+frl_runner *frl_runner_start(const frl_runner_config *config, frl_error *error) {
     uv_loop_t *loop = config->host->loop;
-    frl_run *run = calloc(1, sizeof *run);
+    frl_runner *run = calloc(1, sizeof *run);
     if (!run || uv_async_init(loop, &run->learner_news, on_learner_news) != 0) {
         free(run);
         frl_error_set(error, FRL_NO_MEMORY, "no memory to start the job");
@@ -238,7 +239,7 @@ frl_run *frl_run_start(const frl_run_config *config, frl_error *error) {
 
     frl_learner_config learning = {config->plan, &config->host->budget, config->run_dir, wake_loop, run};
     if (!(run->supervisor = create_supervisor(run, error)) ||
-        !(run->learner = frl_learner_start(&learning, error))) {
+        !(run->learner = frl_learner_thread_start(&learning, error))) {
         uv_close((uv_handle_t *)&run->learner_news, free_unstarted);
         return NULL;
     }
@@ -253,12 +254,12 @@ frl_run *frl_run_start(const frl_run_config *config, frl_error *error) {
     return run;
 }
 
-void frl_run_cancel(frl_run *run, const char *reason) {
+void frl_runner_cancel(frl_runner *run, const char *reason) {
     frl_error error;
     frl_error_set(&error, FRL_CANCELLED, "%s", reason);
     end_run(run, &error);
 }
 
-frl_supervisor *frl_run_supervisor(const frl_run *run) {
+frl_supervisor *frl_runner_supervisor(const frl_runner *run) {
     return run->supervisor;
 }

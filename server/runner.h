@@ -6,7 +6,7 @@
 #include "server/job_status.h"
 #include "server/supervisor.h"
 
-typedef struct frl_run frl_run;
+typedef struct frl_runner frl_runner;
 
 // What all of a daemon's runs share.
 typedef struct {
@@ -14,11 +14,11 @@ typedef struct {
     frl_core_budget budget;
     const char *actor_program;
     const char *address; // where actors find the daemon
-} frl_run_host;
+} frl_runner_host;
 
 // The pointers outlive the run.
 typedef struct {
-    frl_run_host *host;
+    frl_runner_host *host;
     const char *job_id;
     const frl_job_plan *plan;
     frl_run_dir *run_dir;
@@ -28,12 +28,12 @@ typedef struct {
     void (*progressed)(void *context); // about ten times a second
     // The status has its outcome, the policy is saved, and no thread or process is left. The run is freed.
     void (*ended)(void *context);
-} frl_run_config;
+} frl_runner_config;
 
 // Handlers run only from later turns of the loop. NULL if not even a start could be made.
-frl_run *frl_run_start(const frl_run_config *config, frl_error *error);
+frl_runner *frl_runner_start(const frl_runner_config *config, frl_error *error);
 
 // Does nothing to a run that is ending already.
-void frl_run_cancel(frl_run *run, const char *reason);
+void frl_runner_cancel(frl_runner *run, const char *reason);
 
-frl_supervisor *frl_run_supervisor(const frl_run *run);
+frl_supervisor *frl_runner_supervisor(const frl_runner *run);

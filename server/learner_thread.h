@@ -8,7 +8,7 @@
 #include "core/job/run_dir.h"
 #include "server/job_plan.h"
 
-typedef struct frl_learner frl_learner;
+typedef struct frl_learner_thread frl_learner_thread;
 
 typedef struct {
     const frl_job_plan *plan; // these three outlive the learner
@@ -22,7 +22,7 @@ typedef struct {
     bool ready;             // the trainer has been made, and version 0 is there
     int64_t learnt;         // rounds, and so the newest version
     const frl_error *error; // why it will learn no more, or NULL
-    bool ended;             // the thread is done, so frl_learner_destroy will not block
+    bool ended;             // the thread is done, so frl_learner_thread_destroy will not block
 } frl_learner_state;
 
 // What is fixed once the trainer has been made.
@@ -42,22 +42,22 @@ typedef struct {
     double learn_seconds; // spent learning from it
 } frl_policy_version;
 
-frl_learner *frl_learner_start(const frl_learner_config *config, frl_error *error);
-frl_learner_state frl_learner_poll(frl_learner *learner);
+frl_learner_thread *frl_learner_thread_start(const frl_learner_config *config, frl_error *error);
+frl_learner_state frl_learner_thread_poll(frl_learner_thread *learner);
 
 // Once ready.
-const frl_learner_outline *frl_learner_outline_of(const frl_learner *learner);
-const frl_policy_version *frl_learner_version(const frl_learner *learner, int64_t version);
+const frl_learner_outline *frl_learner_thread_outline(const frl_learner_thread *learner);
+const frl_policy_version *frl_learner_thread_version(const frl_learner_thread *learner, int64_t version);
 
 // Once ready, and until the stop.
-frl_order frl_learner_order(const frl_learner *learner, int64_t round);
+frl_order frl_learner_thread_order(const frl_learner_thread *learner, int64_t round);
 
 // The round's chunks, one per actor, to be filled in. Their arrays must last until the round is learnt.
-frl_chunk *frl_learner_chunks(frl_learner *learner, int64_t round);
+frl_chunk *frl_learner_thread_chunks(frl_learner_thread *learner, int64_t round);
 
 // Hands over the next round, whose chunks are all in place.
-void frl_learner_submit(frl_learner *learner);
+void frl_learner_thread_submit(frl_learner_thread *learner);
 
 // Asks the thread to end, even in the middle of a round. Its versions remain.
-void frl_learner_stop(frl_learner *learner);
-void frl_learner_destroy(frl_learner *learner); // after the stop
+void frl_learner_thread_stop(frl_learner_thread *learner);
+void frl_learner_thread_destroy(frl_learner_thread *learner); // after the stop
