@@ -52,8 +52,10 @@ def test_simultaneous_runs_get_their_own_readable_directories(client):
 def test_a_terminal_shows_a_bar_then_the_curve_and_the_result(client):
     shown = client.on_terminal("train", *job_flags(SMALL_PPO), "--out", "run", columns=72, rows=24)
     plain = re.sub(r"\x1b\[[0-9;]*[mK]", "", shown)
-    order = r"\r━+ 100%.*episodic_return.*┤.*[\u2801-\u28ff].*└.*evaluation +return \d.*run directory +\S+/run\r\n$"
-    assert re.search(order, plain, re.DOTALL)
+    chart = r"episodic_return.*┤.*[\u2801-\u28ff].*└"
+    assert re.search(
+        rf"\r━+ 100%.*{chart}.*evaluation +return \d.*run directory +\S+/run\r\n$", plain, re.DOTALL
+    )
     drawn = [line for line in re.split("[\r\n]", plain) if re.search("[━─┤│]", line)]
     assert len(drawn) > 8 and max(map(len, drawn)) < 72
 

@@ -94,11 +94,12 @@ static value_axis choose_axis(const chart *c, int max_rows) {
     }
     int most_intervals = FRL_MAX(2, (max_rows - 1) / 2);
     value_axis axis = {.spacing = round_spacing((high - low) * ROWS_PER_TICK / (max_rows + 2))};
-    for (;; axis.spacing = round_spacing(axis.spacing * 1.5)) { // ends once a spacing covers the span
+    for (;;) { // ends once a spacing covers the span
         axis.first_tick = floor(low / axis.spacing + 1e-9);
         axis.intervals = (int)fmax(1, ceil(high / axis.spacing - 1e-9) - axis.first_tick);
         if (axis.intervals <= most_intervals)
             break;
+        axis.spacing = round_spacing(axis.spacing * 1.5);
     }
     axis.rows_per_interval = (max_rows - 1) / axis.intervals;
     return axis;

@@ -9,8 +9,9 @@
 
 enum { MAX_COLUMNS = 16 };
 
-void frl_table_add_row(frl_table *table, const char *const *cells) {
-    for (size_t column = 0; table->alignments[column]; column++) {
+void frl_table_add_row(frl_table *table, const char *const *cells, size_t count) {
+    assert(count == strlen(table->alignments));
+    for (size_t column = 0; column < count; column++) {
         size_t start = table->cells.size;
         frl_terminal_clean(cells[column], strlen(cells[column]), &table->cells);
         for (size_t i = start; i < table->cells.size; i++)
@@ -29,7 +30,6 @@ void frl_table_add_fact(frl_table *table, const char *label, const char *format,
     table->cells.failed |= !made;
     if (!made)
         return;
-    assert(strlen(table->alignments) == 2);
     FRL_TABLE_ROW(table, label, text);
     free(text);
 }

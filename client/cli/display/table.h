@@ -10,8 +10,10 @@ typedef struct {
 } frl_table;
 
 // `cells` has one text per column.
-void frl_table_add_row(frl_table *table, const char *const *cells);
-#define FRL_TABLE_ROW(table, ...) frl_table_add_row(table, (const char *const[]){__VA_ARGS__})
+void frl_table_add_row(frl_table *table, const char *const *cells, size_t count);
+#define FRL_TABLE_ROW(table, ...)                                \
+    frl_table_add_row(table, (const char *const[]){__VA_ARGS__}, \
+                      FRL_COUNT(((const char *const[]){__VA_ARGS__})))
 
 // A row of a table with two columns.
 void frl_table_add_fact(frl_table *table, const char *label, const char *format, ...) FRL_PRINTF(3);
