@@ -23,11 +23,14 @@
 #define FRL_MAX_GRAPH_NODES 8192
 #define FRL_MAX_GRAPH_STATES 1024
 #define FRL_MAX_GRAPH_PROGRAMS 16
+#define FRL_MAX_GRAPH_COLS (4 << 20)
 #define FRL_MAX_STATE_NAME_BYTES 64
 
 // Files.
 #define FRL_MAX_PATH_BYTES 4096 // with the terminator
 #define FRL_MAX_POLICY_BYTES (256 << 20)
+#define FRL_MAX_POLICY_WEIGHTS (60 << 20)    // so that they fit a policy file
+#define FRL_MAX_POLICY_ROW_FLOATS (32 << 20) // in all the values of its graph
 #define FRL_MAX_STORED_RANK 8
 #define FRL_MAX_STORED_TENSORS 65536
 #define FRL_MAX_SAFETENSORS_HEADER_BYTES (8 << 20)

@@ -1,0 +1,166 @@
+#include "core/graph/autodiff.h"
+
+#include "core/base/arena.h"
+#include "core/graph/build.h"
+
+typedef struct {
+    frl_graph *g;
+    frl_params params;
+    bool *reaches_params; // per node
+    frl_node *gradients;  // per node: what its consumers have sent so far
+    bool *written;        // per parameter
+} tape;
+
+static bool is_param(const tape *t, frl_state state) {
+    return state.id >= t->params.first.id && state.id < t->params.first.id + t->params.count;
+}
+
+static bool blocks_gradient(frl_op op) {
+    return op == FRL_OP_DETACH || op == FRL_OP_AT_MOST || op == FRL_OP_EQUAL || op == FRL_OP_ARGMAX;
+}
+
+static void mark_paths(tape *t, int first, int last) {
+    for (int id = first; id <= last; id++) {
+        const frl_node_def *def = &t->g->nodes[id];
+        bool reaches = (def->op == FRL_OP_READ || def->op == FRL_OP_LINEAR) && is_param(t, def->states[0]);
+        for (int i = def->op == FRL_OP_SELECT ? 1 : 0; i < FRL_OP_INPUTS; i++)
+            reaches = reaches || t->reaches_params[def->inputs[i].id];
+        t->reaches_params[id] = reaches && !blocks_gradient(def->op);
+    }
+}
+
+// Adds to a node's gradient, after summing over the axes along which the node was broadcast.
+static void send(tape *t, frl_node node, frl_node gradient) {
+    frl_graph *g = t->g;
+    frl_shape shape = frl_shape_of(g, node);
+    if (shape.cols == 1)
+        gradient = frl_sum(g, gradient, FRL_COLS);
+    if (shape.members == 1)
+        gradient = frl_sum(g, gradient, FRL_MEMBERS);
+    if (!shape.batched && frl_shape_of(g, gradient).batched)
+        gradient = frl_sum_rows(g, gradient);
+    frl_node earlier = t->gradients[node.id];
+    t->gradients[node.id] = earlier.id ? frl_add(g, earlier, gradient) : gradient;
+}
+
+// Passes dy where `mask` is set, or where it is not.
+static frl_node masked(frl_graph *g, frl_node mask, bool where_set, frl_node dy) {
+    frl_node zero = frl_constant(g, 0);
+    return where_set ? frl_select(g, mask, dy, zero) : frl_select(g, mask, zero, dy);
+}
+
+// The gradient of input number `which` of node y, given y's own.
+static frl_node input_gradient(frl_graph *g, frl_node y, int which, frl_node dy) {
+    const frl_node_def *def = &g->nodes[y.id];
+    frl_node a = def->inputs[0];
+    frl_node b = def->inputs[1];
+    frl_shape a_shape = frl_shape_of(g, a);
+    bool first = which == 0;
+    switch (def->op) {
+    case FRL_OP_COPY:
+    case FRL_OP_ADD: return dy;
+    case FRL_OP_NEG: return frl_neg(g, dy);
+    case FRL_OP_SUB: return first ? dy : frl_neg(g, dy);
+    case FRL_OP_MUL: return frl_mul(g, dy, first ? b : a);
+    case FRL_OP_DIV: return frl_div(g, first ? dy : frl_neg(g, frl_mul(g, dy, y)), b);
+    case FRL_OP_MIN: return masked(g, frl_at_most(g, a, b), first, dy);
+    case FRL_OP_MAX: return masked(g, frl_at_most(g, b, a), first, dy);
+    case FRL_OP_SELECT: return masked(g, a, which == 1, dy);
+    case FRL_OP_SQRT: return frl_div(g, dy, frl_add(g, y, y));
+    case FRL_OP_EXP: return frl_mul(g, dy, y);
+    case FRL_OP_LOG: return frl_div(g, dy, a);
+    case FRL_OP_RELU: return frl_binary(g, FRL_OP_RELU_GRAD, dy, y);
+    case FRL_OP_TANH: return frl_binary(g, FRL_OP_TANH_GRAD, dy, y);
+    case FRL_OP_ELU: return frl_binary(g, FRL_OP_ELU_GRAD, dy, y);
+    case FRL_OP_LEAKY_RELU: return frl_binary(g, FRL_OP_LEAKY_RELU_GRAD, dy, y);
+    case FRL_OP_SLICE: return frl_slice(g, dy, -def->first, a_shape.cols);
+    case FRL_OP_CONCAT:
+        return frl_slice(g, dy, first ? 0 : a_shape.cols, frl_shape_of(g, first ? a : b).cols);
+    case FRL_OP_SUM:
+    case FRL_OP_SUM_ROWS: return frl_broadcast(g, dy, a_shape);
+    case FRL_OP_LARGEST: {
+        int length = frl_axis_length(a_shape, def->axis);
+        return masked(g, frl_one_hot(g, frl_argmax(g, a, def->axis), def->axis, length), true, dy);
+    }
+    default: frl_graph_fail(g, "%s has no gradient", frl_op_describe(def->op)->name); return (frl_node){0};
+    }
+}
+
+static void write_gradient(tape *t, frl_node_def def) {
+    def.accumulate = t->written[def.states[0].id - t->params.first.id];
+    for (int i = 0; i < FRL_OP_STATES && def.states[i].id; i++) {
+        if (is_param(t, def.states[i]))
+            t->written[def.states[i].id - t->params.first.id] = true;
+        else
+            frl_graph_fail(t->g, "\"%s\" must be trained with its layer",
+                           t->g->states[def.states[i].id].name);
+    }
+    frl_emit(t->g, def);
+}
+
+static void send_through_weights(tape *t, frl_node x, int first_col, frl_state weights, frl_node dy) {
+    if (!t->reaches_params[x.id])
+        return;
+    send(t, x,
+         frl_emit(t->g, (frl_node_def){FRL_OP_LINEAR_INPUT_GRAD, .shape.cols = frl_shape_of(t->g, x).cols,
+                                       .inputs = {dy}, .states = {weights}, .first = first_col}));
+}
+
+static void linear_backward(tape *t, frl_node y, frl_node dy) {
+    frl_graph *g = t->g;
+    const frl_node_def *def = &g->nodes[y.id];
+    frl_node x = def->inputs[0];
+    frl_state weights = def->states[0];
+    for (int later = y.id + 1; later < g->node_count; later++)
+        if (frl_nodes_conflict(def, &g->nodes[later]))
+            frl_graph_fail(g, "\"%s\" changes between its use and its gradient", g->states[weights.id].name);
+
+    if (is_param(t, weights))
+        write_gradient(
+            t, (frl_node_def){FRL_OP_LINEAR_GRAD, .inputs = {x, dy}, .states = {weights, def->states[1]}});
+
+    // A critic's input is (observation, action), and only the action's columns need a gradient.
+    const frl_node_def *input = &g->nodes[x.id];
+    if (input->op == FRL_OP_CONCAT) {
+        send_through_weights(t, input->inputs[0], 0, weights, dy);
+        send_through_weights(t, input->inputs[1], frl_shape_of(g, input->inputs[0]).cols, weights, dy);
+    } else {
+        send_through_weights(t, x, 0, weights, dy);
+    }
+}
+
+static void node_backward(tape *t, frl_node y, frl_node dy) {
+    const frl_node_def *def = &t->g->nodes[y.id];
+    if (def->op == FRL_OP_LINEAR) {
+        linear_backward(t, y, dy);
+    } else if (def->op == FRL_OP_READ) {
+        write_gradient(t, (frl_node_def){FRL_OP_READ_GRAD, .inputs = {dy}, .states = {def->states[0]}});
+    } else {
+        for (int i = def->op == FRL_OP_SELECT ? 1 : 0; i < FRL_OP_INPUTS; i++)
+            if (t->reaches_params[def->inputs[i].id])
+                send(t, def->inputs[i], input_gradient(t->g, y, i, dy));
+    }
+}
+
+void frl_backward(frl_graph *g, frl_node loss, frl_params params) {
+    frl_arena arena = {0};
+    tape t = {g, params, FRL_NEW(&arena, bool, g->node_count), FRL_NEW(&arena, frl_node, g->node_count),
+              FRL_NEW(&arena, bool, params.count)};
+    if (arena.failed)
+        frl_graph_fail(g, "out of memory for differentiation");
+    if (!frl_same_shape(frl_shape_of(g, loss), (frl_shape){FRL_F32, 1, 1, false}))
+        frl_graph_fail(g, "a loss must be one number");
+
+    if (g->error.code == FRL_OK) {
+        int first = g->programs[g->program_count - 1].first_node;
+        mark_paths(&t, first, loss.id);
+        t.gradients[loss.id] = frl_constant(g, 1);
+        for (int id = loss.id; id >= first; id--)
+            if (t.reaches_params[id] && t.gradients[id].id)
+                node_backward(&t, (frl_node){id}, t.gradients[id]);
+        for (int i = 0; i < params.count; i++)
+            if (!t.written[i])
+                frl_graph_fail(g, "the loss does not depend on \"%s\"", g->states[params.first.id + i].name);
+    }
+    frl_arena_free(&arena);
+}

@@ -1,0 +1,71 @@
+// A backend is a table of functions that gives a graph memory and runs its programs.
+#pragma once
+
+#include "core/base/core_budget.h"
+#include "core/graph/graph.h"
+
+typedef struct frl_backend frl_backend;
+
+typedef struct {
+    int threads;             // slices of the rows, which decide the order of sums; 0 means 1
+    frl_core_budget *budget; // limits the threads that are really used; may be NULL
+    bool training;           // flush denormals, and allow kernels whose rounding depends on the batch
+} frl_session_options;
+
+// A graph with its memory. Each backend's own session starts with this. One thread uses it at a time.
+typedef struct {
+    const frl_backend *backend;
+    const frl_graph *graph;
+} frl_session;
+
+// The rows of a state are counted through its members, and the host's copy of them is dense.
+struct frl_backend {
+    const char *name;
+
+    // Makes every allocation, and zeroes all state. The graph must outlive the session, unchanged.
+    frl_session *(*open)(const frl_backend *backend, const frl_graph *graph, frl_session_options options,
+                         frl_error *error);
+    void (*close)(frl_session *session);
+
+    // Runs on `rows` rows, from 1 to the program's maximum. Ops that use a table's own rows start at
+    // `first_row`.
+    void (*run)(frl_session *session, frl_program program, int first_row, int rows);
+
+    void (*write)(frl_session *session, frl_state state, int first_row, int rows, const void *data);
+    void (*read)(frl_session *session, frl_state state, int first_row, int rows, void *data);
+    void (*read_gradient)(frl_session *session, frl_state state, float *data); // the last, before clipping
+};
+
+static inline frl_session *frl_open(const frl_backend *backend, const frl_graph *graph,
+                                    frl_session_options options, frl_error *error) {
+    return frl_graph_ok(graph, error) ? backend->open(backend, graph, options, error) : NULL;
+}
+
+static inline void frl_close(frl_session *session) {
+    if (session)
+        session->backend->close(session);
+}
+
+static inline void frl_run(frl_session *session, frl_program program, int first_row, int rows) {
+    session->backend->run(session, program, first_row, rows);
+}
+
+static inline void frl_upload_rows(frl_session *session, frl_state state, int first_row, int rows,
+                                   const void *data) {
+    session->backend->write(session, state, first_row, rows, data);
+}
+
+static inline void frl_download_rows(frl_session *session, frl_state state, int first_row, int rows,
+                                     void *data) {
+    session->backend->read(session, state, first_row, rows, data);
+}
+
+static inline void frl_upload(frl_session *session, frl_state state, const void *data) {
+    const frl_state_def *def = &session->graph->states[state.id];
+    frl_upload_rows(session, state, 0, def->members * def->rows, data);
+}
+
+static inline void frl_download(frl_session *session, frl_state state, void *data) {
+    const frl_state_def *def = &session->graph->states[state.id];
+    frl_download_rows(session, state, 0, def->members * def->rows, data);
+}

@@ -1,0 +1,36 @@
+// What the random ops draw, so that all backends agree.
+#pragma once
+
+#include "core/base/rng.h"
+#include "core/graph/graph.h"
+
+// The key of a random op's draws in one run; a row's bits are frl_derive(key, row). A shuffle keeps its key
+// for as many runs as one pass over its rows takes.
+static inline uint64_t frl_run_key(const frl_node_def *def, const frl_program_def *program, int64_t run) {
+    int runs_per_key = def->op == FRL_OP_SHUFFLED_INDEX ? FRL_CEIL_DIV(def->count, program->max_rows) : 1;
+    return frl_derive(def->key, (uint64_t)(run / runs_per_key));
+}
+
+// Threefry-2x32 with 20 rounds (Salmon et al., 2011), which needs only 32-bit adds, shifts and xors. `word`
+// is uint32_t or a vector of them. x0 and x1 hold the counter, and then the random bits.
+#define FRL_THREEFRY(word, key0, key1, x0, x1)                                 \
+    do {                                                                       \
+        const int rotations[8] = {13, 15, 26, 6, 17, 29, 16, 24};              \
+        const word schedule[3] = {key0, key1, (key0) ^ (key1) ^ 0x1BD11BDAU};  \
+        (x0) += schedule[0];                                                   \
+        (x1) += schedule[1];                                                   \
+        _Pragma("GCC unroll 20") for (uint32_t turn = 1; turn <= 20; turn++) { \
+            int bits = rotations[(turn - 1) % 8];                              \
+            (x0) += (x1);                                                      \
+            (x1) = ((x1) << bits | (x1) >> (32 - bits)) ^ (x0);                \
+            if (turn % 4 == 0) {                                               \
+                (x0) += schedule[turn / 4 % 3];                                \
+                (x1) += schedule[(turn / 4 + 1) % 3] + turn / 4;               \
+            }                                                                  \
+        }                                                                      \
+    } while (0)
+
+// Column `col` of a row whose key is `key`: Threefry of the counter (col, 0) gives two words, and a word w
+// stands for the uniform number ((w >> 9) + 1/2) / 2^23. A normal one is Box and Muller's, from both words.
+double frl_draw_uniform(uint64_t key, int col);
+double frl_draw_normal(uint64_t key, int col);

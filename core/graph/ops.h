@@ -1,0 +1,124 @@
+// The ops, and the record that holds one use of an op. Algorithms use the functions of build.h instead.
+#pragma once
+
+#include "core/graph/elementwise.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Handles into a graph. The zero handle means "none".
+typedef struct {
+    int id;
+} frl_node;
+typedef struct {
+    int id;
+} frl_state;
+typedef struct {
+    int id;
+} frl_program;
+
+typedef enum { FRL_F32, FRL_I32, FRL_U8, FRL_I64 } frl_dtype;
+typedef enum { FRL_COLS, FRL_MEMBERS } frl_axis;
+
+// A value is [members][rows][cols]. Members are the networks of an ensemble. A batched value has as many rows
+// as the run; any other has one. An axis of length one is broadcast.
+typedef struct {
+    frl_dtype dtype;
+    int members;
+    int cols; // 0 for an effect, which has no value
+    bool batched;
+} frl_shape;
+
+// In the comments, x and y are inputs and S, T, U are states. `index` may be absent, and is then the row's
+// own number plus the run's first row.
+typedef enum {
+    FRL_OP_NONE,
+#define X(OP, name, inputs, result) FRL_OP_##OP,
+    FRL_ELEMENTWISE_OPS(X)
+#undef X
+
+        FRL_OP_CONSTANT, // values[0]
+    FRL_OP_POSITION,     // 0, 1, 2, ... along `axis`
+    FRL_OP_ROW_COUNT,    // of this run
+    FRL_OP_DETACH,       // x, with no gradient
+
+    FRL_OP_RANDOM_KEYS,    // 64 fresh bits per row, as two i32 columns
+    FRL_OP_UNIFORM,        // in (0, 1), from the keys x
+    FRL_OP_NORMAL,         // from the keys x
+    FRL_OP_RANDOM_INDEX,   // below the i32 in S
+    FRL_OP_SHUFFLED_INDEX, // a window on a permutation of `count`, which is new after each pass over it
+
+    FRL_OP_READ,   // S, which has one row
+    FRL_OP_GATHER, // S[index x], from column `first`
+
+    FRL_OP_LINEAR,            // x S' + T
+    FRL_OP_LINEAR_INPUT_GRAD, // x S, from column `first`
+    FRL_OP_SLICE,             // x from column `first`; zero outside x, so it also pads
+    FRL_OP_CONCAT,            // the columns of x, then of y
+    FRL_OP_SUM,               // along `axis`
+    FRL_OP_LARGEST,           // along `axis`
+    FRL_OP_ARGMAX,            // the first position of the largest along `axis`
+    FRL_OP_SUM_ROWS,
+
+    FRL_OP_STORE,       // S = x
+    FRL_OP_SCATTER,     // S[the run's rows], from column `first`, = x
+    FRL_OP_SCAN_BACK,   // S[i] += T[i] S[i + count], from the last row to the first
+    FRL_OP_LINEAR_GRAD, // gradient of S = y' x; of T = the sum of y's rows
+    FRL_OP_READ_GRAD,   // gradient of S = x
+    FRL_OP_ADAM,        // steps `count` states from S, with moments from T and U, rate x and step number y
+    FRL_OP_POLYAK,      // moves `count` states from S towards those from T, by values[FRL_TAU]
+    FRL_OP_COUNT,
+} frl_op;
+
+enum { FRL_OP_INPUTS = 3, FRL_OP_STATES = 4 };
+enum { FRL_BETA1, FRL_BETA2, FRL_EPSILON, FRL_MAX_NORM, FRL_TAU, FRL_OP_VALUES }; // places in `values`
+enum { FRL_ADAM_PARAMS, FRL_ADAM_MEANS, FRL_ADAM_SQUARES, FRL_ADAM_TARGETS };     // places in `states`
+
+typedef struct {
+    frl_op op;
+    frl_shape shape;
+    frl_node inputs[FRL_OP_INPUTS];
+    frl_state states[FRL_OP_STATES];
+    frl_axis axis;
+    int first;
+    int count;
+    double values[FRL_OP_VALUES];
+    uint64_t key;    // of a random op's stream
+    bool accumulate; // a gradient op adds to what an earlier one wrote
+} frl_node_def;
+
+enum {
+    FRL_IS_ELEMENTWISE = 1,
+    FRL_IS_ACTIVATION = 2, // can finish a matrix product
+    FRL_IS_EFFECT = 4,     // changes state, and has no value
+    FRL_CROSSES_ROWS = 8,  // threads that share the rows must meet here
+    FRL_IS_FIXED = 16,     // the same in every run
+    FRL_IS_PORTABLE = 32,  // may appear in a policy file
+};
+
+typedef struct {
+    const char *name; // stored in policy files
+    int inputs;       // required
+    int states;
+    unsigned traits;
+} frl_op_info;
+
+const frl_op_info *frl_op_describe(frl_op op);
+frl_op frl_op_find(const char *name);       // FRL_OP_NONE if unknown
+bool frl_op_is(frl_op op, unsigned traits); // any of them
+
+// Whether the two must run in their order because one writes state, or a gradient, that the other uses.
+bool frl_nodes_conflict(const frl_node_def *first, const frl_node_def *second);
+
+static inline size_t frl_dtype_bytes(frl_dtype dtype) {
+    return dtype == FRL_U8 ? 1 : dtype == FRL_I64 ? 8 : 4;
+}
+
+static inline int frl_axis_length(frl_shape shape, frl_axis axis) {
+    return axis == FRL_COLS ? shape.cols : shape.members;
+}
+
+static inline bool frl_same_shape(frl_shape a, frl_shape b) {
+    return a.dtype == b.dtype && a.members == b.members && a.cols == b.cols && a.batched == b.batched;
+}
