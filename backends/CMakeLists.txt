@@ -1,0 +1,19 @@
+# Compiles the kernels once more, as the table frl_kernels_<name>. Only these objects get instruction-set flags.
+function(frl_add_kernels target name lanes)
+  add_library(frl_kernels_${name} OBJECT ${PROJECT_SOURCE_DIR}/backends/cpu/simd/variant.c)
+  target_compile_definitions(frl_kernels_${name} PRIVATE FRL_KERNELS=frl_kernels_${name} FRL_LANES=${lanes})
+  target_compile_options(frl_kernels_${name} PRIVATE -fno-math-errno ${ARGN})
+  target_sources(${target} PRIVATE $<TARGET_OBJECTS:frl_kernels_${name}>)
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c cpu/*.c reference/*.c)
+add_library(frl_backends STATIC ${sources})
+target_link_libraries(frl_backends PUBLIC frl_graph ${CMAKE_DL_LIBS})
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  frl_add_kernels(frl_backends avx512 16 -mavx512f -mfma)
+  frl_add_kernels(frl_backends avx2 8 -mavx2 -mfma)
+  frl_add_kernels(frl_backends sse2 4)
+else()
+  frl_add_kernels(frl_backends neon 4)
+endif()

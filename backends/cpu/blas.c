@@ -1,0 +1,76 @@
+#include "backends/cpu/blas.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ROW_MAJOR = 101, AS_IS = 111, TRANSPOSED = 112 }; // CBLAS's constants
+
+static const char library_name[] = "libopenblas.so.0";
+
+void frl_blas_init(void) {
+    setenv("OPENBLAS_NUM_THREADS", "1", 1);
+}
+
+// The library stays loaded for later jobs.
+bool frl_blas_load(frl_blas *blas, frl_error *error) {
+    void *library = blas->sgemm ? NULL : dlopen(library_name, RTLD_NOW | RTLD_LOCAL);
+    if (library)
+        *(void **)&blas->sgemm = dlsym(library, "cblas_sgemm");
+    return blas->sgemm || frl_fail(error, FRL_UNAVAILABLE,
+                                   "layers of this size need OpenBLAS: %s; install it "
+                                   "(libopenblas0 on Debian and Ubuntu)",
+                                   dlerror());
+}
+
+bool frl_blas_is_faster(const frl_kernels *kernels, frl_op op, int rows, int ins, int outs) {
+    if (op != FRL_OP_LINEAR && op != FRL_OP_LINEAR_INPUT_GRAD && op != FRL_OP_LINEAR_GRAD)
+        return false;
+    (void)kernels;
+    return getenv("FRL_BLAS") && rows >= 32 && ins >= 64 && outs >= 64;
+}
+
+// From [blocks][cols][lanes] to [cols][rows].
+static void unblock(float *plain, const float *blocked, ptrdiff_t blocks, ptrdiff_t cols, ptrdiff_t lanes) {
+    for (ptrdiff_t col = 0; col < cols; col++)
+        for (ptrdiff_t block = 0; block < blocks; block++)
+            for (ptrdiff_t lane = 0; lane < lanes; lane += 4, plain += 4)
+                memcpy(plain, blocked + (block * cols + col) * lanes + lane, 4 * sizeof *plain);
+}
+
+void frl_blas_product(const frl_blas *blas, const frl_kernels *kernels, const frl_product *p,
+                      float *scratch) {
+    ptrdiff_t lanes = kernels->lanes;
+    int rows = p->blocks * kernels->lanes;
+    if (rows == 0)
+        return;
+    float *x = scratch;
+    float *y = scratch + (ptrdiff_t)rows * p->depth;
+    bool forward = p->depth_stride == 1;
+    unblock(x, p->x, p->blocks, p->depth, lanes);
+    blas->sgemm(ROW_MAJOR, forward ? AS_IS : TRANSPOSED, AS_IS, p->outs, rows, p->depth, 1, p->weights,
+                (int)(forward ? p->out_stride : p->depth_stride), x, rows, 0, y, rows);
+
+    kernels->map[FRL_OP_COPY](p->y, (frl_operand[FRL_OP_INPUTS]){{y, lanes, rows}}, p->blocks, p->outs);
+    frl_operand sums = {p->y, p->outs * lanes, lanes};
+    if (p->bias) {
+        kernels->splat(y, p->bias, p->outs);
+        kernels->map[FRL_OP_ADD](p->y, (frl_operand[FRL_OP_INPUTS]){sums, {y, 0, lanes}}, p->blocks, p->outs);
+    }
+    if (p->epilogue)
+        kernels->map[p->epilogue](p->y,
+                                  (frl_operand[FRL_OP_INPUTS]){{p->y, 0, lanes}, {p->operand, 0, lanes}}, 1,
+                                  p->blocks * p->outs);
+}
+
+void frl_blas_outer_product(const frl_blas *blas, const frl_kernels *kernels, const frl_outer_product *p,
+                            float *scratch) {
+    int blocks = FRL_CEIL_DIV(p->rows, kernels->lanes);
+    int stride = FRL_MAX(1, blocks * kernels->lanes);
+    float *x = scratch;
+    float *dy = scratch + (ptrdiff_t)stride * p->ins;
+    unblock(x, p->x, blocks, p->ins, kernels->lanes);
+    unblock(dy, p->dy, blocks, p->outs, kernels->lanes);
+    blas->sgemm(ROW_MAJOR, AS_IS, TRANSPOSED, p->outs, p->ins, p->rows, 1, dy, stride, x, stride,
+                p->accumulate ? 1 : 0, p->gradient, (int)p->stride);
+}

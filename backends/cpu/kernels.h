@@ -1,0 +1,85 @@
+// The SIMD kernels of one instruction set. simd/variant.c is compiled once for each.
+//
+// Batch rows lie along the vector's lanes. A matrix is [blocks][cols][lanes], where a block is `lanes`
+// consecutive rows. So a narrow matrix fills its vectors as well as a wide one, every matrix is already
+// packed for a product, and no lane ever sees another, except in the two kernels that take `rows`.
+// Lanes past the last row hold anything, NaN included. Strides count floats.
+#pragma once
+
+#include "core/graph/ops.h"
+
+// A stride of zero broadcasts.
+typedef struct {
+    const float *data;
+    ptrdiff_t block_stride, col_stride;
+} frl_operand;
+
+typedef void frl_map_kernel(float *out, const frl_operand in[FRL_OP_INPUTS], int blocks, int cols);
+
+// y[row][o] = epilogue(bias[o] + the sum over k of x[row][k] * weights[o * out_stride + k * depth_stride],
+//                      operand[row][o])
+typedef struct {
+    float *y;
+    const float *x;
+    const float *weights;
+    const float *bias; // may be NULL
+    const float *operand;
+    ptrdiff_t out_stride, depth_stride;
+    int blocks, outs, depth;
+    frl_op epilogue; // may be FRL_OP_NONE
+} frl_product;
+
+// gradient[o * stride + i] (+)= the sum over rows of dy[row][o] * x[row][i]. A row of the gradient is written
+// in whole vectors, with zeros past `ins`.
+typedef struct {
+    float *gradient;
+    const float *x;
+    const float *dy;
+    ptrdiff_t stride;
+    int rows, outs, ins;
+    bool accumulate;
+} frl_outer_product;
+
+// out[i] = the sum, the largest or its position among in[i * stride + j * step] for j < length; all vectors.
+typedef struct {
+    frl_op op;
+    float *out;
+    const float *in;
+    ptrdiff_t stride, step;
+    int count, length;
+} frl_reduction;
+
+// The floats from `begin` to `end`, both multiples of 16, of the gradients that `parts` threads computed.
+typedef struct {
+    float *const *partial;
+    int parts;
+    size_t begin, end;
+} frl_gradient_span;
+
+typedef struct {
+    float gradient_scale;
+    float beta1, one_minus_beta1, beta2, one_minus_beta2;
+    float step_size;       // the rate over the first moment's bias correction
+    float root_correction; // one over the root of the second moment's
+    float epsilon;
+    float tau;
+} frl_adam_factors;
+
+typedef struct {
+    int lanes;
+    bool fused_multiply_add;
+    frl_map_kernel *map[FRL_OP_COUNT];
+    void (*product)(const frl_product *product);
+    void (*outer_product)(const frl_outer_product *product);
+    void (*reduce)(const frl_reduction *reduction);
+    void (*sum_rows)(float *sums, const float *x, int rows, int cols, bool accumulate);
+    void (*splat)(float *out, const float *values, int count); // each value into every lane of a vector
+    void (*noise)(frl_op op, float *out, const float *keys, int blocks, int cols);
+
+    // Adds up the parts, and returns the sum of the squares.
+    float (*sum_gradients)(float *sum, const frl_gradient_span *span);
+    // Adds up the parts, steps the weights, and moves `targets` towards them unless it is NULL.
+    void (*adam)(float *weights, float *means, float *squares, float *targets, const frl_gradient_span *span,
+                 const frl_adam_factors *factors);
+    void (*polyak)(float *targets, const float *sources, size_t count, float tau);
+} frl_kernels;

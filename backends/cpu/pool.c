@@ -1,0 +1,175 @@
+#include "backends/cpu/pool.h"
+
+#include "backends/cpu/fpu.h"
+#include "core/base/clock.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Longer than the threads of a busy job wait for each other, and far shorter than a scheduler's time slice.
+static const double spin_seconds = 200e-6;
+
+#define OWN_CACHE_LINE _Alignas(128) // two lines, since they are fetched in pairs
+
+// A thread's bed. Whoever clears `asleep` signals, so that a slow waker is signalled only once.
+typedef struct {
+    OWN_CACHE_LINE atomic_bool asleep;
+    pthread_mutex_t mutex;
+    pthread_cond_t wake;
+} sleeper;
+
+typedef struct {
+    OWN_CACHE_LINE atomic_uint_fast64_t claimed; // the last turn in which someone took this slice
+    atomic_uint_fast64_t done;
+    sleeper bed; // of this slice's own thread; slice 0's is the caller
+    frl_pool *pool;
+    pthread_t thread;
+} slice_slot;
+
+struct frl_pool {
+    OWN_CACHE_LINE atomic_uint_fast64_t turn; // counts the phases that have been started
+    atomic_int threads;
+    atomic_bool stopping;
+    int phase; // read only after a claim, so it cannot change meanwhile
+    frl_slice_work *work;
+    void *context;
+    int slices, started;
+    slice_slot slots[];
+};
+
+static void relax(void) {
+#if defined(__x86_64__)
+    _mm_pause();
+#else
+    __asm__ volatile("yield");
+#endif
+}
+
+static bool spin_for_change(atomic_uint_fast64_t *counter, uint64_t old) {
+    double deadline = 0;
+    for (unsigned spins = 1; atomic_load_explicit(counter, memory_order_acquire) == old; spins++) {
+        relax();
+        if (spins % 128 != 0)
+            continue;
+        double now = frl_now_seconds();
+        if (deadline == 0)
+            deadline = now + spin_seconds;
+        else if (now > deadline)
+            return false;
+    }
+    return true;
+}
+
+// May return early.
+static void sleep_for_change(sleeper *bed, atomic_uint_fast64_t *counter, uint64_t old) {
+    pthread_mutex_lock(&bed->mutex);
+    atomic_store(&bed->asleep, true);
+    while (atomic_load(counter) == old && atomic_load(&bed->asleep))
+        pthread_cond_wait(&bed->wake, &bed->mutex);
+    atomic_store(&bed->asleep, false);
+    pthread_mutex_unlock(&bed->mutex);
+}
+
+static void wake(sleeper *bed) {
+    if (!atomic_load(&bed->asleep) || !atomic_exchange(&bed->asleep, false))
+        return;
+    pthread_mutex_lock(&bed->mutex); // waits until the sleeper is really waiting
+    pthread_mutex_unlock(&bed->mutex);
+    pthread_cond_signal(&bed->wake);
+}
+
+static void try_slice(frl_pool *pool, int slice, uint64_t turn) {
+    slice_slot *slot = &pool->slots[slice];
+    uint_fast64_t before = turn - 1;
+    if (atomic_load(&slot->claimed) != before ||
+        !atomic_compare_exchange_strong(&slot->claimed, &before, turn))
+        return;
+    pool->work(pool->context, pool->phase, slice);
+    atomic_store(&slot->done, turn);
+    wake(&pool->slots[0].bed);
+}
+
+static void *help(void *argument) {
+    slice_slot *own = argument;
+    frl_pool *pool = own->pool;
+    int index = (int)(own - pool->slots);
+    frl_set_fpu_mode(frl_fpu_mode() | FRL_FLUSH_DENORMALS);
+
+    uint64_t seen = 0;
+    bool wanted = false;
+    while (!atomic_load(&pool->stopping)) {
+        if (!wanted || !spin_for_change(&pool->turn, seen))
+            sleep_for_change(&own->bed, &pool->turn, seen);
+        seen = atomic_load(&pool->turn);
+        int threads = atomic_load(&pool->threads);
+        wanted = index < threads;
+        for (int slice = index; wanted && slice < pool->slices; slice += threads)
+            try_slice(pool, slice, seen);
+    }
+    return NULL;
+}
+
+void frl_pool_run(frl_pool *pool, int phase, int threads) {
+    threads = FRL_MIN(threads, pool->slices);
+    pool->phase = phase;
+    atomic_store_explicit(&pool->threads, threads, memory_order_relaxed);
+    uint64_t turn = atomic_fetch_add(&pool->turn, 1) + 1;
+    for (int helper = 1; helper < threads; helper++)
+        wake(&pool->slots[helper].bed);
+
+    pool->work(pool->context, phase, 0);
+    for (int slice = threads; slice < pool->slices; slice += threads)
+        try_slice(pool, slice, turn);
+    for (int slice = 1; slice < pool->slices; slice++)
+        try_slice(pool, slice, turn);
+
+    for (int slice = 1; slice < pool->slices; slice++)
+        while (!spin_for_change(&pool->slots[slice].done, turn - 1))
+            sleep_for_change(&pool->slots[0].bed, &pool->slots[slice].done, turn - 1);
+}
+
+frl_pool *frl_pool_create(int slices, frl_slice_work *work, void *context, frl_error *error) {
+    size_t bytes = sizeof(frl_pool) + (size_t)slices * sizeof(slice_slot);
+    frl_pool *pool = aligned_alloc(_Alignof(frl_pool), bytes);
+    if (!pool) {
+        frl_error_set(error, FRL_NO_MEMORY, "out of memory for a thread pool");
+        return NULL;
+    }
+    memset(pool, 0, bytes);
+    pool->work = work;
+    pool->context = context;
+    pool->slices = slices;
+    for (int i = 0; i < slices; i++) {
+        pool->slots[i].pool = pool;
+        pthread_mutex_init(&pool->slots[i].bed.mutex, NULL);
+        pthread_cond_init(&pool->slots[i].bed.wake, NULL);
+    }
+    for (pool->started = 1; pool->started < slices; pool->started++) {
+        slice_slot *slot = &pool->slots[pool->started];
+        int failure = pthread_create(&slot->thread, NULL, help, slot);
+        if (failure) {
+            frl_error_set(error, FRL_NO_MEMORY, "cannot start %d threads: %s", slices, strerror(failure));
+            frl_pool_destroy(pool);
+            return NULL;
+        }
+    }
+    return pool;
+}
+
+void frl_pool_destroy(frl_pool *pool) {
+    if (!pool)
+        return;
+    atomic_store(&pool->stopping, true);
+    atomic_fetch_add(&pool->turn, 2); // a turn for which no claim can succeed
+    for (int i = 1; i < pool->started; i++) {
+        wake(&pool->slots[i].bed);
+        pthread_join(pool->slots[i].thread, NULL);
+    }
+    for (int i = 0; i < pool->slices; i++) {
+        pthread_mutex_destroy(&pool->slots[i].bed.mutex);
+        pthread_cond_destroy(&pool->slots[i].bed.wake);
+    }
+    free(pool);
+}

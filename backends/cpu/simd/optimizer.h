@@ -1,0 +1,51 @@
+// The passes over parameters.
+#pragma once
+
+#include "backends/cpu/kernels.h"
+#include "backends/cpu/simd/vector.h"
+
+INLINE vec gradient_at(float *const *partial, int parts, size_t i) {
+    vec sum = load(partial[0] + i);
+    for (int part = 1; part < parts; part++)
+        sum += load(partial[part] + i);
+    return sum;
+}
+
+// In this form a tau of 1 copies exactly.
+INLINE vec blend(vec target, vec source, float tau) {
+    return multiply_add(source, splat(tau), target * (1 - tau));
+}
+
+static float sum_gradients(float *sum, const frl_gradient_span *span) {
+    frl_gradient_span s = *span;
+    vec squares = {0};
+    for (size_t i = s.begin; i < s.end; i += LANES) {
+        vec gradient = gradient_at(s.partial, s.parts, i);
+        store(sum + i, gradient);
+        squares += gradient * gradient;
+    }
+    return sum_lanes(squares);
+}
+
+static void adam(float *weights, float *means, float *squares, float *targets, const frl_gradient_span *span,
+                 const frl_adam_factors *factors) {
+    frl_gradient_span s = *span;
+    frl_adam_factors f = *factors;
+    for (size_t i = s.begin; i < s.end; i += LANES) {
+        vec gradient = gradient_at(s.partial, s.parts, i) * f.gradient_scale;
+        vec mean = multiply_add(load(means + i), splat(f.beta1), gradient * f.one_minus_beta1);
+        vec square = multiply_add(load(squares + i), splat(f.beta2), gradient * gradient * f.one_minus_beta2);
+        vec spread = multiply_add(real_sqrt(square), splat(f.root_correction), splat(f.epsilon));
+        vec weight = multiply_add(mean / spread, splat(-f.step_size), load(weights + i));
+        store(means + i, mean);
+        store(squares + i, square);
+        store(weights + i, weight);
+        if (targets)
+            store(targets + i, blend(load(targets + i), weight, f.tau));
+    }
+}
+
+static void polyak(float *targets, const float *sources, size_t count, float tau) {
+    for (size_t i = 0; i < count; i += LANES)
+        store(targets + i, blend(load(targets + i), load(sources + i), tau));
+}

@@ -1,0 +1,79 @@
+// A layer's weight gradient. The sum runs over rows, so x is transposed a panel at a time to put its columns
+// along the lanes, and dy is broadcast.
+#pragma once
+
+#include "backends/cpu/kernels.h"
+#include "backends/cpu/simd/tile.h"
+#include "core/base/error.h"
+
+enum { PANEL_ROWS = 128 };
+
+typedef struct {
+    float *gradient;
+    const float *dy;
+    const float *columns; // [rows][TILE_VECTORS][lanes]
+    ptrdiff_t gradient_stride, dy_stride;
+    int rows;
+    bool accumulate;
+} panel;
+
+INLINE void outer_tile(int outs, int vectors, int out, const panel *p) {
+    float *gradient = p->gradient + out * p->gradient_stride;
+    tile t;
+    if (p->accumulate) {
+        EACH_SUM(outs, vectors) t.sums[o][v] = load(gradient + o * p->gradient_stride + v * LANES);
+    } else {
+        EACH_SUM(outs, vectors) t.sums[o][v] = (vec){0};
+    }
+
+    const float *dy = p->dy + (ptrdiff_t)out * LANES;
+    const float *columns = p->columns;
+    for (int left = p->rows; left > 0; left -= LANES, dy += p->dy_stride) {
+        const float *end = dy + FRL_MIN(left, LANES);
+        for (const float *row = dy; row != end; row++, columns += TILE_VECTORS * LANES)
+            tile_step(&t, outs, vectors, row, LANES, columns, LANES);
+    }
+    EACH_SUM(outs, vectors) store(gradient + o * p->gradient_stride + v * LANES, t.sums[o][v]);
+}
+
+static void run_panel(panel p, int vectors, int outs) {
+    COVER(outer_tile, vectors, outs, &p);
+}
+
+// Turns `count` columns of a block into one vector per row, filled up with zeros.
+INLINE void transpose_columns(float *out, const float *columns, int count) {
+    vec square[LANES];
+    UNROLL for (int i = 0; i < LANES; i++) square[i] = i < count ? load(columns + i * LANES) : (vec){0};
+    transpose(square);
+    UNROLL for (int i = 0; i < LANES; i++) store(out + i * TILE_VECTORS * LANES, square[i]);
+}
+
+static void fill_panel(float *columns, const frl_outer_product *p, int first_row, int rows, int first_col,
+                       int vectors) {
+    for (ptrdiff_t row = 0; row < rows; row += LANES)
+        for (int v = 0; v < vectors; v++) {
+            ptrdiff_t col = first_col + v * LANES;
+            float *out = columns + (row * TILE_VECTORS + v) * LANES;
+            const float *in = p->x + (first_row + row) * p->ins + col * LANES;
+            if (col + LANES <= p->ins)
+                transpose_columns(out, in, LANES);
+            else
+                transpose_columns(out, in, (int)(p->ins - col));
+        }
+}
+
+static void outer_product(const frl_outer_product *p) {
+    vec columns[PANEL_ROWS * TILE_VECTORS];
+    int row = 0;
+    do { // once even with no rows, to write the zeros
+        int rows = FRL_MIN(PANEL_ROWS, p->rows - row);
+        for (int col = 0, vectors = 0; col < p->ins; col += vectors * LANES) {
+            vectors = next_vectors(FRL_CEIL_DIV(p->ins - col, LANES));
+            fill_panel((float *)columns, p, row, rows, col, vectors);
+            run_panel((panel){p->gradient + col, p->dy + (ptrdiff_t)row * p->outs, (const float *)columns,
+                              p->stride, (ptrdiff_t)p->outs * LANES, rows, p->accumulate || row > 0},
+                      vectors, p->outs);
+        }
+        row += rows;
+    } while (row < p->rows);
+}

@@ -1,0 +1,89 @@
+// A layer's forward pass and its input gradient: weights are broadcast, and blocks of rows are the vectors.
+// Every element is summed in the order of k whatever tile it falls in, so a row's result ignores its batch.
+#pragma once
+
+#include "backends/cpu/simd/rowwise.h"
+#include "backends/cpu/simd/tile.h"
+
+// Depth per sweep, so that a tile's operands stay in the first-level cache while the weights stream by.
+enum { SWEEP_DEPTH = 256, STRIDED_SWEEP_DEPTH = 128 };
+
+// Part of a product: a few blocks, and a stretch of the depth.
+typedef struct {
+    float *y;
+    const float *x, *weights, *bias, *operand;
+    ptrdiff_t x_stride, y_stride, out_stride, depth_stride;
+    int depth;
+    bool resume;     // y holds the sums of earlier stretches
+    frl_op epilogue; // done in registers
+} sweep;
+
+INLINE void finish_tile(frl_op epilogue, const tile *t, int outs, int vectors, int out, const sweep *s) {
+    bool binary = epilogue == FRL_OP_RELU_GRAD || epilogue == FRL_OP_TANH_GRAD;
+    EACH_SUM(outs, vectors) {
+        ptrdiff_t at = v * s->y_stride + (ptrdiff_t)(out + o) * LANES;
+        vec operand = binary ? load(s->operand + at) : (vec){0};
+        store(s->y + at, apply(epilogue, t->sums[o][v], operand, operand));
+    }
+}
+
+INLINE void product_tile(int outs, int vectors, int out, const sweep *s) {
+    tile t;
+    if (s->resume) {
+        EACH_SUM(outs, vectors) t.sums[o][v] = load(s->y + v * s->y_stride + (ptrdiff_t)(out + o) * LANES);
+    } else if (s->bias) {
+        EACH_SUM(outs, vectors) t.sums[o][v] = splat(s->bias[out + o]);
+    } else {
+        EACH_SUM(outs, vectors) t.sums[o][v] = (vec){0};
+    }
+
+    const float *weights = s->weights + out * s->out_stride;
+    const float *x = s->x;
+    const float *end = x + (ptrdiff_t)s->depth * LANES;
+    do {
+        tile_step(&t, outs, vectors, weights, s->out_stride, x, s->x_stride);
+        weights += s->depth_stride;
+        x += LANES;
+    } while (x != end);
+
+    switch (s->epilogue) {
+    case FRL_OP_RELU: finish_tile(FRL_OP_RELU, &t, outs, vectors, out, s); break;
+    case FRL_OP_RELU_GRAD: finish_tile(FRL_OP_RELU_GRAD, &t, outs, vectors, out, s); break;
+    case FRL_OP_TANH_GRAD: finish_tile(FRL_OP_TANH_GRAD, &t, outs, vectors, out, s); break;
+    default: finish_tile(FRL_OP_NONE, &t, outs, vectors, out, s); break;
+    }
+}
+
+static void run_sweep(sweep s, int vectors, int outs) {
+    COVER(product_tile, vectors, outs, &s);
+}
+
+static void product(const frl_product *p, frl_map_kernel *const maps[FRL_OP_COUNT]) {
+    // An activation that needs many registers runs on the finished blocks, while they are still in cache.
+    bool in_registers =
+        p->epilogue == FRL_OP_RELU || p->epilogue == FRL_OP_RELU_GRAD || p->epilogue == FRL_OP_TANH_GRAD;
+    int most_depth = p->depth_stride == 1 ? SWEEP_DEPTH : STRIDED_SWEEP_DEPTH;
+    sweep s = {.bias = p->bias,
+               .x_stride = (ptrdiff_t)p->depth * LANES,
+               .y_stride = (ptrdiff_t)p->outs * LANES,
+               .out_stride = p->out_stride,
+               .depth_stride = p->depth_stride};
+
+    for (int k = 0; k < p->depth; k += s.depth) {
+        s.depth = FRL_MIN(most_depth, p->depth - k);
+        s.weights = p->weights + k * p->depth_stride;
+        s.resume = k > 0;
+        bool last = k + s.depth == p->depth;
+        s.epilogue = last && in_registers ? p->epilogue : FRL_OP_NONE;
+        for (int block = 0, vectors = 0; block < p->blocks; block += vectors) {
+            vectors = next_vectors(p->blocks - block);
+            s.x = p->x + block * s.x_stride + (ptrdiff_t)k * LANES;
+            s.y = p->y + block * s.y_stride;
+            s.operand = p->operand ? p->operand + block * s.y_stride : NULL;
+            run_sweep(s, vectors, p->outs);
+            if (last && p->epilogue && !in_registers)
+                maps[p->epilogue](s.y, (frl_operand[FRL_OP_INPUTS]){{s.y, 0, LANES}, {s.operand, 0, LANES}},
+                                  1, vectors * p->outs);
+        }
+    }
+}

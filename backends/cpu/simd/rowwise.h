@@ -1,0 +1,97 @@
+// The kernels that pass over their data once: element-wise ops, reductions and noise.
+#pragma once
+
+#include "backends/cpu/kernels.h"
+#include "backends/cpu/simd/functions.h"
+#include "core/graph/draws.h"
+
+#define number(x) splat((float)(x))
+
+// With a constant op, this is that op's arithmetic alone.
+INLINE vec apply(frl_op op, vec a, vec b, vec c) {
+    switch (op) {
+#define X(OP, name, inputs, result) \
+    case FRL_OP_##OP: return result;
+        FRL_ELEMENTWISE_OPS(X)
+#undef X
+    default: return a;
+    }
+}
+
+INLINE void map(frl_op op, int inputs, float *out, const frl_operand in[FRL_OP_INPUTS], int blocks,
+                int cols) {
+    frl_operand a = in[0];
+    frl_operand b = in[inputs > 1 ? 1 : 0];
+    frl_operand c = in[inputs > 2 ? 2 : 0];
+    for (ptrdiff_t block = 0; block < blocks; block++)
+        for (ptrdiff_t col = 0; col < cols; col++, out += LANES)
+            store(out, apply(op, load(a.data + block * a.block_stride + col * a.col_stride),
+                             load(b.data + block * b.block_stride + col * b.col_stride),
+                             load(c.data + block * c.block_stride + col * c.col_stride)));
+}
+
+#define X(OP, name, inputs, result)                                                               \
+    static void map_##OP(float *out, const frl_operand in[FRL_OP_INPUTS], int blocks, int cols) { \
+        map(FRL_OP_##OP, inputs, out, in, blocks, cols);                                          \
+    }
+FRL_ELEMENTWISE_OPS(X)
+#undef X
+
+static void reduce(const frl_reduction *r) {
+    for (ptrdiff_t i = 0; i < r->count; i++) {
+        const float *in = r->in + i * r->stride;
+        vec sum = load(in);
+        vec largest = sum;
+        vec position = {0};
+        for (int j = 1; j < r->length; j++) {
+            vec x = load(in + j * r->step);
+            sum += x;
+            position = choose(x > largest, splat((float)j), position);
+            largest = larger(largest, x);
+        }
+        store(r->out + i * LANES, r->op == FRL_OP_SUM ? sum : r->op == FRL_OP_LARGEST ? largest : position);
+    }
+}
+
+// Sums `count` columns down the rows, and leaves column i's sum in lane i.
+INLINE vec sum_columns(const float *x, int rows, ptrdiff_t block_stride, int count) {
+    vec sums[LANES];
+    UNROLL for (int i = 0; i < LANES; i++) sums[i] = (vec){0};
+    for (; rows > 0; rows -= LANES, x += block_stride) {
+        ivec real_rows = lane_numbers() < rows;
+        UNROLL for (int i = 0; i < LANES; i++) if (i < count) sums[i] +=
+            choose(real_rows, load(x + i * LANES), (vec){0});
+    }
+    transpose(sums);
+    UNROLL for (int half = LANES / 2; half > 0; half /= 2) UNROLL for (int i = 0; i < half; i++) sums[i] +=
+        sums[i + half];
+    return sums[0];
+}
+
+// Writes `sums` in whole vectors, with zeros past `cols`.
+static void sum_rows(float *sums, const float *x, int rows, int cols, bool accumulate) {
+    for (ptrdiff_t col = 0; col < cols; col += LANES) {
+        const float *columns = x + col * LANES;
+        vec total = col + LANES <= cols
+                        ? sum_columns(columns, rows, (ptrdiff_t)cols * LANES, LANES)
+                        : sum_columns(columns, rows, (ptrdiff_t)cols * LANES, (int)(cols - col));
+        store(sums + col, accumulate ? load(sums + col) + total : total);
+    }
+}
+
+static void splat_each(float *out, const float *values, int count) {
+    for (ptrdiff_t i = 0; i < count; i++)
+        store(out + i * LANES, splat(values[i]));
+}
+
+static void noise(frl_op op, float *out, const float *keys, int blocks, int cols) {
+    for (int block = 0; block < blocks; block++, keys += 2 * LANES)
+        for (int col = 0; col < cols; col++, out += LANES) {
+            uvec low = (uvec)load(keys);
+            uvec high = (uvec)load(keys + LANES);
+            uvec x0 = (uvec){0} + (uint32_t)col;
+            uvec x1 = {0};
+            FRL_THREEFRY(uvec, low, high, x0, x1);
+            store(out, op == FRL_OP_NORMAL ? normal_from(x0, x1) : uniform_from(x0));
+        }
+}

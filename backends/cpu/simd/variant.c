@@ -1,0 +1,27 @@
+// All the kernels for one instruction set. The build gives the table's name, FRL_KERNELS, and FRL_LANES.
+#include "backends/cpu/simd/optimizer.h"
+#include "backends/cpu/simd/outer_product.h"
+#include "backends/cpu/simd/product.h"
+#include "backends/cpu/simd/rowwise.h"
+
+extern const frl_kernels FRL_KERNELS;
+
+static void product_with_epilogue(const frl_product *p) {
+    product(p, FRL_KERNELS.map);
+}
+
+#define X(OP, name, inputs, result) [FRL_OP_##OP] = map_##OP,
+const frl_kernels FRL_KERNELS = {
+    .lanes = LANES,
+    .fused_multiply_add = HAS_FMA,
+    .map = {FRL_ELEMENTWISE_OPS(X)},
+    .product = product_with_epilogue,
+    .outer_product = outer_product,
+    .reduce = reduce,
+    .sum_rows = sum_rows,
+    .splat = splat_each,
+    .noise = noise,
+    .sum_gradients = sum_gradients,
+    .adam = adam,
+    .polyak = polyak,
+};

@@ -1,0 +1,80 @@
+// The layout of state, and copies to and from it.
+#include "backends/cpu/session.h"
+
+#include <assert.h>
+#include <string.h>
+
+// Rows of weights are whole vectors. Long power-of-two rows get a spare line, or a column would fall into a
+// handful of cache sets.
+static size_t weight_stride(const frl_state_def *def, int lanes) {
+    size_t stride = FRL_ROUND_UP(def->cols, lanes);
+    return def->rows > 1 && stride % 128 == 0 ? stride + FRL_LINE_FLOATS : stride;
+}
+
+static void allocate_gradients(frl_cpu_session *session, frl_cpu_state *state, size_t floats) {
+    state->gradient = FRL_NEW(&session->arena, float, floats);
+    state->partial = FRL_NEW(&session->arena, float *, session->options.threads);
+    for (int slice = 0; state->partial && slice < session->options.threads; slice++)
+        state->partial[slice] = FRL_NEW(&session->arena, float, floats);
+}
+
+bool frl_cpu_allocate_states(frl_cpu_session *session) {
+    const frl_graph *g = session->base.graph;
+    session->states = FRL_NEW(&session->arena, frl_cpu_state, g->state_count);
+    for (int id = 1; session->states && id < g->state_count; id++) {
+        const frl_state_def *def = &g->states[id];
+        frl_cpu_state *state = &session->states[id];
+        state->stride = def->weights ? weight_stride(def, session->kernels->lanes) : (size_t)def->cols;
+        state->member_stride = FRL_ROUND_UP(state->stride * def->rows, def->weights ? FRL_LINE_FLOATS : 1);
+        size_t items = state->member_stride * def->members;
+        state->data = frl_arena_alloc(&session->arena, items, frl_dtype_bytes(def->dtype));
+        if (def->trained)
+            allocate_gradients(session, state, items);
+    }
+    return !session->arena.failed;
+}
+
+static size_t row_offset(const frl_cpu_state *state, const frl_state_def *def, int row) {
+    return row / def->rows * state->member_stride + row % def->rows * state->stride;
+}
+
+// Copies rows between the host's dense array and the state, in whichever direction has a destination.
+static void copy_rows(frl_session *session, frl_state id, int first_row, int rows, const char *from,
+                      char *to) {
+    const frl_state_def *def = &session->graph->states[id.id];
+    const frl_cpu_state *state = &((frl_cpu_session *)session)->states[id.id];
+    size_t item_bytes = frl_dtype_bytes(def->dtype);
+    size_t row_bytes = def->cols * item_bytes;
+    assert(first_row >= 0 && rows >= 0 && rows <= def->members * def->rows - first_row);
+
+    int rows_at_once = def->weights ? 1 : rows;
+    for (int row = 0; row < rows; row += rows_at_once) {
+        char *own = (char *)state->data + (def->weights ? row_offset(state, def, first_row + row) * item_bytes
+                                                        : first_row * row_bytes);
+        if (to)
+            memcpy(to + row * row_bytes, own, rows_at_once * row_bytes);
+        else if (from)
+            memcpy(own, from + row * row_bytes, rows_at_once * row_bytes);
+    }
+}
+
+void frl_cpu_write(frl_session *session, frl_state state, int first_row, int rows, const void *data) {
+    copy_rows(session, state, first_row, rows, data, NULL);
+}
+
+void frl_cpu_read(frl_session *session, frl_state state, int first_row, int rows, void *data) {
+    copy_rows(session, state, first_row, rows, NULL, data);
+}
+
+void frl_cpu_read_gradient(frl_session *session, frl_state state, float *data) {
+    const frl_cpu_session *cpu = (frl_cpu_session *)session;
+    const frl_state_def *def = &session->graph->states[state.id];
+    const frl_cpu_state *own = &cpu->states[state.id];
+    assert(def->trained);
+    for (int row = 0; row < def->members * def->rows; row++)
+        for (int col = 0; col < def->cols; col++, data++) {
+            *data = 0;
+            for (int slice = 0; slice < cpu->options.threads; slice++)
+                *data += own->partial[slice][row_offset(own, def, row) + col];
+        }
+}

@@ -1,0 +1,38 @@
+// What a slice does for each kind of step.
+#pragma once
+
+#include "backends/cpu/session.h"
+
+// steps_values.c
+frl_cpu_work frl_cpu_fill, frl_cpu_pass, frl_cpu_reduce, frl_cpu_slice_cols, frl_cpu_concat;
+frl_cpu_work frl_cpu_sum_own_rows, frl_cpu_sum_slices;
+
+// steps_storage.c
+frl_cpu_work frl_cpu_draw, frl_cpu_noise, frl_cpu_read_state, frl_cpu_gather, frl_cpu_store, frl_cpu_scatter;
+frl_cpu_work frl_cpu_scan_back;
+
+// steps_weights.c
+frl_cpu_work frl_cpu_product, frl_cpu_linear_gradient, frl_cpu_state_gradient;
+frl_cpu_work frl_cpu_gradient_norm, frl_cpu_adam, frl_cpu_polyak;
+
+// The blocks that an element-wise pass takes at a time: few enough to keep its temporaries in cache.
+static inline int frl_cpu_pass_blocks(int cols) {
+    return FRL_MAX(1, 64 / cols);
+}
+
+static inline float *frl_cpu_at(const frl_cpu_slice *slice, const frl_cpu_view *view, int member, int block) {
+    return slice->arena + view->offset + member * view->member_stride + block * view->block_stride;
+}
+
+static inline int frl_cpu_blocks(const frl_cpu_slice *slice, frl_shape shape) {
+    return shape.batched ? slice->blocks : 1;
+}
+
+static inline const frl_cpu_state *frl_cpu_state_of(const frl_cpu_slice *slice, const frl_cpu_step *step,
+                                                    int which) {
+    return &slice->session->states[step->step->def.states[which].id];
+}
+
+static inline float *frl_cpu_member(const frl_cpu_state *state, int member) {
+    return (float *)state->data + member * state->member_stride;
+}

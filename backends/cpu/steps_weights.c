@@ -1,0 +1,165 @@
+// Steps that use or change weights: products, gradients and the optimiser.
+#include "backends/cpu/steps.h"
+
+#include <math.h>
+
+static float *blas_scratch(const frl_cpu_slice *slice) {
+    return slice->arena + slice->program->blas_scratch;
+}
+
+void frl_cpu_product(const frl_cpu_slice *slice, const frl_cpu_step *step) {
+    const frl_node_def *def = &step->step->def;
+    const frl_cpu_state *weights = frl_cpu_state_of(slice, step, 0);
+    bool forward = def->op == FRL_OP_LINEAR;
+    for (int member = 0; member < def->shape.members; member++) {
+        frl_product product = {
+            .y = frl_cpu_at(slice, &step->out, member, 0),
+            .x = frl_cpu_at(slice, &step->in[0], member, 0),
+            .weights = frl_cpu_member(weights, member) + (forward ? 0 : def->first),
+            .bias = forward ? frl_cpu_member(frl_cpu_state_of(slice, step, 1), member) : NULL,
+            .operand = def->inputs[1].id ? frl_cpu_at(slice, &step->in[1], member, 0) : NULL,
+            .out_stride = forward ? (ptrdiff_t)weights->stride : 1,
+            .depth_stride = forward ? 1 : (ptrdiff_t)weights->stride,
+            .blocks = slice->blocks,
+            .outs = def->shape.cols,
+            .depth = step->in_shape.cols,
+            .epilogue = step->step->epilogue,
+        };
+        if (step->use_blas)
+            frl_blas_product(&slice->session->blas, slice->kernels, &product, blas_scratch(slice));
+        else
+            slice->kernels->product(&product);
+    }
+}
+
+static float *own_gradient(const frl_cpu_slice *slice, const frl_cpu_state *state, int member) {
+    return state->partial[slice->index] + member * state->member_stride;
+}
+
+void frl_cpu_linear_gradient(const frl_cpu_slice *slice, const frl_cpu_step *step) {
+    const frl_node_def *def = &step->step->def;
+    const frl_state_def *layer = &slice->session->base.graph->states[def->states[0].id];
+    const frl_cpu_state *weights = frl_cpu_state_of(slice, step, 0);
+    for (int member = 0; member < layer->members; member++) {
+        frl_outer_product product = {
+            .gradient = own_gradient(slice, weights, member),
+            .x = frl_cpu_at(slice, &step->in[0], member, 0),
+            .dy = frl_cpu_at(slice, &step->in[1], member, 0),
+            .stride = (ptrdiff_t)weights->stride,
+            .rows = slice->rows,
+            .outs = layer->rows,
+            .ins = layer->cols,
+            .accumulate = def->accumulate,
+        };
+        if (step->use_blas)
+            frl_blas_outer_product(&slice->session->blas, slice->kernels, &product, blas_scratch(slice));
+        else
+            slice->kernels->outer_product(&product);
+        slice->kernels->sum_rows(own_gradient(slice, frl_cpu_state_of(slice, step, 1), member), product.dy,
+                                 slice->rows, layer->rows, def->accumulate);
+    }
+}
+
+// Every slice has the whole of an unbatched gradient, so only the first contributes it.
+void frl_cpu_state_gradient(const frl_cpu_slice *slice, const frl_cpu_step *step) {
+    for (int member = 0; member < step->in_shape.members; member++) {
+        float *gradient = own_gradient(slice, frl_cpu_state_of(slice, step, 0), member);
+        const float *in = frl_cpu_at(slice, &step->in[0], member, 0);
+        for (int col = 0; col < step->in_shape.cols; col++)
+            gradient[col] = (step->step->def.accumulate ? gradient[col] : 0) +
+                            (slice->index == 0 ? in[col * step->in[0].col_stride] : 0);
+    }
+}
+
+// Walks a slice's even share of a run of states, as if they lay end to end.
+typedef struct {
+    const frl_cpu_session *session;
+    int first, count;
+    int next;
+    size_t skipped, from, to; // floats
+    int param;                // the current state within the run, and the part of it
+    size_t begin, end;
+} share;
+
+static size_t floats_in(const frl_cpu_session *session, int state) {
+    return session->states[state].member_stride * session->base.graph->states[state].members;
+}
+
+static share share_of(const frl_cpu_slice *slice, const frl_node_def *def) {
+    share s = {slice->session, def->states[0].id, .count = def->count};
+    size_t lines = 0;
+    for (int i = 0; i < s.count; i++)
+        lines += floats_in(s.session, s.first + i) / FRL_LINE_FLOATS;
+    s.from = lines * slice->index / s.session->options.threads * FRL_LINE_FLOATS;
+    s.to = lines * (slice->index + 1) / s.session->options.threads * FRL_LINE_FLOATS;
+    return s;
+}
+
+static bool next_part(share *s) {
+    while (s->next < s->count && s->skipped < s->to) {
+        size_t start = s->skipped;
+        s->param = s->next++;
+        s->skipped += floats_in(s->session, s->first + s->param);
+        s->begin = FRL_MAX(s->from, start) - start;
+        s->end = FRL_MIN(s->to, s->skipped) - start;
+        if (s->begin < s->end)
+            return true;
+    }
+    return false;
+}
+
+void frl_cpu_gradient_norm(const frl_cpu_slice *slice, const frl_cpu_step *step) {
+    float squares = 0;
+    for (share s = share_of(slice, &step->step->def); next_part(&s);) {
+        const frl_cpu_state *param = frl_cpu_state_of(slice, step, FRL_ADAM_PARAMS) + s.param;
+        squares += slice->kernels->sum_gradients(
+            param->gradient,
+            &(frl_gradient_span){param->partial, s.session->options.threads, s.begin, s.end});
+    }
+    slice->arena[step->shared] = squares;
+}
+
+static double clipping_factor(const frl_cpu_slice *slice, const frl_cpu_step *step) {
+    double squares = 0;
+    for (int other = 0; other < slice->session->options.threads; other++)
+        squares += slice->program->arenas[other][step->shared];
+    return fmin(1, step->step->def.values[FRL_MAX_NORM] / (sqrt(squares) + 1e-6));
+}
+
+void frl_cpu_adam(const frl_cpu_slice *slice, const frl_cpu_step *step) {
+    const frl_node_def *def = &step->step->def;
+    bool clipped = def->values[FRL_MAX_NORM] > 0;
+    double rate = *frl_cpu_at(slice, &step->in[0], 0, 0);
+    double number = *frl_cpu_at(slice, &step->in[1], 0, 0);
+    double beta1 = def->values[FRL_BETA1];
+    double beta2 = def->values[FRL_BETA2];
+    frl_adam_factors factors = {
+        .gradient_scale = clipped ? (float)clipping_factor(slice, step) : 1,
+        .beta1 = (float)beta1,
+        .one_minus_beta1 = (float)(1 - beta1),
+        .beta2 = (float)beta2,
+        .one_minus_beta2 = (float)(1 - beta2),
+        .step_size = (float)(rate / (1 - pow(beta1, number))),
+        .root_correction = (float)(1 / sqrt(1 - pow(beta2, number))),
+        .epsilon = (float)def->values[FRL_EPSILON],
+        .tau = (float)def->values[FRL_TAU],
+    };
+    for (share s = share_of(slice, def); next_part(&s);) {
+        const frl_cpu_state *param = frl_cpu_state_of(slice, step, FRL_ADAM_PARAMS) + s.param;
+        frl_gradient_span span = {clipped ? &param->gradient : param->partial,
+                                  clipped ? 1 : s.session->options.threads, s.begin, s.end};
+        float *targets = def->states[FRL_ADAM_TARGETS].id
+                             ? frl_cpu_state_of(slice, step, FRL_ADAM_TARGETS)[s.param].data
+                             : NULL;
+        slice->kernels->adam(param->data, frl_cpu_state_of(slice, step, FRL_ADAM_MEANS)[s.param].data,
+                             frl_cpu_state_of(slice, step, FRL_ADAM_SQUARES)[s.param].data, targets, &span,
+                             &factors);
+    }
+}
+
+void frl_cpu_polyak(const frl_cpu_slice *slice, const frl_cpu_step *step) {
+    for (share s = share_of(slice, &step->step->def); next_part(&s);)
+        slice->kernels->polyak((float *)frl_cpu_state_of(slice, step, 0)[s.param].data + s.begin,
+                               (const float *)frl_cpu_state_of(slice, step, 1)[s.param].data + s.begin,
+                               s.end - s.begin, (float)step->step->def.values[FRL_TAU]);
+}

@@ -1,0 +1,101 @@
+#include "backends/reference/session.h"
+
+#include "backends/backends.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void close_session(frl_session *session) {
+    frl_arena_free(&((frl_reference_session *)session)->arena);
+    free(session);
+}
+
+static bool allocate(frl_reference_session *s, const frl_graph *g) {
+    s->values = FRL_NEW(&s->arena, double *, g->node_count);
+    s->states = FRL_NEW(&s->arena, void *, g->state_count);
+    s->gradients = FRL_NEW(&s->arena, double *, g->state_count);
+    if (s->arena.failed)
+        return false;
+    for (int id = 1; id < g->state_count; id++) {
+        const frl_state_def *state = &g->states[id];
+        s->states[id] = frl_arena_alloc(&s->arena, frl_state_items(state), frl_dtype_bytes(state->dtype));
+        if (state->weights)
+            s->gradients[id] = FRL_NEW(&s->arena, double, frl_state_items(state));
+    }
+    for (int p = 1; p < g->program_count; p++)
+        for (int id = g->programs[p].first_node; id < g->programs[p].end_node; id++) {
+            frl_shape shape = g->nodes[id].shape;
+            size_t rows = shape.batched ? (size_t)g->programs[p].max_rows : 1;
+            s->values[id] = FRL_NEW(&s->arena, double, rows *shape.members *shape.cols);
+        }
+    return !s->arena.failed;
+}
+
+static frl_session *open_session(const frl_backend *backend, const frl_graph *g, frl_session_options options,
+                                 frl_error *error) {
+    (void)options; // one thread, and no choice of kernels
+    frl_reference_session *s = calloc(1, sizeof *s);
+    if (s) {
+        s->base = (frl_session){backend, g};
+        if (allocate(s, g))
+            return &s->base;
+        close_session(&s->base);
+    }
+    frl_error_set(error, FRL_NO_MEMORY, "out of memory for the reference backend's buffers");
+    return NULL;
+}
+
+static void compute_value(frl_reference_session *s, frl_node node) {
+    const frl_node_def *def = &s->base.graph->nodes[node.id];
+    for (int member = 0; member < def->shape.members; member++)
+        for (int row = 0; row < (def->shape.batched ? s->rows : 1); row++)
+            for (int col = 0; col < def->shape.cols; col++)
+                *frl_reference_at(s, node, member, row, col) =
+                    frl_reference_element(s, def, member, row, col);
+}
+
+static void run(frl_session *session, frl_program program, int first_row, int rows) {
+    frl_reference_session *s = (frl_reference_session *)session;
+    const frl_graph *g = session->graph;
+    s->program = &g->programs[program.id];
+    s->first_row = first_row;
+    s->rows = rows;
+    assert(rows >= 1 && rows <= s->program->max_rows);
+    for (int id = s->program->first_node; id < s->program->end_node; id++) {
+        if (frl_op_is(g->nodes[id].op, FRL_IS_EFFECT))
+            frl_reference_effect(s, &g->nodes[id]);
+        else
+            compute_value(s, (frl_node){id});
+    }
+    if (s->program->runs.id)
+        ++*(int64_t *)s->states[s->program->runs.id];
+}
+
+static size_t row_bytes(const frl_session *session, frl_state state) {
+    const frl_state_def *def = &session->graph->states[state.id];
+    return (size_t)def->cols * frl_dtype_bytes(def->dtype);
+}
+
+static char *row_of(frl_session *session, frl_state state, int row) {
+    return (char *)((frl_reference_session *)session)->states[state.id] + row * row_bytes(session, state);
+}
+
+static void write_rows(frl_session *session, frl_state state, int first_row, int rows, const void *data) {
+    memcpy(row_of(session, state, first_row), data, rows * row_bytes(session, state));
+}
+
+static void read_rows(frl_session *session, frl_state state, int first_row, int rows, void *data) {
+    memcpy(data, row_of(session, state, first_row), rows * row_bytes(session, state));
+}
+
+static void read_gradient(frl_session *session, frl_state state, float *data) {
+    for (size_t i = 0; i < frl_state_items(&session->graph->states[state.id]); i++)
+        data[i] = (float)((frl_reference_session *)session)->gradients[state.id][i];
+}
+
+const frl_backend *frl_reference_backend(void) {
+    static const frl_backend backend = {"reference", open_session, close_session, run,
+                                        write_rows,  read_rows,    read_gradient};
+    return &backend;
+}
