@@ -5,8 +5,9 @@
 #include <string.h>
 
 static const frl_algorithm algorithms[] = {
-    {"ppo", "Proximal policy optimisation", true, true, true},
-    {"sac", "Soft actor-critic", false, true, false},
+    {"ppo", "Proximal policy optimisation", .on_policy = true, .box_actions = true, .discrete_actions = true,
+     .build = frl_build_ppo},
+    {"sac", "Soft actor-critic", .box_actions = true, .needs_bounds = true, .build = frl_build_sac},
 };
 
 const frl_algorithm *frl_algorithm_at(int index) {

@@ -3,13 +3,20 @@
 
 #include <stdbool.h>
 
+typedef struct frl_learner frl_learner;
+
 typedef struct {
     const char *name;
     const char *summary;
     bool on_policy;
     bool box_actions;
     bool discrete_actions;
+    bool needs_bounds; // on every dimension of a box
+    void (*build)(frl_learner *learner);
 } frl_algorithm;
 
 const frl_algorithm *frl_algorithm_at(int index); // NULL past the end
 const frl_algorithm *frl_algorithm_find(const char *name);
+
+void frl_build_ppo(frl_learner *learner);
+void frl_build_sac(frl_learner *learner);

@@ -1,0 +1,105 @@
+// The parts of a policy that every algorithm shares: its ports, its normaliser and the map to the env's
+// units.
+#include "core/algo/learner.h"
+#include "core/policy/internal.h"
+
+#include <float.h>
+#include <math.h>
+
+enum { SCALE, SHIFT, LOW, HIGH, MAP_PARTS };
+
+static frl_node map_part(frl_learner *learner, int part) {
+    return frl_read(learner->graph, frl_state_after(learner->action_map, part));
+}
+
+static frl_node in_env_units(frl_learner *learner, frl_node action) {
+    frl_graph *g = learner->graph;
+    if (learner->spaces.action.kind == FRL_ACTION_DISCRETE)
+        return frl_shift(g, action, learner->spaces.action.start);
+    frl_node scaled = frl_mul(g, action, map_part(learner, SCALE));
+    frl_node shifted = frl_add(g, scaled, map_part(learner, SHIFT));
+    frl_node low = map_part(learner, LOW);
+    return frl_clamp(g, shifted, low, map_part(learner, HIGH));
+}
+
+static frl_node begin(frl_learner *learner, frl_policy_mode mode) {
+    frl_graph *g = learner->graph;
+    frl_begin(g, frl_policy_program_name(mode), FRL_POLICY_ROWS);
+    return frl_normalize_observation(g, &learner->normalizer,
+                                     frl_rows(g, learner->ports[FRL_PORT_OBSERVATION]));
+}
+
+frl_node frl_begin_act(frl_learner *learner) {
+    return begin(learner, FRL_ACT);
+}
+
+void frl_end_act(frl_learner *learner, frl_node action) {
+    frl_scatter(learner->graph, learner->ports[FRL_PORT_ACTION], in_env_units(learner, action));
+}
+
+frl_node frl_begin_explore(frl_learner *learner, frl_node *keys) {
+    frl_node obs = begin(learner, FRL_EXPLORE);
+    *keys = frl_rows(learner->graph, learner->ports[FRL_PORT_KEY]);
+    return obs;
+}
+
+void frl_end_explore(frl_learner *learner, frl_sample sample) {
+    frl_end_act(learner, sample.action);
+    frl_scatter(learner->graph, learner->ports[FRL_PORT_STORED_ACTION], sample.action);
+    frl_scatter(learner->graph, learner->ports[FRL_PORT_LOG_PROB], sample.log_prob);
+}
+
+static void add_uniform_exploration(frl_learner *learner) {
+    frl_graph *g = learner->graph;
+    const frl_action_space *space = &learner->spaces.action;
+    frl_begin(g, frl_policy_program_name(FRL_EXPLORE_UNIFORMLY), FRL_POLICY_ROWS);
+    frl_node keys = frl_rows(g, learner->ports[FRL_PORT_KEY]);
+    frl_node action = space->kind == FRL_ACTION_DISCRETE
+                          ? frl_argmax(g, frl_uniform(g, keys, space->count), FRL_COLS)
+                          : frl_shift(g, frl_scale(g, frl_uniform(g, keys, space->size), 2), -1);
+    frl_node zero = frl_broadcast(g, frl_constant(g, 0), (frl_shape){FRL_F32, 1, 1, true});
+    frl_end_explore(learner, (frl_sample){action, zero});
+}
+
+void frl_acting_declare(frl_learner *learner) {
+    static const char *const part_names[MAP_PARTS] = {"scale", "shift", "low", "high"};
+    frl_graph *g = learner->graph;
+    for (int port = 0; port < FRL_PORTS; port++) {
+        frl_state_def def = frl_port_definition((frl_port)port, &learner->spaces);
+        learner->ports[port] = frl_add_state(g, def, "%s", def.name);
+    }
+    if (learner->spaces.action.kind == FRL_ACTION_BOX) {
+        learner->action_map = (frl_state){g->state_count};
+        for (int part = 0; part < MAP_PARTS; part++)
+            frl_add_state(g, (frl_state_def){.cols = learner->spaces.action.size, .weights = true},
+                          "action.%s", part_names[part]);
+    }
+    add_uniform_exploration(learner);
+}
+
+// A dimension that lacks a bound is not scaled, and is clamped only to stay finite.
+void frl_acting_publish(const frl_learner *learner, frl_session *session) {
+    const frl_action_space *box = &learner->spaces.action;
+    if (box->kind != FRL_ACTION_BOX)
+        return;
+    float parts[MAP_PARTS][FRL_MAX_ACTION_SIZE];
+    for (int i = 0; i < box->size; i++) {
+        bool bounded = isfinite(box->low[i]) && isfinite(box->high[i]);
+        parts[SCALE][i] = bounded ? box->high[i] / 2 - box->low[i] / 2 : 1;
+        parts[SHIFT][i] = bounded ? box->high[i] / 2 + box->low[i] / 2 : 0;
+        parts[LOW][i] = fmaxf(box->low[i], -FLT_MAX);
+        parts[HIGH][i] = fminf(box->high[i], FLT_MAX);
+    }
+    for (int part = 0; part < MAP_PARTS; part++)
+        frl_upload(session, frl_state_after(learner->action_map, part), parts[part]);
+}
+
+frl_policy *frl_acting_extract(const frl_learner *learner, frl_error *error) {
+    frl_graph *g = frl_graph_create(0, error);
+    if (!g)
+        return NULL;
+    for (int mode = 0; mode < FRL_POLICY_MODES; mode++)
+        frl_copy_program(g, learner->graph,
+                         frl_find_program(learner->graph, frl_policy_program_name((frl_policy_mode)mode)));
+    return frl_policy_create(g, learner->settings.algo, learner->settings.env, &learner->spaces, error);
+}

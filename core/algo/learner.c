@@ -1,0 +1,97 @@
+#include "core/algo/learner.h"
+
+#include "core/algo/algorithms.h"
+
+#include <math.h>
+
+static bool narrow_box(frl_action_space *box, const frl_settings *settings, frl_error *error) {
+    for (int i = 0; i < box->size; i++) {
+        float low = fmaxf(box->low[i], (float)settings->action_bounds.low);
+        float high = fminf(box->high[i], (float)settings->action_bounds.high);
+        if (low >= high)
+            return frl_fail(
+                error, FRL_BAD_INPUT,
+                "action_bounds [%g, %g] leave nothing of action dimension %d of %s, which is [%g, %g]",
+                settings->action_bounds.low, settings->action_bounds.high, i, settings->env, box->low[i],
+                box->high[i]);
+        box->low[i] = low;
+        box->high[i] = high;
+    }
+    return true;
+}
+
+static bool fit_actions(frl_action_space *space, const frl_algorithm *algorithm, const frl_settings *settings,
+                        frl_error *error) {
+    bool box = space->kind == FRL_ACTION_BOX;
+    if (!(box ? algorithm->box_actions : algorithm->discrete_actions))
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "%s cannot train %s, whose actions are %s; `fastrl-client algos` lists "
+                        "the algorithms that can",
+                        algorithm->name, settings->env, box ? "continuous" : "discrete");
+    if (settings->action_bounds.given && !box)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "action_bounds does not apply to %s, whose actions are discrete; remove it",
+                        settings->env);
+    if (settings->log_std_init != 0 && !box)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "log_std_init does not apply to %s, whose actions are discrete; remove it",
+                        settings->env);
+    if (settings->action_bounds.given && !narrow_box(space, settings, error))
+        return false;
+    for (int i = 0; box && algorithm->needs_bounds && i < space->size; i++)
+        if (isinf(space->low[i]) || isinf(space->high[i]))
+            return frl_fail(
+                error, FRL_BAD_INPUT,
+                "%s needs bounded actions, but action dimension %d of %s is [%g, %g]; set action_bounds: "
+                "[LOW, HIGH]",
+                algorithm->name, i, settings->env, space->low[i], space->high[i]);
+    return true;
+}
+
+bool frl_learner_build(frl_learner *learner, const frl_settings *settings, const frl_spaces *spaces,
+                       frl_error *error) {
+    *learner = (frl_learner){.settings = *settings, .spaces = *spaces};
+    const frl_algorithm *algorithm = frl_algorithm_find(settings->algo);
+    if (!algorithm)
+        return frl_fail(error, FRL_BAD_INPUT, "there is no algorithm \"%s\"", settings->algo);
+    if (!fit_actions(&learner->spaces.action, algorithm, settings, error))
+        return false;
+    frl_graph *g = learner->graph = frl_graph_create(settings->seed, error);
+    if (!g)
+        return false;
+
+    learner->on_policy = algorithm->on_policy;
+    learner->normalizer = frl_normalizer_declare(g, &learner->settings, spaces->observation_size);
+    learner->remaining = frl_add_state(g, (frl_state_def){.cols = 1, .fill.scale = 1}, "remaining");
+    if (algorithm->on_policy)
+        learner->rollout = frl_rollout_declare(g, spaces, settings->n_envs, settings->n_steps);
+    else
+        learner->replay = frl_replay_declare(g, spaces, settings->n_envs, settings->buffer_size);
+    frl_acting_declare(learner);
+    algorithm->build(learner);
+    return frl_graph_ok(g, error);
+}
+
+void frl_learner_release(frl_learner *learner) {
+    frl_graph_destroy(learner->graph);
+    learner->graph = NULL;
+}
+
+void frl_begin_update(frl_learner *learner, const char *name, int every) {
+    int rows = learner->settings.batch_size;
+    frl_program program =
+        frl_begin(learner->graph, name, learner->on_policy ? FRL_MIN(rows, learner->rollout.size) : rows);
+    if (program.id)
+        learner->updates[learner->update_count++] = (frl_update){program, every};
+}
+
+frl_node frl_scheduled(frl_learner *learner, frl_schedule schedule) {
+    frl_graph *g = learner->graph;
+    return schedule.linear ? frl_scale(g, frl_read(g, learner->remaining), schedule.initial)
+                           : frl_constant(g, schedule.initial);
+}
+
+void frl_report(frl_learner *learner, const char *metric, frl_node value) {
+    frl_graph *g = learner->graph;
+    frl_store(g, frl_add_state(g, (frl_state_def){.cols = 1}, FRL_METRIC_PREFIX "%s", metric), value);
+}

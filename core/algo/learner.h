@@ -1,0 +1,55 @@
+// What an algorithm is built on. A job makes one of these, with storage and normaliser declared, and the
+// algorithm adds its networks, two ways to act, and its updates.
+#pragma once
+
+#include "core/nn/adam.h"
+#include "core/nn/distributions.h"
+#include "core/policy/policy.h"
+#include "core/policy/ports.h"
+#include "core/replay/replay.h"
+#include "core/replay/rollout.h"
+
+#define FRL_METRIC_PREFIX "metric."
+
+// An update runs each of these in turn: update n runs those whose `every` divides n, counting from 0.
+typedef struct {
+    frl_program program;
+    int every;
+} frl_update;
+
+typedef struct frl_learner {
+    frl_graph *graph;
+    frl_settings settings;
+    frl_spaces spaces; // with the action box narrowed by `action_bounds`
+    bool on_policy;
+    frl_normalizer normalizer;
+    frl_rollout rollout;  // on-policy
+    frl_replay replay;    // off-policy
+    frl_state remaining;  // the share of the step budget that is left, for schedules
+    frl_state action_map; // the first of: scale, shift, low, high
+    frl_state ports[FRL_PORTS];
+    frl_update updates[FRL_MAX_GRAPH_PROGRAMS];
+    int update_count;
+} frl_learner;
+
+// Builds the job's whole graph. The learner must not move afterwards; release it even after a failure.
+bool frl_learner_build(frl_learner *learner, const frl_settings *settings, const frl_spaces *spaces,
+                       frl_error *error);
+void frl_learner_release(frl_learner *learner);
+
+// Begins a program over a batch, or a minibatch, that is part of every `every`-th update.
+void frl_begin_update(frl_learner *learner, const char *name, int every);
+frl_node frl_scheduled(frl_learner *learner, frl_schedule schedule);
+void frl_report(frl_learner *learner, const char *metric, frl_node value);
+
+// The policy. Actions here are in [-1, 1] for each bounded dimension, or an index from 0. Each "begin" gives
+// the normalised observation, and each "end" takes the action on to the env's units.
+frl_node frl_begin_act(frl_learner *learner);
+void frl_end_act(frl_learner *learner, frl_node action);
+frl_node frl_begin_explore(frl_learner *learner, frl_node *keys);
+void frl_end_explore(frl_learner *learner, frl_sample sample);
+
+// For the job, not for algorithms.
+void frl_acting_declare(frl_learner *learner);
+void frl_acting_publish(const frl_learner *learner, frl_session *session);
+frl_policy *frl_acting_extract(const frl_learner *learner, frl_error *error); // with zero weights

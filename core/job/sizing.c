@@ -1,0 +1,96 @@
+// How long, wide and large a job is.
+#include "core/graph/plan.h"
+#include "core/job/trainer_internal.h"
+#include "core/policy/internal.h"
+
+enum {
+    PRIMING_TRANSITIONS = 1024,
+    // A thread pays for its meetings with the others once it has this many rows, and rows times parameters.
+    LEAST_THREAD_ROWS = 32,
+    LEAST_THREAD_WORK = 300000,
+};
+
+int64_t frl_job_slot_steps(const frl_learner *learner) {
+    const frl_settings *settings = &learner->settings;
+    int64_t period = learner->on_policy ? settings->n_steps : settings->train_freq;
+    return FRL_ROUND_UP(FRL_CEIL_DIV(settings->steps, settings->n_envs), period);
+}
+
+int frl_job_priming_steps(const frl_learner *learner) {
+    const frl_settings *settings = &learner->settings;
+    if (!learner->on_policy || !(settings->normalize.norm_obs || settings->normalize.norm_reward))
+        return 0;
+    return FRL_MIN(settings->chunk_steps, FRL_MAX(32, PRIMING_TRANSITIONS / settings->n_envs));
+}
+
+static int64_t count_parameters(const frl_graph *g) {
+    int64_t count = 0;
+    for (int id = 1; id < g->state_count; id++)
+        count += g->states[id].trained ? (int64_t)frl_state_items(&g->states[id]) : 0;
+    return count;
+}
+
+int frl_job_threads(const frl_learner *learner, int cores) {
+    if (learner->settings.threads)
+        return learner->settings.threads;
+    int64_t rows = learner->graph->programs[learner->updates[0].program.id].max_rows;
+    int64_t useful =
+        FRL_MIN(rows / LEAST_THREAD_ROWS, rows * count_parameters(learner->graph) / LEAST_THREAD_WORK);
+    return (int)FRL_MAX(1, FRL_MIN(useful, FRL_MIN(cores, FRL_MAX_THREADS)));
+}
+
+static void add_state_bytes(const frl_learner *learner, frl_job_needs *needs) {
+    for (int id = 1; id < learner->graph->state_count; id++) {
+        const frl_state_def *state = &learner->graph->states[id];
+        uint64_t bytes = frl_state_items(state) * frl_dtype_bytes(state->dtype);
+        if (state->weights) // a gradient per thread, and their sum
+            needs->memory_bytes += bytes * (state->trained ? needs->threads + 2 : 1);
+        else // a rollout is put together on the host first
+            needs->replay_bytes += bytes * (learner->on_policy ? 2 : 1);
+    }
+    needs->memory_bytes += needs->replay_bytes;
+}
+
+static bool add_plan_bytes(const frl_graph *g, frl_job_needs *needs, frl_error *error) {
+    frl_arena arena = {0};
+    bool planned = true;
+    for (int id = 1; planned && id < g->program_count; id++) {
+        frl_plan plan;
+        planned = frl_plan_program(g, (frl_program){id}, &arena, &plan, error);
+        needs->memory_bytes += plan.row_floats * g->programs[id].max_rows * sizeof(float);
+    }
+    frl_arena_free(&arena);
+    return planned;
+}
+
+// Every step may end an episode, and so bring a second observation.
+static uint64_t chunk_bytes(const frl_learner *learner) {
+    uint64_t observation = learner->spaces.observation_size * sizeof(float);
+    uint64_t step = 2 * observation + (learner->spaces.action.size + 2) * sizeof(float) + 1;
+    return (learner->settings.chunk_steps * step + observation) * learner->settings.n_envs;
+}
+
+static bool measure(const frl_learner *learner, int cores, frl_job_needs *needs, frl_error *error) {
+    frl_policy *policy = frl_acting_extract(learner, error);
+    if (!policy)
+        return false;
+    *needs = (frl_job_needs){
+        .threads = frl_job_threads(learner, cores),
+        .parameters = count_parameters(learner->graph),
+        .total_steps = frl_job_slot_steps(learner) * learner->settings.n_envs,
+        .memory_bytes = 2 * policy->weight_count * sizeof(float),
+        .chunk_bytes = chunk_bytes(learner),
+    };
+    frl_policy_destroy(policy);
+    add_state_bytes(learner, needs);
+    return add_plan_bytes(learner->graph, needs, error);
+}
+
+bool frl_job_measure(const frl_settings *settings, const frl_spaces *spaces, int cores, frl_job_needs *needs,
+                     frl_error *error) {
+    frl_learner learner;
+    bool measured =
+        frl_learner_build(&learner, settings, spaces, error) && measure(&learner, cores, needs, error);
+    frl_learner_release(&learner);
+    return measured;
+}

@@ -1,0 +1,168 @@
+#include "core/job/trainer_internal.h"
+#include "core/nn/fill.h"
+#include "core/policy/internal.h"
+
+#include <stdlib.h>
+
+static bool allocate(frl_trainer *trainer, frl_error *error) {
+    frl_learner *learner = &trainer->learner;
+    frl_arena *arena = &trainer->arena;
+    const frl_graph *policy_graph = trainer->policy->graph;
+    frl_normalizer_allocate(&learner->normalizer, arena);
+    if (learner->on_policy)
+        frl_rollout_allocate(&learner->rollout, arena);
+    else
+        frl_replay_allocate(&learner->replay, arena);
+    trainer->episodes = frl_episodes_create(arena, learner->settings.n_envs);
+    trainer->ends_seen = FRL_NEW(arena, int, learner->settings.n_envs);
+    trainer->new_weights = FRL_NEW(arena, float, trainer->policy->weight_count);
+    trainer->policy_sources = FRL_NEW(arena, frl_state, policy_graph->state_count);
+    if (arena->failed)
+        return frl_fail(error, FRL_NO_MEMORY, "out of memory for the job's buffers");
+    for (int id = 1; id < policy_graph->state_count; id++)
+        trainer->policy_sources[id] = frl_find_state(learner->graph, policy_graph->states[id].name);
+    return true;
+}
+
+static bool start(frl_trainer *trainer, const frl_backend *backend, frl_error *error) {
+    frl_learner *learner = &trainer->learner;
+    trainer->loop = learner->on_policy ? &frl_on_policy_loop : &frl_off_policy_loop;
+    trainer->policy = frl_acting_extract(learner, error);
+    if (!trainer->policy || !allocate(trainer, error))
+        return false;
+    frl_session_options options = {frl_job_threads(learner, trainer->budget->cores), trainer->budget,
+                                   .training = true};
+    trainer->session = frl_open(backend, learner->graph, options, error);
+    if (!trainer->session || !frl_fill_states(trainer->session, error))
+        return false;
+    frl_acting_publish(learner, trainer->session);
+    return frl_trainer_refresh_policy(trainer, error);
+}
+
+frl_trainer *frl_trainer_create(const frl_settings *settings, const frl_spaces *spaces,
+                                const frl_backend *backend, frl_core_budget *budget, frl_trainer_hooks hooks,
+                                frl_error *error) {
+    frl_trainer *trainer = calloc(1, sizeof *trainer);
+    if (!trainer) {
+        frl_error_set(error, FRL_NO_MEMORY, "out of memory for a trainer");
+        return NULL;
+    }
+    trainer->budget = budget;
+    trainer->hooks = hooks;
+    if (frl_learner_build(&trainer->learner, settings, spaces, error) && start(trainer, backend, error))
+        return trainer;
+    frl_trainer_destroy(trainer);
+    return NULL;
+}
+
+void frl_trainer_destroy(frl_trainer *trainer) {
+    if (!trainer)
+        return;
+    frl_close(trainer->session);
+    frl_policy_destroy(trainer->policy);
+    frl_learner_release(&trainer->learner);
+    frl_arena_free(&trainer->arena);
+    free(trainer);
+}
+
+int64_t frl_trainer_rounds(const frl_trainer *trainer) {
+    const frl_learner *learner = &trainer->learner;
+    return (frl_job_priming_steps(learner) > 0) +
+           FRL_CEIL_DIV(frl_job_slot_steps(learner), learner->settings.chunk_steps);
+}
+
+frl_order frl_trainer_order(const frl_trainer *trainer, int64_t round) {
+    const frl_learner *learner = &trainer->learner;
+    const frl_settings *settings = &learner->settings;
+    int priming_steps = frl_job_priming_steps(learner);
+    if (priming_steps > 0 && round == 0)
+        return (frl_order){.steps = priming_steps, .random_steps = priming_steps, .priming = true};
+
+    int64_t first = (round - (priming_steps > 0)) * settings->chunk_steps;
+    int64_t steps = FRL_MIN(settings->chunk_steps, frl_job_slot_steps(learner) - first);
+    int64_t warm_up = learner->on_policy ? 0 : FRL_CEIL_DIV(settings->learning_starts, settings->n_envs);
+    return (frl_order){round, first, (int)steps,
+                       .random_steps = (int)FRL_MAX(0, FRL_MIN(steps, warm_up - first))};
+}
+
+void frl_trainer_begin_burst(frl_trainer *trainer) {
+    double used = (double)frl_trainer_steps(trainer) / (double)trainer->learner.settings.steps;
+    frl_upload(trainer->session, trainer->learner.remaining, &(float){(float)FRL_MAX(0, 1 - used)});
+}
+
+bool frl_trainer_update(frl_trainer *trainer, int first_row, int rows) {
+    const frl_learner *learner = &trainer->learner;
+    if (trainer->hooks.cancelled && trainer->hooks.cancelled(trainer->hooks.context))
+        return false;
+    for (int i = 0; i < learner->update_count; i++)
+        if (trainer->updates % learner->updates[i].every == 0)
+            frl_run(trainer->session, learner->updates[i].program, first_row, rows);
+    trainer->updates++;
+    return true;
+}
+
+static void restart_slots(frl_trainer *trainer, int first_slot, int slots) {
+    for (int slot = first_slot; slot < first_slot + slots; slot++) {
+        frl_normalizer_restart(&trainer->learner.normalizer, slot);
+        frl_episodes_abandon(&trainer->episodes, slot);
+        trainer->loop->restart(trainer, slot);
+    }
+}
+
+static void take_step(frl_trainer *trainer, const frl_chunk *chunks, int chunk_count, int step,
+                      bool priming) {
+    for (int c = 0; c < chunk_count; c++)
+        for (int slot = 0; slot < chunks[c].slots; slot++) {
+            frl_transition transition = frl_chunk_transition(&chunks[c], &trainer->learner.spaces, step, slot,
+                                                             &trainer->ends_seen[c]);
+            frl_normalizer_add(&trainer->learner.normalizer, &transition);
+            if (priming)
+                continue;
+            frl_episodes_add(&trainer->episodes, &transition);
+            trainer->loop->add(trainer, &transition);
+        }
+}
+
+static void prime(frl_trainer *trainer, const frl_chunk *chunks, int chunk_count) {
+    for (int step = 0; step < chunks->steps; step++)
+        take_step(trainer, chunks, chunk_count, step, true);
+    frl_normalizer_publish(&trainer->learner.normalizer, trainer->session);
+    restart_slots(trainer, 0, trainer->learner.settings.n_envs);
+}
+
+// Step by step, so that updates fall where a single-process trainer would put them.
+static bool walk(frl_trainer *trainer, const frl_chunk *chunks, int chunk_count) {
+    for (int step = 0; step < chunks->steps; step++) {
+        take_step(trainer, chunks, chunk_count, step, false);
+        trainer->slot_steps++;
+        if (!trainer->loop->after_step(trainer))
+            return false;
+        frl_trainer_log(trainer);
+    }
+    return true;
+}
+
+bool frl_trainer_learn(frl_trainer *trainer, const frl_chunk *chunks, int chunk_count, frl_error *error) {
+    const frl_learner *learner = &trainer->learner;
+    frl_order order = frl_trainer_order(trainer, trainer->round);
+    if (!frl_check_round(chunks, chunk_count, &order, learner->settings.n_envs, &learner->spaces, error))
+        return false;
+    for (int c = 0; c < chunk_count; c++) {
+        trainer->ends_seen[c] = 0;
+        if (chunks[c].restarted)
+            restart_slots(trainer, chunks[c].first_slot, chunks[c].slots);
+    }
+
+    bool finished = true;
+    atomic_fetch_add(&trainer->budget->learners, 1);
+    if (order.priming)
+        prime(trainer, chunks, chunk_count);
+    else
+        finished = walk(trainer, chunks, chunk_count);
+    atomic_fetch_sub(&trainer->budget->learners, 1);
+
+    if (!finished)
+        return frl_fail(error, FRL_CANCELLED, "the job was cancelled");
+    trainer->round++;
+    return frl_trainer_refresh_policy(trainer, error);
+}

@@ -1,0 +1,57 @@
+// The trainer's parts, shared by its files and by tests that look inside.
+#pragma once
+
+#include "core/algo/learner.h"
+#include "core/job/episodes.h"
+#include "core/job/trainer.h"
+
+// What differs between on-policy and off-policy training.
+typedef struct {
+    void (*add)(frl_trainer *trainer, const frl_transition *transition);
+    void (*restart)(frl_trainer *trainer, int slot); // its episode was abandoned between two chunks
+    bool (*after_step)(frl_trainer *trainer);        // all slots have taken a step; false if cancelled
+} frl_training_loop;
+
+extern const frl_training_loop frl_on_policy_loop, frl_off_policy_loop;
+
+struct frl_trainer {
+    frl_learner learner;
+    const frl_training_loop *loop;
+    frl_session *session;
+    frl_core_budget *budget;
+    frl_trainer_hooks hooks;
+    frl_arena arena;
+
+    int64_t round;      // the next to be learnt
+    int64_t slot_steps; // taken by each slot
+    int64_t updates;
+    int *ends_seen; // per chunk of the round
+
+    frl_episodes episodes;
+    int64_t next_log_step, logged_updates;
+
+    frl_policy *policy;
+    frl_state *policy_sources; // per state of the policy's graph: the learner's state of that name
+    float *new_weights;
+};
+
+static inline int64_t frl_trainer_steps(const frl_trainer *trainer) {
+    return trainer->slot_steps * trainer->learner.settings.n_envs;
+}
+
+// The steps that each slot takes in the whole job, and in a priming round (0 if there is none).
+int64_t frl_job_slot_steps(const frl_learner *learner);
+int frl_job_priming_steps(const frl_learner *learner);
+int frl_job_threads(const frl_learner *learner, int cores);
+
+// Sets the schedules for the updates that follow.
+void frl_trainer_begin_burst(frl_trainer *trainer);
+
+// One update on a window of rows. False, and no update, if the job has been cancelled.
+bool frl_trainer_update(frl_trainer *trainer, int first_row, int rows);
+
+// Reports the metrics if a point is due.
+void frl_trainer_log(frl_trainer *trainer);
+
+// Copies the learner's weights into the policy, unless the learner has diverged.
+bool frl_trainer_refresh_policy(frl_trainer *trainer, frl_error *error);

@@ -1,0 +1,111 @@
+// What a trainer gives out: metrics, progress and the policy.
+#include "core/job/trainer_internal.h"
+#include "core/policy/internal.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum { DEFAULT_POINTS = 500, LONGEST_DEFAULT_INTERVAL_STEPS = 10000 };
+
+// The name under which a state is reported, or NULL.
+static const char *metric_name(const frl_state_def *state) {
+    size_t length = strlen(FRL_METRIC_PREFIX);
+    return strncmp(state->name, FRL_METRIC_PREFIX, length) == 0 ? state->name + length : NULL;
+}
+
+static float metric_value(frl_trainer *trainer, int id) {
+    float value = 0;
+    frl_download(trainer->session, (frl_state){id}, &value);
+    return value;
+}
+
+static void report(frl_trainer *trainer, const char *name, double value) {
+    if (trainer->hooks.metric && isfinite(value))
+        trainer->hooks.metric(trainer->hooks.context, frl_trainer_steps(trainer), name, value);
+}
+
+static void report_episodes(frl_trainer *trainer) {
+    frl_episodes *episodes = &trainer->episodes;
+    double count = (double)episodes->unlogged_count;
+    report(trainer, "charts/episodic_return", episodes->unlogged.reward / count);
+    report(trainer, "charts/episodic_length", (double)episodes->unlogged.steps / count);
+    if (episodes->unstable)
+        report(trainer, "charts/unstable_episodes", (double)episodes->unstable);
+    episodes->unlogged = (frl_episode_totals){0};
+    episodes->unlogged_count = 0;
+}
+
+static void report_last_update(frl_trainer *trainer) {
+    const frl_graph *g = trainer->learner.graph;
+    for (int id = 1; id < g->state_count; id++) {
+        const char *name = metric_name(&g->states[id]);
+        if (name)
+            report(trainer, name, metric_value(trainer, id));
+    }
+    trainer->logged_updates = trainer->updates;
+}
+
+static int64_t log_interval(const frl_settings *settings) {
+    int64_t interval = FRL_MIN(FRL_CEIL_DIV(settings->steps, DEFAULT_POINTS), LONGEST_DEFAULT_INTERVAL_STEPS);
+    return settings->log_every ? settings->log_every : interval;
+}
+
+void frl_trainer_log(frl_trainer *trainer) {
+    int64_t steps = frl_trainer_steps(trainer);
+    if (steps < trainer->next_log_step)
+        return;
+    if (trainer->episodes.unlogged_count)
+        report_episodes(trainer);
+    if (trainer->updates > trainer->logged_updates)
+        report_last_update(trainer);
+
+    int64_t last_step = frl_job_slot_steps(&trainer->learner) * trainer->learner.settings.n_envs;
+    trainer->next_log_step =
+        FRL_MIN(FRL_ROUND_UP(steps + 1, log_interval(&trainer->learner.settings)), last_step);
+}
+
+static bool diverged(const frl_trainer *trainer, const char *what, frl_error *error) {
+    return frl_fail(error, FRL_DIVERGED,
+                    "the learner diverged by step %" PRId64 ", update %" PRId64
+                    ": %s is no longer finite, though "
+                    "all the environment's data was; try a lower learning_rate, or normalize",
+                    frl_trainer_steps(trainer), trainer->updates, what);
+}
+
+static bool all_finite(const float *values, size_t count) {
+    bool finite = true;
+    for (size_t i = 0; i < count; i++)
+        finite &= isfinite(values[i]) != 0;
+    return finite;
+}
+
+bool frl_trainer_refresh_policy(frl_trainer *trainer, frl_error *error) {
+    // The losses speak for the networks that are not part of the policy.
+    const frl_graph *g = trainer->learner.graph;
+    for (int id = 1; id < g->state_count; id++)
+        if (metric_name(&g->states[id]) && !isfinite(metric_value(trainer, id)))
+            return diverged(trainer, metric_name(&g->states[id]), error);
+
+    g = trainer->policy->graph;
+    float *weights = trainer->new_weights;
+    for (int id = 1; id < g->state_count; id++) {
+        if (!g->states[id].weights)
+            continue;
+        frl_download(trainer->session, trainer->policy_sources[id], weights);
+        if (!all_finite(weights, frl_state_items(&g->states[id])))
+            return diverged(trainer, g->states[id].name, error);
+        weights += frl_state_items(&g->states[id]);
+    }
+    frl_policy_set_weights(trainer->policy, trainer->new_weights);
+    return true;
+}
+
+const frl_policy *frl_trainer_policy(const frl_trainer *trainer) {
+    return trainer->policy;
+}
+
+frl_progress frl_trainer_progress(const frl_trainer *trainer) {
+    return (frl_progress){frl_trainer_steps(trainer), trainer->updates, trainer->episodes.finished,
+                          frl_episodes_recent_return(&trainer->episodes)};
+}

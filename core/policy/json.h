@@ -1,0 +1,13 @@
+// The two JSON documents in a policy file's metadata. The writers give NULL when memory runs out.
+#pragma once
+
+#include "core/env/spaces.h"
+#include "core/graph/graph.h"
+
+#include <jansson.h>
+
+json_t *frl_graph_to_json(const frl_graph *g);
+void frl_graph_from_json(frl_graph *g, json_t *json); // a mistake goes into g->error
+
+json_t *frl_spaces_to_json(const frl_spaces *spaces);
+bool frl_spaces_from_json(frl_spaces *spaces, json_t *json, frl_error *error);

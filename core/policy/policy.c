@@ -1,0 +1,109 @@
+#include "core/policy/internal.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool has_ports(const frl_graph *g, const frl_spaces *spaces, frl_error *error) {
+    int tables = 0;
+    for (int id = 1; id < g->state_count; id++)
+        tables += !g->states[id].weights;
+    for (int port = 0; port < FRL_PORTS; port++) {
+        frl_state_def wanted = frl_port_definition((frl_port)port, spaces);
+        const frl_state_def *found = &g->states[frl_find_state(g, wanted.name).id];
+        if (found->weights || found->dtype != wanted.dtype || found->members != wanted.members ||
+            found->rows != wanted.rows || found->cols != wanted.cols)
+            return frl_fail(error, FRL_BAD_INPUT, "\"%s\" is missing or does not fit the spaces",
+                            wanted.name);
+    }
+    return tables == FRL_PORTS ||
+           frl_fail(error, FRL_BAD_INPUT, "the graph has state besides ports and weights");
+}
+
+static bool has_programs(const frl_graph *g, frl_error *error) {
+    for (int mode = 0; mode < FRL_POLICY_MODES; mode++) {
+        const char *name = frl_policy_program_name((frl_policy_mode)mode);
+        if (g->programs[frl_find_program(g, name).id].max_rows != FRL_POLICY_ROWS)
+            return frl_fail(error, FRL_BAD_INPUT, "the graph has no program \"%s\" of %d rows", name,
+                            FRL_POLICY_ROWS);
+    }
+    return g->program_count == 1 + FRL_POLICY_MODES ||
+           frl_fail(error, FRL_BAD_INPUT, "the graph has other programs");
+}
+
+// An index could point anywhere, so a policy reads only its own rows.
+static bool is_safe_to_run(const frl_graph *g, frl_error *error) {
+    size_t row_floats = 0;
+    for (const frl_node_def *def = g->nodes + 1; def < g->nodes + g->node_count; def++) {
+        if (!frl_op_is(def->op, FRL_IS_PORTABLE) || (def->op == FRL_OP_GATHER && def->inputs[0].id))
+            return frl_fail(error, FRL_BAD_INPUT, "a policy cannot use this \"%s\"",
+                            frl_op_describe(def->op)->name);
+        row_floats += (size_t)def->shape.members * def->shape.cols;
+    }
+    return row_floats <= FRL_MAX_POLICY_ROW_FLOATS ||
+           frl_fail(error, FRL_BAD_INPUT, "the policy computes %zu numbers per observation; the limit is %d",
+                    row_floats, FRL_MAX_POLICY_ROW_FLOATS);
+}
+
+static bool allocate_weights(frl_policy *policy, frl_error *error) {
+    for (int id = 1; id < policy->graph->state_count; id++)
+        if (policy->graph->states[id].weights)
+            policy->weight_count += frl_state_items(&policy->graph->states[id]);
+    if (policy->weight_count > FRL_MAX_POLICY_WEIGHTS)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "the policy has %zu weights and the limit is %d; use a smaller net_arch",
+                        policy->weight_count, FRL_MAX_POLICY_WEIGHTS);
+    policy->weights = calloc(policy->weight_count + 1, sizeof *policy->weights);
+    return policy->weights || frl_fail(error, FRL_NO_MEMORY, "out of memory for a policy's weights");
+}
+
+frl_policy *frl_policy_create(frl_graph *graph, const char *algo, const char *env, const frl_spaces *spaces,
+                              frl_error *error) {
+    frl_policy *policy = calloc(1, sizeof *policy);
+    if (!policy) {
+        frl_graph_destroy(graph);
+        frl_error_set(error, FRL_NO_MEMORY, "out of memory for a policy");
+        return NULL;
+    }
+    snprintf(policy->algo, sizeof policy->algo, "%s", algo);
+    snprintf(policy->env, sizeof policy->env, "%s", env);
+    policy->spaces = *spaces;
+    policy->graph = graph;
+    if (frl_graph_ok(graph, error) && has_ports(graph, spaces, error) && has_programs(graph, error) &&
+        is_safe_to_run(graph, error) && allocate_weights(policy, error))
+        return policy;
+    frl_policy_destroy(policy);
+    return NULL;
+}
+
+void frl_policy_destroy(frl_policy *policy) {
+    if (!policy)
+        return;
+    frl_graph_destroy(policy->graph);
+    free(policy->weights);
+    free(policy);
+}
+
+const char *frl_policy_algo(const frl_policy *policy) {
+    return policy->algo;
+}
+
+const char *frl_policy_env(const frl_policy *policy) {
+    return policy->env;
+}
+
+const frl_spaces *frl_policy_spaces(const frl_policy *policy) {
+    return &policy->spaces;
+}
+
+size_t frl_policy_weight_count(const frl_policy *policy) {
+    return policy->weight_count;
+}
+
+const float *frl_policy_weights(const frl_policy *policy) {
+    return policy->weights;
+}
+
+void frl_policy_set_weights(frl_policy *policy, const void *weights) {
+    memcpy(policy->weights, weights, policy->weight_count * sizeof *policy->weights);
+}
