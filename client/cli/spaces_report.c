@@ -24,7 +24,7 @@ static json_t *bounds_to_json(const float *bounds, int size) {
     return array;
 }
 
-json_t *frl_spaces_to_json(const frl_spaces *spaces) {
+json_t *frl_report_spaces(const frl_spaces *spaces) {
     const frl_action_space *a = &spaces->action;
     json_t *action =
         a->kind == FRL_ACTION_DISCRETE

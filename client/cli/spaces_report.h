@@ -9,4 +9,4 @@ typedef struct {
 } frl_action_text;
 
 frl_action_text frl_describe_action(const frl_action_space *action); // "6 floats in [-1, 1]"
-json_t *frl_spaces_to_json(const frl_spaces *spaces);
+json_t *frl_report_spaces(const frl_spaces *spaces);

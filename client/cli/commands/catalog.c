@@ -34,7 +34,7 @@ static void add_env(const frl_env_type *type, const frl_spaces *spaces, const ch
     if (envs) {
         json_t *limit = type->max_episode_steps ? json_integer(type->max_episode_steps) : json_null();
         json_array_append_new(envs, json_pack("{s:s, s:o, s:o, s:o}", "name", type->id, "spaces",
-                                              spaces ? frl_spaces_to_json(spaces) : json_null(),
+                                              spaces ? frl_report_spaces(spaces) : json_null(),
                                               "max_episode_steps", limit, "summary", frl_json_text(about)));
         return;
     }

@@ -17,7 +17,7 @@ static bool print_json(const Fastrl__V1__CheckResponse *checked, const frl_space
     const Fastrl__V1__Needs *needs = checked->needs;
     return frl_output_json(json_pack("{s:o, s:o, s:{s:I, s:I, s:I, s:I, s:I, s:I}}",  //
                                      "settings", frl_settings_to_json(&settings),     //
-                                     "spaces", frl_spaces_to_json(spaces), "needs",   //
+                                     "spaces", frl_report_spaces(spaces), "needs",    //
                                      "memory_bytes", (json_int_t)needs->memory_bytes, //
                                      "replay_bytes", (json_int_t)needs->replay_bytes, //
                                      "parameters", (json_int_t)needs->parameters,     //
