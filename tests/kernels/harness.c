@@ -1,0 +1,55 @@
+#include "tests/kernels/harness.h"
+
+#include "backends/backends.h"
+#include "backends/cpu/variants.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+extern const frl_kernels frl_kernels_lanes16;
+
+_Noreturn void fail_test(const char *file, int line, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    printf("%s:%d: ", file, line);
+    vprintf(format, arguments);
+    va_end(arguments);
+    printf("\n");
+    fflush(stdout);
+    _Exit(1);
+}
+
+const frl_backend *tested_variant(int index) {
+    static const frl_cpu_variant lanes16 = FRL_CPU_VARIANT("cpu (16 portable lanes)", &frl_kernels_lanes16);
+    if (frl_cpu_variant_at(index))
+        return frl_cpu_variant_at(index);
+    return frl_cpu_variant_at(index - 1) ? &lanes16.base : NULL;
+}
+
+frl_graph *new_graph(void) {
+    frl_error error;
+    frl_graph *g = frl_graph_create(7, &error);
+    EXPECT(g, "%s", error.message);
+    return g;
+}
+
+frl_session *open_or_fail(const frl_backend *backend, const frl_graph *g, frl_session_options options) {
+    frl_error error;
+    frl_session *session = frl_open(backend, g, options, &error);
+    EXPECT(session, "%s", error.message);
+    return session;
+}
+
+int main(void) {
+    frl_backends_init();
+    for (int i = 0; tested_variant(i); i++)
+        printf("variant: %s\n", tested_variant(i)->name);
+    int passed = 0;
+    for (const kernel_test *test = kernel_tests; test->run; test++, passed++) {
+        printf("%s\n", test->name);
+        test->run();
+    }
+    printf("%d passed, 0 failed\n", passed);
+    return 0;
+}

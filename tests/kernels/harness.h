@@ -1,0 +1,24 @@
+// A test harness with no dependency. The first failure ends the program.
+#pragma once
+
+#include "core/graph/backend.h"
+
+typedef struct {
+    const char *name;
+    void (*run)(void);
+} kernel_test;
+
+// Each test_X.c lists its tests with this.
+#define KERNEL_TESTS(...) const kernel_test kernel_tests[] = {__VA_ARGS__, {0}}
+#define TEST(function) \
+    { #function, function }
+extern const kernel_test kernel_tests[];
+
+_Noreturn void fail_test(const char *file, int line, const char *format, ...) FRL_PRINTF(3);
+#define EXPECT(condition, ...) ((condition) ? (void)0 : fail_test(__FILE__, __LINE__, __VA_ARGS__))
+
+// Every cpu variant that runs here, then the 16-lane source. NULL past the last.
+const frl_backend *tested_variant(int index);
+
+frl_graph *new_graph(void);
+frl_session *open_or_fail(const frl_backend *backend, const frl_graph *g, frl_session_options options);

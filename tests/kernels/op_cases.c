@@ -1,0 +1,181 @@
+// One list of cases for every op. It serves both the comparison of backends and the gradient checks.
+#include "core/graph/autodiff.h"
+#include "tests/kernels/trial.h"
+
+static const frl_op activations[] = {FRL_OP_RELU, FRL_OP_TANH, FRL_OP_ELU, FRL_OP_LEAKY_RELU};
+static const frl_op unary_ops[] = {FRL_OP_NEG,  FRL_OP_EXP,  FRL_OP_SQRT, FRL_OP_LOG,
+                                   FRL_OP_RELU, FRL_OP_TANH, FRL_OP_ELU,  FRL_OP_LEAKY_RELU};
+static const frl_op binary_ops[] = {FRL_OP_ADD, FRL_OP_SUB, FRL_OP_MUL, FRL_OP_DIV, FRL_OP_MIN, FRL_OP_MAX};
+
+// Against a batched 2 x 3 operand.
+static const frl_shape broadcasts[] = {
+    {FRL_F32, 2, 3, true},  {FRL_F32, 1, 3, true},  {FRL_F32, 2, 1, true},
+    {FRL_F32, 2, 3, false}, {FRL_F32, 1, 1, false},
+};
+
+static frl_node unary(trial *t) {
+    frl_op op = unary_ops[t->variety];
+    frl_node x = trial_operand(t, 2, 3, true);
+    return frl_unary(t->g, op, op == FRL_OP_SQRT || op == FRL_OP_LOG ? frl_shift(t->g, x, 2.5) : x);
+}
+
+static frl_node binary(trial *t) {
+    frl_op op = binary_ops[t->variety % FRL_COUNT(binary_ops)];
+    frl_shape shape = broadcasts[t->variety / FRL_COUNT(binary_ops)];
+    frl_node x = trial_operand(t, 2, 3, true);
+    frl_node y = trial_operand(t, shape.members, shape.cols, shape.batched);
+    if (op == FRL_OP_DIV)
+        y = frl_shift(t->g, y, 3);
+    return frl_binary(t->g, op, x, y);
+}
+
+static frl_node selection(trial *t) {
+    frl_node x = trial_operand(t, 2, 3, true);
+    frl_node y = trial_operand(t, 1, 3, false);
+    return frl_select(t->g, frl_at_most(t->g, x, y), frl_square(t->g, x), y);
+}
+
+// Long enough for several stretches of a pass, with values that live only inside it.
+static frl_node chain(trial *t) {
+    frl_graph *g = t->g;
+    frl_node x = trial_operand(t, 2, t->variety ? 70 : 20, true);
+    frl_node y = frl_tanh(g, frl_mul(g, x, frl_exp(g, frl_neg(g, frl_square(g, x)))));
+    return frl_add(g, frl_mul(g, y, y), frl_clamp(g, x, frl_constant(g, -0.5), frl_constant(g, 0.5)));
+}
+
+static frl_node detached(trial *t) {
+    frl_node x = trial_operand(t, 1, 3, true);
+    frl_node y = frl_mul(t->g, x, frl_detach(t->g, x));
+    frl_backward(t->g, frl_mean(t->g, y), (frl_params){{1}, 1});
+    return y;
+}
+
+static frl_node reduction(trial *t) {
+    frl_node x = trial_operand(t, 3, 5, t->variety < 6);
+    frl_axis axis = t->variety % 2 ? FRL_MEMBERS : FRL_COLS;
+    int kind = t->variety / 2 % 3;
+    return (kind == 0 ? frl_sum : kind == 1 ? frl_largest : frl_smallest)(t->g, x, axis);
+}
+
+static frl_node argmax(trial *t) {
+    return frl_argmax(t->g, trial_operand(t, 3, 5, true), t->variety ? FRL_MEMBERS : FRL_COLS);
+}
+
+static frl_node across_rows(trial *t) {
+    frl_node x = trial_operand(t, 2, 19, true);
+    if (t->variety == 0)
+        return frl_sum_rows(t->g, x);
+    return frl_mul(t->g, x, frl_mse(t->g, x, frl_mean(t->g, x))); // meetings that depend on each other
+}
+
+static frl_node slice(trial *t) {
+    static const int windows[][2] = {{0, 2}, {2, 3}, {-2, 9}, {4, 1}, {7, 2}};
+    return frl_slice(t->g, trial_operand(t, 2, 5, t->variety != 1), windows[t->variety][0],
+                     windows[t->variety][1]);
+}
+
+static frl_node concat(trial *t) {
+    frl_shape shape = broadcasts[t->variety];
+    frl_node x = trial_operand(t, 2, 3, true);
+    return frl_concat(t->g, trial_operand(t, shape.members, shape.cols, shape.batched), x);
+}
+
+static frl_node network(trial *t) {
+    frl_graph *g = t->g;
+    frl_op activation = activations[t->variety];
+    frl_node data = trial_data(t, 3);
+    frl_node x = frl_concat(g, data, trial_operand(t, 1, 2, true));
+    x = frl_unary(g, activation, trial_layer(t, x, 2, 9));
+    x = frl_unary(g, activation, trial_layer(t, x, 2, 6));
+    return trial_layer(t, x, 2, 1);
+}
+
+// The same weights twice, and a product whose value is needed both before and after its activation.
+static frl_node shared_layer(trial *t) {
+    frl_graph *g = t->g;
+    frl_node x = trial_data(t, 4);
+    frl_state weights = trial_weights(t, 1, 4, 4);
+    frl_state bias = trial_weights(t, 1, 1, 4);
+    frl_node first = frl_linear(g, x, weights, bias);
+    frl_node second = frl_linear(g, frl_tanh(g, first), weights, bias);
+    return frl_add(g, frl_add(g, first, second), frl_read(g, bias));
+}
+
+// Lanes past the last row hold 0 / 0 here, and no sum over rows may see them.
+static frl_node spare_lanes(trial *t) {
+    frl_node data = trial_data(t, 5);
+    frl_node x = frl_mul(t->g, data, frl_div(t->g, data, data));
+    return frl_square(t->g, trial_layer(t, x, 1, 3));
+}
+
+static frl_node noise(trial *t) {
+    return (t->variety ? frl_normal : frl_uniform)(t->g, frl_random_keys(t->g), 5);
+}
+
+static frl_node gather(trial *t) {
+    frl_graph *g = t->g;
+    frl_state table = trial_table(t, t->variety == 3 ? FRL_U8 : FRL_F32, FRL_MAX(23, 2 * t->rows), 6);
+    frl_node index = t->variety == 0   ? frl_random_index(g, trial_table(t, FRL_I32, 1, 1))
+                     : t->variety == 1 ? frl_shuffled_index(g, 2 * t->rows)
+                                       : frl_rows(g, trial_table(t, FRL_I32, t->rows, 1));
+    return frl_gather(g, table, index, 1, 4);
+}
+
+// Each row reads what other slices' rows have written.
+static frl_node scan(trial *t) {
+    frl_state sums = trial_table(t, FRL_F32, t->rows, 1);
+    frl_state decays = trial_table(t, FRL_F32, t->rows, 1);
+    frl_scatter(t->g, sums, trial_data(t, 1));
+    frl_scan_back(t->g, sums, decays, t->variety ? 3 : 1);
+    return frl_rows(t->g, sums);
+}
+
+// With and without clipping; with a Polyak update that can join the Adam step and with one that cannot.
+static frl_node optimizer(trial *t) {
+    frl_graph *g = t->g;
+    frl_node x = trial_data(t, 21);
+    frl_params params = {{g->state_count}, 2};
+    frl_node y = trial_layer(t, x, 2, 7);
+    frl_params means = frl_mirror(g, params, "mean", false);
+    frl_params squares = frl_mirror(g, params, "square", false);
+    frl_params targets = frl_mirror(g, params, "target", false);
+    frl_backward(g, frl_mean(g, frl_square(g, y)), params);
+    frl_node rate = frl_constant(g, 0.01);
+    frl_emit(g, (frl_node_def){FRL_OP_ADAM, .inputs = {rate, frl_constant(g, 3)},
+                               .states = {params.first, means.first, squares.first}, .count = params.count,
+                               .values = {0.9, 0.999, 1e-5,
+                                          t->variety % 3 == 0   ? 0
+                                          : t->variety % 3 == 1 ? 0.1
+                                                                : 100}});
+    frl_node old_target =
+        t->variety < 3 ? y : frl_linear(g, x, targets.first, frl_state_after(targets.first, 1));
+    frl_polyak(g, targets, params, 0.25);
+    return frl_add(g, old_target, frl_linear(g, x, params.first, frl_state_after(params.first, 1)));
+}
+
+#define CASE(build, varieties, differentiable) \
+    { #build, build, varieties, differentiable }
+
+static const op_case cases[] = {
+    CASE(unary, FRL_COUNT(unary_ops), true),
+    CASE(binary, FRL_COUNT(binary_ops) * FRL_COUNT(broadcasts), true),
+    CASE(selection, 1, true),
+    CASE(chain, 2, true),
+    CASE(detached, 1, false),
+    CASE(reduction, 12, true),
+    CASE(argmax, 2, false),
+    CASE(across_rows, 2, true),
+    CASE(slice, 5, true),
+    CASE(concat, FRL_COUNT(broadcasts), true),
+    CASE(network, FRL_COUNT(activations), true),
+    CASE(shared_layer, 1, true),
+    CASE(spare_lanes, 1, true),
+    CASE(noise, 2, false),
+    CASE(gather, 4, false),
+    CASE(scan, 2, false),
+    CASE(optimizer, 6, false),
+};
+
+const op_case *op_case_at(int index) {
+    return (size_t)index < FRL_COUNT(cases) ? &cases[index] : NULL;
+}

@@ -1,0 +1,63 @@
+#include "backends/cpu/pool.h"
+#include "tests/kernels/harness.h"
+
+#include <pthread.h>
+#include <time.h>
+
+enum { SLICES = 4 };
+
+typedef struct {
+    int phases_done[SLICES]; // plain ints: the pool must order their uses
+    pthread_t threads[SLICES];
+    long pause_ns;
+} record;
+
+static void note_slice(void *context, int phase, int slice) {
+    record *r = context;
+    EXPECT(r->phases_done[slice] == phase, "slice %d ran phase %d after %d", slice, phase,
+           r->phases_done[slice]);
+    if (r->pause_ns)
+        nanosleep(&(struct timespec){0, r->pause_ns * (slice + 1)}, NULL);
+    r->phases_done[slice]++;
+    r->threads[slice] = pthread_self();
+}
+
+static frl_pool *create(record *r) {
+    frl_error error;
+    frl_pool *pool = frl_pool_create(SLICES, note_slice, r, &error);
+    EXPECT(pool, "%s", error.message);
+    return pool;
+}
+
+// The pauses are long enough for both the helpers and the caller to fall asleep.
+static void each_slice_runs_once_per_phase(void) {
+    record r = {0};
+    frl_pool *pool = create(&r);
+    for (int phase = 0; phase < 5000; phase++) {
+        r.pause_ns = phase % 250 == 0 ? 1000000 : 0;
+        frl_pool_run(pool, phase, 1 + phase / 7 % (SLICES + 1));
+        for (int slice = 0; slice < SLICES; slice++)
+            EXPECT(r.phases_done[slice] == phase + 1, "phase %d returned before slice %d", phase, slice);
+    }
+    frl_pool_destroy(pool);
+}
+
+static int slices_helped(int threads, int phases) {
+    record r = {.pause_ns = 200000};
+    frl_pool *pool = create(&r);
+    int helped = 0;
+    for (int phase = 0; phase < phases && !helped; phase++) {
+        frl_pool_run(pool, phase, threads);
+        for (int slice = 0; slice < SLICES; slice++)
+            helped += !pthread_equal(r.threads[slice], pthread_self());
+    }
+    frl_pool_destroy(pool);
+    return helped;
+}
+
+static void helpers_work_only_within_the_share(void) {
+    EXPECT(slices_helped(1, 20) == 0, "a helper ran with a share of one core");
+    EXPECT(slices_helped(2, 5000) > 0, "no helper ever ran");
+}
+
+KERNEL_TESTS(TEST(each_slice_runs_once_per_phase), TEST(helpers_work_only_within_the_share));

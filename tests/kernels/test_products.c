@@ -1,0 +1,73 @@
+// The three matrix products across the edges of tiles, sweeps and panels.
+#include "tests/kernels/trial.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const frl_op activations[] = {FRL_OP_RELU, FRL_OP_TANH, FRL_OP_ELU, FRL_OP_LEAKY_RELU};
+
+// The activation before the layer gives its input gradient an epilogue too.
+static void check_layer(int rows, int ins, int outs) {
+    trial t = trial_begin(rows, 0);
+    frl_op activation = activations[(rows + ins + outs) % FRL_COUNT(activations)];
+    frl_node x = frl_unary(t.g, activation, trial_operand(&t, 1, ins, true));
+    trial_finish(
+        &t, frl_unary(t.g, activation, trial_layer(&t, frl_scale(t.g, x, ins > 64 ? 0.125 : 1), 1, outs)),
+        true);
+    char name[64];
+    snprintf(name, sizeof name, "%d to %d", ins, outs);
+    expect_backends_agree(&t, 1, &rows, 1, name);
+    frl_graph_destroy(t.g);
+}
+
+// Up to five vectors of the widest kind, which is every split into tiles.
+static void every_row_count(void) {
+    for (int rows = 1; rows <= 81; rows++)
+        check_layer(rows, 15, 15);
+}
+
+static void every_input_width(void) {
+    for (int ins = 1; ins <= 81; ins++)
+        check_layer(19, ins, 15);
+}
+
+static void every_output_width_at_every_tile_width(void) {
+    static const int sizes[] = {4, 8, 12, 16, 24, 32, 48};
+    for (int outs = 1; outs <= 17; outs++)
+        for (size_t i = 0; i < FRL_COUNT(sizes); i++)
+            check_layer(sizes[i], sizes[i], outs);
+}
+
+static void around_sweeps_and_panels(void) {
+    static const int edges[] = {127, 128, 129, 256, 257, 260};
+    for (size_t i = 0; i < FRL_COUNT(edges); i++) {
+        check_layer(edges[i], 9, 5);
+        check_layer(26, edges[i], 5);
+        check_layer(26, 9, edges[i]);
+    }
+}
+
+static void a_row_ignores_its_batch(void) {
+    enum { ROWS = 70, OUTS = 7 };
+    trial t = trial_begin(ROWS, 0);
+    frl_node hidden = frl_tanh(t.g, trial_layer(&t, trial_data(&t, 300), 1, 21));
+    frl_state out = trial_table(&t, FRL_F32, ROWS, OUTS);
+    frl_scatter(t.g, out, frl_exp(t.g, trial_layer(&t, hidden, 1, OUTS)));
+    for (int v = 0; tested_variant(v); v++) {
+        frl_session *session = trial_open(&t, tested_variant(v), 1, false);
+        uint32_t together[ROWS * OUTS];
+        uint32_t apart[ROWS * OUTS] = {0};
+        frl_run(session, t.program, 0, ROWS);
+        frl_download(session, out, together);
+        frl_upload(session, out, apart);
+        for (int first = 0, rows = 1; first < ROWS; first += rows, rows = FRL_MIN(2 * rows + 1, ROWS - first))
+            frl_run(session, t.program, first, rows);
+        frl_download(session, out, apart);
+        EXPECT(memcmp(together, apart, sizeof together) == 0, "%s: the bits differ", tested_variant(v)->name);
+        frl_close(session);
+    }
+    frl_graph_destroy(t.g);
+}
+
+KERNEL_TESTS(TEST(every_row_count), TEST(every_input_width), TEST(every_output_width_at_every_tile_width),
+             TEST(around_sweeps_and_panels), TEST(a_row_ignores_its_batch));
