@@ -2,9 +2,7 @@
 file(GLOB server_sources CONFIGURE_DEPENDS *.c)
 list(FILTER server_sources EXCLUDE REGEX "/main\\.c$")
 add_library(frl_server STATIC ${server_sources})
-target_link_libraries(frl_server PUBLIC frl_proto frl_core $<TARGET_NAME_IF_EXISTS:frl_backends>)
+target_link_libraries(frl_server PUBLIC frl_proto frl_core frl_backends)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/core/job/trainer.c)
 add_executable(fastrld main.c)
 target_link_libraries(fastrld PRIVATE frl_server)
-endif()

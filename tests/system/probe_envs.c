@@ -29,7 +29,7 @@ typedef struct {
 } probe_step;
 
 typedef struct {
-    void (*open)(frl_action_space *action);
+    void (*open)(frl_spaces *spaces);
     bool (*step)(const probe_step *step);
     float observation_mean;
 } probe;
@@ -39,14 +39,14 @@ static bool open_probe(frl_env *env, frl_error *error) {
     env->spaces =
         (frl_spaces){OBSERVATION_SIZE, {.kind = FRL_ACTION_BOX, .size = 1, .low = {-1}, .high = {1}}};
     if (task->open)
-        task->open(&env->spaces.action);
+        task->open(&env->spaces);
     return frl_plain_env_allocate(env, sizeof(slot_state), error);
 }
 
 static bool observe(frl_env *env, int slot, frl_rng *rng, float *observation, frl_error *error) {
     (void)error;
     const probe *task = env->type->task;
-    for (int i = 0; i < OBSERVATION_SIZE; i++)
+    for (int i = 0; i < env->spaces.observation_size; i++)
         observation[i] = task->observation_mean + (float)frl_rng_uniform(rng, -1, 1);
     ((slot_state *)env->data)[slot].first_observation = observation[0];
     return true;
@@ -60,7 +60,7 @@ static bool step_probe(frl_env *env, const frl_env_step *step, frl_error *error)
             .number = ++state->steps,
             .action = &step->actions[slot * env->spaces.action.size],
             .previous_observation = state->first_observation,
-            .observation = &step->observations[slot * OBSERVATION_SIZE],
+            .observation = &step->observations[slot * env->spaces.observation_size],
             .reward = &step->rewards[slot],
             .error = error,
         };
@@ -115,31 +115,36 @@ static bool prints(const probe_step *step) {
     return true;
 }
 
-static void prints_on_open(frl_action_space *action) {
-    (void)action;
+static void prints_on_open(frl_spaces *spaces) {
+    (void)spaces;
     puts("hello from the env");
     fflush(stdout);
 }
 
-static void sleeps_on_open(frl_action_space *action) {
-    (void)action;
+static void sleeps_on_open(frl_spaces *spaces) {
+    (void)spaces;
     sleep_for_ever();
 }
 
-static void crashes_on_open(frl_action_space *action) {
-    (void)action;
+static void crashes_on_open(frl_spaces *spaces) {
+    (void)spaces;
     fputs("no licence for the simulator\n", stderr);
     abort();
 }
 
 // Spaces.
 
-static void unbounded_box(frl_action_space *action) {
-    *action = (frl_action_space){FRL_ACTION_BOX, .size = 2, .low = {-1, -INFINITY}, .high = {1, INFINITY}};
+static void wide_observations(frl_spaces *spaces) {
+    spaces->observation_size = 20000;
 }
 
-static void offset_box(frl_action_space *action) {
-    *action = (frl_action_space){FRL_ACTION_BOX, .size = 2, .low = {0, -100}, .high = {1, 300}};
+static void unbounded_box(frl_spaces *spaces) {
+    spaces->action =
+        (frl_action_space){FRL_ACTION_BOX, .size = 2, .low = {-1, -INFINITY}, .high = {1, INFINITY}};
+}
+
+static void offset_box(frl_spaces *spaces) {
+    spaces->action = (frl_action_space){FRL_ACTION_BOX, .size = 2, .low = {0, -100}, .high = {1, 300}};
 }
 
 static bool pays_near_target(const probe_step *step) {
@@ -150,8 +155,8 @@ static bool pays_near_target(const probe_step *step) {
     return true;
 }
 
-static void shifted_choices(frl_action_space *action) {
-    *action = (frl_action_space){FRL_ACTION_DISCRETE, .size = 1, .count = 3, .start = -1};
+static void shifted_choices(frl_spaces *spaces) {
+    spaces->action = (frl_action_space){FRL_ACTION_DISCRETE, .size = 1, .count = 3, .start = -1};
 }
 
 // The best action is the sign of the first observation, or 0 where that is small.
@@ -185,6 +190,7 @@ static const frl_env_type probes[] = {
     PROBE("SleepsOnOpen", EPISODE_STEPS, .open = sleeps_on_open),
     PROBE("CrashesOnOpen", EPISODE_STEPS, .open = crashes_on_open),
     PROBE("Endless", 0, .step = NULL),
+    PROBE("Wide", EPISODE_STEPS, .open = wide_observations),
     PROBE("UnboundedBox", EPISODE_STEPS, .open = unbounded_box),
     PROBE("OffsetBox", EPISODE_STEPS, .open = offset_box, .step = pays_near_target),
     PROBE("ShiftedChoices", EPISODE_STEPS, .open = shifted_choices, .step = pays_for_sign),
