@@ -151,7 +151,7 @@ static void add_evaluations(const Fastrl__V1__Job *job, frl_table *table) {
     const Fastrl__V1__Evaluation *best = job->best_evaluation;
     if (!latest)
         return;
-    char remark[64] = "";
+    char remark[2 * sizeof(frl_formatted)] = "";
     if (latest->step != job->steps)
         snprintf(remark, sizeof remark, ", at step %s", frl_format_count(latest->step).text);
     frl_evaluation evaluation = evaluation_of(latest);

@@ -76,7 +76,10 @@ def test_check_resolves_a_job_and_writes_nothing(client):
     checked = client.json(*words)
     settings = checked["settings"]
     assert (settings["batch_size"], settings["gamma"], settings["steps"]) == (8, 0.9, 10**6)
-    assert checked["spaces"] == {"observation_size": 3, "action": {"kind": "box", "low": [-2], "high": [2]}}
+    assert checked["spaces"] == {
+        "observation": {"kind": "box", "size": 3},
+        "action": {"kind": "box", "low": [-2], "high": [2]},
+    }
     assert checked["needs"]["memory_bytes"] > checked["needs"]["replay_bytes"] > 10**6 * 4 * 5
     assert client.leftovers() == [] and len(list(client.cwd.iterdir())) == 1
 
@@ -91,7 +94,7 @@ def test_algos_and_envs(client):
     assert algos["sac"]["actions"] == ["box"] and algos["ppo"]["actions"] == ["box", "discrete"]
     envs = {env["name"]: env for env in client.json("envs")["envs"]}
     assert envs["CartPole-v1"]["spaces"]["action"] == {"kind": "discrete", "count": 2, "start": 0}
-    assert envs["HalfCheetah-v5"]["spaces"]["observation_size"] == 17
+    assert envs["HalfCheetah-v5"]["spaces"]["observation"]["size"] == 17
     for command, names in (("algos", algos), ("envs", envs)):
         assert [line.split()[0] for line in client.text(command).splitlines()[1:]] == list(names)
 

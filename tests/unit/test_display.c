@@ -98,6 +98,14 @@ START_TEST(a_chart_puts_values_at_their_ticks) {
     ck_assert(strstr(draw(27, 14, true), "-100 ┤⠒⠒⠒"));
 }
 
+START_TEST(a_chart_spends_no_rows_on_a_tick_far_from_the_curve) {
+    curve = (frl_curve){0};
+    frl_curve_add(&curve, 0, -10);
+    frl_curve_add(&curve, 100, 390);
+    const char *text = draw(80, 30, false);
+    ck_assert(strstr(text, "400 +") && strstr(text, "  0 +") && !strstr(text, "-100"));
+}
+
 START_TEST(any_curve_fits_any_terminal) {
     static const double scales[] = {0, DBL_MIN, 1e-7, 1, 12345, 1e18, DBL_MAX / 2};
     frl_rng rng = {.key = 1};
@@ -155,9 +163,9 @@ START_TEST(plain_progress_is_sparse) {
 }
 
 Suite *frl_test_suite(void) {
-    return FRL_SUITE("display", numbers_are_rounded_before_their_unit_is_chosen,
-                     cleaning_disarms_escapes_and_keeps_text,
-                     a_table_aligns_characters_and_keeps_a_row_on_one_line,
-                     a_chart_puts_values_at_their_ticks, any_curve_fits_any_terminal,
-                     a_long_curve_is_averaged_evenly, a_live_line_never_wraps, plain_progress_is_sparse);
+    return FRL_SUITE(
+        "display", numbers_are_rounded_before_their_unit_is_chosen, cleaning_disarms_escapes_and_keeps_text,
+        a_table_aligns_characters_and_keeps_a_row_on_one_line, a_chart_puts_values_at_their_ticks,
+        a_chart_spends_no_rows_on_a_tick_far_from_the_curve, any_curve_fits_any_terminal,
+        a_long_curve_is_averaged_evenly, a_live_line_never_wraps, plain_progress_is_sparse);
 }

@@ -1,8 +1,10 @@
 // algos and envs: what this build has.
 #include "client/cli/cli.h"
-#include "client/cli/spaces_report.h"
+#include "client/cli/display/format.h"
+#include "client/cli/output.h"
 #include "core/algo/algorithms.h"
 #include "core/env/env.h"
+#include "core/policy/json.h"
 
 #include <stdio.h>
 
@@ -34,15 +36,15 @@ static void add_env(const frl_env_type *type, const frl_spaces *spaces, const ch
     if (envs) {
         json_t *limit = type->max_episode_steps ? json_integer(type->max_episode_steps) : json_null();
         json_array_append_new(envs, json_pack("{s:s, s:o, s:o, s:o}", "name", type->id, "spaces",
-                                              spaces ? frl_report_spaces(spaces) : json_null(),
+                                              spaces ? frl_spaces_to_json(spaces) : json_null(),
                                               "max_episode_steps", limit, "summary", frl_json_text(about)));
         return;
     }
     char size[16] = "-";
-    frl_action_text action = {"-"};
+    frl_formatted action = {"-"};
     if (spaces) {
         snprintf(size, sizeof size, "%d", spaces->observation_size);
-        action = frl_describe_action(&spaces->action);
+        action = frl_format_action(&spaces->action);
     }
     FRL_TABLE_ROW(table, type->id, size, action.text, about);
 }

@@ -3,8 +3,8 @@
 #include "client/cli/display/terminal.h"
 #include "client/cli/output.h"
 #include "client/cli/private_daemon.h"
-#include "client/cli/spaces_report.h"
 #include "core/job/settings_output.h"
+#include "core/policy/json.h"
 #include "proto/messages.h"
 
 #include <string.h>
@@ -17,7 +17,7 @@ static bool print_json(const Fastrl__V1__CheckResponse *checked, const frl_space
     const Fastrl__V1__Needs *needs = checked->needs;
     return frl_output_json(json_pack("{s:o, s:o, s:{s:I, s:I, s:I, s:I, s:I, s:I}}",  //
                                      "settings", frl_settings_to_json(&settings),     //
-                                     "spaces", frl_report_spaces(spaces), "needs",    //
+                                     "spaces", frl_spaces_to_json(spaces), "needs",   //
                                      "memory_bytes", (json_int_t)needs->memory_bytes, //
                                      "replay_bytes", (json_int_t)needs->replay_bytes, //
                                      "parameters", (json_int_t)needs->parameters,     //
@@ -33,7 +33,7 @@ static bool print_text(const Fastrl__V1__CheckResponse *checked, const frl_space
     frl_print(stdout, "%s\n", checked->resolved_yaml);
     frl_table table = {.alignments = "ll"};
     frl_table_add_fact(&table, "# observation", "%d floats", spaces->observation_size);
-    frl_table_add_fact(&table, "# action", "%s", frl_describe_action(&spaces->action).text);
+    frl_table_add_fact(&table, "# action", "%s", frl_format_action(&spaces->action).text);
     frl_table_add_fact(&table, "# steps", "%s", frl_format_count(needs->total_steps).text);
     frl_table_add_fact(&table, "# parameters", "%s", frl_format_count(needs->parameters).text);
     frl_table_add_fact(&table, "# memory", "%s, of which %s holds experience",

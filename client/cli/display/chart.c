@@ -45,14 +45,15 @@ void frl_curve_add(frl_curve *curve, double step, double value) {
 // The value axis: ticks are whole multiples of `spacing`, each in the middle of a row.
 typedef struct {
     double spacing;
-    double first_tick; // in spacings, on the bottom row
+    double first_tick; // in spacings
     int intervals;
     int rows_per_interval;
+    int low_row, high_row; // those that are drawn, counted from the first tick's
 } value_axis;
 
 typedef struct {
     const frl_terminal *terminal;
-    int columns, rows, label_width;
+    int columns, label_width;
     double last_step;
     double means[MAX_COLUMNS * DOTS_ACROSS]; // of the points in each column of dots; NaN for none
     value_axis axis;
@@ -79,6 +80,22 @@ static void average_columns(chart *c, const frl_curve *curve) {
         c->means[x] = counts[x] ? c->means[x] / counts[x] : NAN;
 }
 
+static double row_of(const value_axis *axis, double value) {
+    return (value / axis->spacing - axis->first_tick) * axis->rows_per_interval;
+}
+
+// Leaves out the empty rows towards an outer tick that the curve does not come near, if two other ticks
+// remain.
+static value_axis with_rows(value_axis axis, int rows_per_interval, double low, double high) {
+    axis.rows_per_interval = rows_per_interval;
+    int top = axis.intervals * rows_per_interval;
+    int low_row = (int)lround(row_of(&axis, low));
+    int high_row = (int)lround(row_of(&axis, high));
+    axis.low_row = axis.intervals < 3 || low_row <= 1 ? 0 : low_row;
+    axis.high_row = axis.intervals < 3 || high_row >= top - 1 ? top : high_row;
+    return axis;
+}
+
 static value_axis choose_axis(const chart *c, int max_rows) {
     double low = INFINITY;
     double high = -INFINITY;
@@ -101,8 +118,11 @@ static value_axis choose_axis(const chart *c, int max_rows) {
             break;
         axis.spacing = round_spacing(axis.spacing * 1.5);
     }
-    axis.rows_per_interval = (max_rows - 1) / axis.intervals;
-    return axis;
+    for (int rows = max_rows;; rows--) {
+        axis = with_rows(axis, rows, low, high);
+        if (axis.high_row - axis.low_row < max_rows)
+            return axis;
+    }
 }
 
 static frl_formatted tick_label(const value_axis *axis, int tick) {
@@ -125,7 +145,6 @@ static void lay_out(chart *c, const frl_curve *curve) {
         for (int tick = 0; tick <= c->axis.intervals; tick++)
             needed = FRL_MAX(needed, (int)strlen(tick_label(&c->axis, tick).text));
     }
-    c->rows = c->axis.intervals * c->axis.rows_per_interval + 1;
 }
 
 static void set_dot(chart *c, int x, int y) {
@@ -140,8 +159,8 @@ static void trace_curve(chart *c) {
     for (int x = 0; x < c->columns * DOTS_ACROSS; x++) {
         if (isnan(c->means[x]))
             continue;
-        double row = (c->means[x] / c->axis.spacing - c->axis.first_tick) * c->axis.rows_per_interval;
-        int y = (int)((row + 0.5) * DOTS_DOWN);
+        double row = row_of(&c->axis, c->means[x]) - c->axis.low_row;
+        int y = FRL_MAX((int)((row + 0.5) * DOTS_DOWN), 0);
         int length = last_x < 0 ? 1 : FRL_MAX(x - last_x, FRL_MAX(y - last_y, last_y - y));
         for (int i = 0; i < length; i++)
             set_dot(c, x - (int)lround((double)(x - last_x) * i / length),
@@ -172,11 +191,12 @@ static void write_row(const chart *c, int row, frl_buffer *out) {
                       frl_terminal_style(terminal, FRL_STYLE_FAINT), edge,
                       frl_terminal_style(terminal, FRL_STYLE_PLAIN),
                       frl_terminal_style(terminal, FRL_STYLE_ACCENT));
+    const uint8_t *cells = c->cells[row - c->axis.low_row];
     int end = c->columns;
-    while (end > 0 && !c->cells[row][end - 1])
+    while (end > 0 && !cells[end - 1])
         end--;
     for (int column = 0; column < end; column++)
-        write_cell(c, c->cells[row][column], out);
+        write_cell(c, cells[column], out);
     frl_buffer_printf(out, "%s\n", frl_terminal_style(terminal, FRL_STYLE_PLAIN));
 }
 
@@ -212,7 +232,7 @@ void frl_chart_draw(const frl_curve *curve, const frl_terminal *terminal, frl_bu
     chart c = {.terminal = terminal};
     lay_out(&c, curve);
     trace_curve(&c);
-    for (int row = c.rows - 1; row >= 0; row--)
+    for (int row = c.axis.high_row; row >= c.axis.low_row; row--)
         write_row(&c, row, out);
     write_step_axis(&c, out);
 }

@@ -73,3 +73,15 @@ frl_formatted frl_format_time(int64_t unix_seconds) {
         gmtime_r(&(time_t){unix_seconds}, &utc) && strftime(result.text, sizeof result.text, "%FT%TZ", &utc);
     return known ? result : formatted("-");
 }
+
+frl_formatted frl_format_action(const frl_action_space *action) {
+    bool uniform = true;
+    for (int i = 1; i < action->size; i++)
+        uniform &= action->low[i] == action->low[0] && action->high[i] == action->high[0];
+    if (action->kind == FRL_ACTION_DISCRETE)
+        return formatted("one of %d, from %d", action->count, action->start);
+    if (uniform)
+        return formatted("%d float%s in [%g, %g]", action->size, action->size == 1 ? "" : "s", action->low[0],
+                         action->high[0]);
+    return formatted("%d floats, with bounds that differ", action->size);
+}
