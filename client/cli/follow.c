@@ -132,7 +132,6 @@ static bool report(frl_follower *follower, frl_error *error) {
         follower->cli->exit_status = FRL_EXIT_FAILED;
     if (job.state == FASTRL__V1__JOB_STATE__JOB_STATE_FAILED) {
         frl_error failure = frl_job_failure(&job);
-        fflush(stdout);
         frl_report_error(&failure);
         follower->cli->exit_status = frl_exit_status_for(&failure);
     }

@@ -2,11 +2,9 @@
 #include "client/cli/cli.h"
 #include "client/cli/display/terminal.h"
 #include "client/cli/output.h"
-#include "core/base/file.h"
 #include "core/base/suggest.h"
 #include "core/job/settings_output.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -172,18 +170,12 @@ static void fill_standard_streams(void) {
         close(descriptor);
 }
 
-// A reader that stops early, as `head` does, has had what it wanted.
-static bool flush_output(frl_error *error) {
-    return (fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE ||
-           frl_fail(error, FRL_IO_FAILED, "cannot write the output: %s", frl_errno_text(errno));
-}
-
 int main(int argc, char **argv) {
     fill_standard_streams();
     frl_cli cli = {0};
     frl_error error;
     int result = uv_loop_init(&cli.loop);
-    bool done = result == 0 ? run(&cli, argc - 1, argv + 1, &error) && flush_output(&error)
+    bool done = result == 0 ? run(&cli, argc - 1, argv + 1, &error) && frl_output_flush(&error)
                             : frl_fail(&error, FRL_IO_FAILED, "cannot start: %s", uv_strerror(result));
     if (!done) {
         cli.exit_status = cli.exit_status ? cli.exit_status : frl_exit_status_for(&error);

@@ -2,8 +2,10 @@
 
 #include "client/cli/cli.h"
 #include "client/cli/display/terminal.h"
+#include "core/base/file.h"
 #include "core/base/utf8.h"
 
+#include <errno.h>
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -56,12 +58,23 @@ void frl_json_write(json_t *value, frl_buffer *out) {
     json_decref(value);
 }
 
+// A reader that stops early, as `head` does, has had what it wanted.
+bool frl_output_flush(frl_error *error) {
+    static int first_cause; // the stream remembers that it failed, but not why
+    if ((fflush(stdout) != 0 || ferror(stdout)) && !first_cause)
+        first_cause = errno;
+    return !first_cause || first_cause == EPIPE ||
+           frl_fail(error, FRL_IO_FAILED, "cannot write the output: %s", frl_errno_text(first_cause));
+}
+
 bool frl_output_buffer(frl_buffer *text, frl_error *error) {
     bool whole = !text->failed;
     if (whole && text->size > 0)
         fwrite(text->data, 1, text->size, stdout);
+    bool written =
+        whole ? frl_output_flush(error) : frl_fail(error, FRL_NO_MEMORY, "out of memory for the output");
     frl_buffer_free(text);
-    return whole || frl_fail(error, FRL_NO_MEMORY, "out of memory for the output");
+    return written;
 }
 
 bool frl_output_json(json_t *value, frl_error *error) {

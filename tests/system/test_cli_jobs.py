@@ -58,7 +58,7 @@ def test_submit_watch_gives_the_id_then_the_result(connected):
 
 
 def test_status_names_the_side_that_is_the_limit(connected):
-    slow = SMALL_PPO | {"env": "Slow", "steps": 64, "eval_episodes": 0}
+    slow = SMALL_PPO | {"env": "Slow", "steps": 8, "n_steps": 8, "batch_size": 8, "eval_episodes": 0}
     job = connected.json("submit", *job_flags(slow), "--watch")
     seconds = {name.removesuffix("_seconds"): value for name, value in job["time"].items() if name != "limit"}
     assert set(seconds) == {"env", "learner", "transport", "waiting"}
@@ -96,7 +96,7 @@ def test_a_daemon_that_dies_ends_the_watch(connected, daemon):
     [
         {"env": "CartPole-v1"},
         {"env": "Pendulum-v9"},
-        {"buffer_size": 2 * 10**9, "steps": 10**11, "env": "HalfCheetah-v5"},
+        {"batch_size": 2**24, "net_arch": [16384] * 4},
     ],
 )
 def test_check_refuses_what_submit_does(client, daemon, change):

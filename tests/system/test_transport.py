@@ -1,5 +1,8 @@
 """fastrld's gRPC, as stock grpcio sees it."""
 
+import contextlib
+import socket
+
 import grpc
 import pytest
 from daemon_process import DEADLINE_SECONDS, refusal
@@ -74,3 +77,16 @@ def test_more_calls_than_one_connection_holds_wait_their_turn(daemon):
         daemon.jobs.List.future(daemon.api.jobs.ListRequest(), timeout=DEADLINE_SECONDS) for _ in range(500)
     ]
     assert [call.code() for call in calls] == [grpc.StatusCode.OK] * 500
+
+
+def test_a_peer_that_speaks_no_grpc_holds_up_nobody(daemon):
+    with socket.socket(socket.AF_UNIX) as silent, socket.socket(socket.AF_UNIX) as browser:
+        silent.connect(str(daemon.socket_path))
+        browser.connect(str(daemon.socket_path))
+        browser.settimeout(DEADLINE_SECONDS)
+        browser.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        with contextlib.suppress(ConnectionResetError):
+            while browser.recv(4096):  # until the daemon hangs up
+                pass
+        assert list(daemon.call("List").jobs) == []
+        assert daemon.stop() == 0

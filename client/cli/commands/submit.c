@@ -17,8 +17,7 @@ static bool run(frl_cli *cli, frl_error *error) {
         frl_print(stdout, "%s\n", job->id);
     if (!cli->options.watch)
         return true;
-    fflush(stdout);
-    return frl_follow(&(frl_follower){.cli = cli}, job->id, error);
+    return frl_output_flush(error) && frl_follow(&(frl_follower){.cli = cli}, job->id, error);
 }
 
 static const frl_flag flags[] = {

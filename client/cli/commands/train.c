@@ -101,7 +101,6 @@ static bool train(training *t, frl_cli *cli, const frl_buffer *yaml, frl_error *
                    (job = frl_cli_submit(cli, yaml, t->run_dir, error)) &&
                    frl_follow(&t->follower, job->id, error);
     // Nothing is left to cancel, so from here a signal may simply end the client.
-    fflush(stdout);
     for (size_t i = 0; i < FRL_COUNT(stop_signals); i++)
         uv_signal_stop(&t->signals[i]);
     frl_private_daemon_stop(&private, cli);

@@ -160,7 +160,7 @@ static void trace_curve(chart *c) {
         if (isnan(c->means[x]))
             continue;
         double row = row_of(&c->axis, c->means[x]) - c->axis.low_row;
-        int y = FRL_MAX((int)((row + 0.5) * DOTS_DOWN), 0);
+        int y = (int)fmin(fmax((row + 0.5) * DOTS_DOWN, 0), MAX_ROWS * DOTS_DOWN - 1);
         int length = last_x < 0 ? 1 : FRL_MAX(x - last_x, FRL_MAX(y - last_y, last_y - y));
         for (int i = 0; i < length; i++)
             set_dot(c, x - (int)lround((double)(x - last_x) * i / length),
