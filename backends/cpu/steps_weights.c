@@ -49,14 +49,14 @@ void frl_cpu_linear_gradient(const frl_cpu_slice *slice, const frl_cpu_step *ste
             .rows = slice->rows,
             .outs = layer->rows,
             .ins = layer->cols,
-            .accumulate = def->accumulate,
+            .accumulate = def->accumulate[0],
         };
         if (step->use_blas)
             frl_blas_outer_product(&slice->session->blas, slice->kernels, &product, blas_scratch(slice));
         else
             slice->kernels->outer_product(&product);
         slice->kernels->sum_rows(own_gradient(slice, frl_cpu_state_of(slice, step, 1), member), product.dy,
-                                 slice->rows, layer->rows, def->accumulate);
+                                 slice->rows, layer->rows, def->accumulate[1]);
     }
 }
 
@@ -66,7 +66,7 @@ void frl_cpu_state_gradient(const frl_cpu_slice *slice, const frl_cpu_step *step
         float *gradient = own_gradient(slice, frl_cpu_state_of(slice, step, 0), member);
         const float *in = frl_cpu_at(slice, &step->in[0], member, 0);
         for (int col = 0; col < step->in_shape.cols; col++)
-            gradient[col] = (step->step->def.accumulate ? gradient[col] : 0) +
+            gradient[col] = (step->step->def.accumulate[0] ? gradient[col] : 0) +
                             (slice->index == 0 ? in[col * step->in[0].col_stride] : 0);
     }
 }

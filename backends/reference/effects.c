@@ -31,7 +31,7 @@ static void scan_back(frl_reference_session *s, const frl_node_def *def) {
 
 static double *start_gradient(frl_reference_session *s, const frl_node_def *def, int which) {
     double *gradient = s->gradients[def->states[which].id];
-    if (!def->accumulate)
+    if (!def->accumulate[which])
         memset(gradient, 0, items(s, def->states[which]) * sizeof *gradient);
     return gradient;
 }

@@ -87,13 +87,15 @@ static frl_node input_gradient(frl_graph *g, frl_node y, int which, frl_node dy)
 }
 
 static void write_gradient(tape *t, frl_node_def def) {
-    def.accumulate = t->written[def.states[0].id - t->params.first.id];
-    for (int i = 0; i < FRL_OP_STATES && def.states[i].id; i++) {
-        if (is_param(t, def.states[i]))
-            t->written[def.states[i].id - t->params.first.id] = true;
-        else
+    for (size_t i = 0; i < FRL_COUNT(def.accumulate) && def.states[i].id; i++) {
+        if (!is_param(t, def.states[i])) {
             frl_graph_fail(t->g, "\"%s\" must be trained with its layer",
                            t->g->states[def.states[i].id].name);
+            return;
+        }
+        bool *written = &t->written[def.states[i].id - t->params.first.id];
+        def.accumulate[i] = *written;
+        *written = true;
     }
     frl_emit(t->g, def);
 }

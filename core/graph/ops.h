@@ -84,8 +84,8 @@ typedef struct {
     int first;
     int count;
     double values[FRL_OP_VALUES];
-    uint64_t key;    // of a random op's stream
-    bool accumulate; // a gradient op adds to what an earlier one wrote
+    uint64_t key;       // of a random op's stream
+    bool accumulate[2]; // per state: a gradient op adds to what an earlier one wrote
 } frl_node_def;
 
 enum {

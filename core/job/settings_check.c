@@ -96,6 +96,9 @@ bool frl_draft_finish(frl_draft *draft, frl_error *error) {
             "actors (%d) is more than n_envs (%d), and each actor needs an env; lower actors or "
             "raise n_envs",
             s->actors, s->n_envs);
+    if (s->threads > 1 && strcmp(s->device, "reference") == 0)
+        return fail_between(draft, "threads", "device", error,
+                            "the reference device has one thread; remove threads, or change device");
     return check_all_needed(draft, error) &&
            (on_policy ? check_on_policy(draft, error) : check_off_policy(draft, error));
 }

@@ -3,6 +3,8 @@
 #include "core/job/trainer_internal.h"
 #include "core/policy/internal.h"
 
+#include <string.h>
+
 enum {
     PRIMING_TRANSITIONS = 1024,
     // A thread pays for its meetings with the others once it has this many rows, and rows times parameters.
@@ -33,6 +35,8 @@ static int64_t count_parameters(const frl_graph *g) {
 int frl_job_threads(const frl_learner *learner, int cores) {
     if (learner->settings.threads)
         return learner->settings.threads;
+    if (strcmp(learner->settings.device, "reference") == 0)
+        return 1;
     int64_t rows = learner->graph->programs[learner->updates[0].program.id].max_rows;
     int64_t useful =
         FRL_MIN(rows / LEAST_THREAD_ROWS, rows * count_parameters(learner->graph) / LEAST_THREAD_WORK);

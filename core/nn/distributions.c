@@ -62,11 +62,16 @@ frl_node frl_entropy(frl_graph *g, frl_distribution d) {
     return frl_sum(g, frl_shift(g, d.log_std, 0.5 + log_root_two_pi), FRL_COLS);
 }
 
+// 1 - tanh(u)^2, in a form that keeps its digits where the tanh rounds to 1.
+static frl_node tanh_slope(frl_graph *g, frl_node u) {
+    frl_node decay = frl_exp(g, frl_scale(g, frl_max(g, u, frl_neg(g, u)), -2));
+    return frl_scale(g, frl_div(g, decay, frl_square(g, frl_shift(g, decay, 1))), 4);
+}
+
 frl_sample frl_draw_squashed(frl_graph *g, frl_distribution gaussian, frl_node keys) {
     frl_node z = standard_noise(g, gaussian, keys);
-    frl_node action = frl_tanh(g, gaussian_at(g, gaussian, z));
-    frl_node slope = frl_shift(g, frl_neg(g, frl_square(g, action)), 1);
-    frl_node log_slope = frl_log(g, frl_shift(g, slope, squash_epsilon));
-    return (frl_sample){action,
-                        frl_sum(g, frl_sub(g, gaussian_log_density(g, gaussian, z), log_slope), FRL_COLS)};
+    frl_node u = gaussian_at(g, gaussian, z);
+    frl_node log_slope = frl_log(g, frl_shift(g, tanh_slope(g, u), squash_epsilon));
+    frl_node log_prob = frl_sum(g, frl_sub(g, gaussian_log_density(g, gaussian, z), log_slope), FRL_COLS);
+    return (frl_sample){frl_tanh(g, u), log_prob};
 }

@@ -3,3 +3,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 add_executable(formats_driver formats_driver.c)
 target_link_libraries(formats_driver PRIVATE frl_core)
+
+add_library(trainer_probe MODULE trainer_probe.c)
+target_link_libraries(trainer_probe PRIVATE frl_core frl_backends)
+set_target_properties(trainer_probe PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -1,0 +1,80 @@
+// Lets Python drive the real trainer and look at its state, through ctypes (trainer_probe.py).
+#include "backends/backends.h"
+#include "core/graph/draws.h"
+#include "core/job/job_file.h"
+#include "core/job/trainer_internal.h"
+
+#include <string.h>
+
+frl_trainer *probe_create(const char *job, int observation_size, int actions, bool discrete,
+                          bool (*before_update)(void *), frl_error *error);
+bool probe_shape(frl_trainer *trainer, const char *name, int shape[3]);
+void probe_read(frl_trainer *trainer, const char *name, bool gradient, float *data);
+void probe_write(frl_trainer *trainer, const char *name, const float *data);
+void probe_indices(frl_trainer *trainer, int run, int first_row, int rows, int filled, int32_t *indices);
+void probe_noise(frl_trainer *trainer, int run, int which, int rows, int cols, float *noise);
+
+// `actions` is the number of choices, or the size of a box that spans [-1, 1].
+frl_trainer *probe_create(const char *job, int observation_size, int actions, bool discrete,
+                          bool (*before_update)(void *), frl_error *error) {
+    static frl_core_budget budget = {.cores = 2};
+    frl_spaces spaces = {observation_size, {FRL_ACTION_DISCRETE, .size = 1, .count = actions}};
+    if (!discrete) {
+        spaces.action = (frl_action_space){FRL_ACTION_BOX, .size = actions};
+        for (int i = 0; i < actions; i++) {
+            spaces.action.low[i] = -1;
+            spaces.action.high[i] = 1;
+        }
+    }
+    frl_settings settings;
+    if (!frl_job_parse("job", job, strlen(job), &settings, error))
+        return NULL;
+    return frl_trainer_create(&settings, &spaces, frl_backend_for_device(settings.device), &budget,
+                              (frl_trainer_hooks){.cancelled = before_update}, error);
+}
+
+static frl_state find(const frl_trainer *trainer, const char *name) {
+    return frl_find_state(trainer->learner.graph, name);
+}
+
+bool probe_shape(frl_trainer *trainer, const char *name, int shape[3]) {
+    const frl_state_def *def = &trainer->learner.graph->states[find(trainer, name).id];
+    memcpy(shape, (int[]){def->members, def->rows, def->cols}, 3 * sizeof *shape);
+    return def->cols > 0;
+}
+
+void probe_read(frl_trainer *trainer, const char *name, bool gradient, float *data) {
+    if (gradient)
+        trainer->session->backend->read_gradient(trainer->session, find(trainer, name), data);
+    else
+        frl_download(trainer->session, find(trainer, name), data);
+}
+
+void probe_write(frl_trainer *trainer, const char *name, const float *data) {
+    frl_upload(trainer->session, find(trainer, name), data);
+}
+
+// The key, in one run, of the update's n-th op of a kind.
+static uint64_t key_of(const frl_trainer *trainer, frl_op op, int n, int run) {
+    const frl_graph *g = trainer->learner.graph;
+    const frl_program_def *update = &g->programs[trainer->learner.updates[0].program.id];
+    int id = update->first_node;
+    while (g->nodes[id].op != op || n-- > 0)
+        id++;
+    return frl_run_key(&g->nodes[id], update, run);
+}
+
+void probe_indices(frl_trainer *trainer, int run, int first_row, int rows, int filled, int32_t *indices) {
+    bool shuffled = trainer->learner.on_policy;
+    uint64_t key = key_of(trainer, shuffled ? FRL_OP_SHUFFLED_INDEX : FRL_OP_RANDOM_INDEX, 0, run);
+    for (int row = 0; row < rows; row++)
+        indices[row] = (int32_t)(shuffled ? frl_permute(key, first_row + row, filled)
+                                          : frl_below(frl_derive(key, row), filled));
+}
+
+void probe_noise(frl_trainer *trainer, int run, int which, int rows, int cols, float *noise) {
+    uint64_t key = key_of(trainer, FRL_OP_RANDOM_KEYS, which, run);
+    for (int row = 0; row < rows; row++)
+        for (int col = 0; col < cols; col++)
+            *noise++ = (float)frl_draw_normal(frl_derive(key, row), col);
+}

@@ -1,0 +1,83 @@
+"""fastrl's trainer, driven from Python through trainer_probe.c."""
+
+import ctypes
+import json
+
+import numpy as np
+
+TERMINATED, TRUNCATED = 1, 2
+BEFORE_UPDATE = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p)
+ARRAYS = ("observations", "actions", "log_probs", "rewards", "flags", "final_observations")
+
+
+class Error(ctypes.Structure):
+    _fields_ = (("code", ctypes.c_int), ("message", ctypes.c_char * 1024))
+
+
+class Chunk(ctypes.Structure):
+    _fields_ = (
+        ("round", ctypes.c_int64),
+        *((name, ctypes.c_int) for name in ("first_slot", "slots", "steps", "ends")),
+        ("restarted", ctypes.c_bool),
+        *((name, ctypes.c_void_p) for name in ARRAYS),
+    )
+
+
+def pointer(array):
+    return array.ctypes.data_as(ctypes.c_void_p)
+
+
+class Trainer:
+    def __init__(self, build_dir, job, observation_size, actions, discrete=False):
+        self.library = ctypes.CDLL(str(build_dir / "tests" / "trainer_probe.so"))
+        for function in (self.library.frl_trainer_learn, self.library.probe_shape):
+            function.restype = ctypes.c_bool
+        self.library.probe_create.restype = ctypes.c_void_p
+        self.before_update = lambda: None
+        self.hook = BEFORE_UPDATE(lambda _: self.before_update() is not None)
+        self.round = 0
+        error = Error()
+        text = json.dumps({"env": "probe", **job}).encode()
+        handle = self.library.probe_create(
+            text, observation_size, actions, discrete, self.hook, ctypes.byref(error)
+        )
+        assert handle, error.message
+        self.handle = ctypes.c_void_p(handle)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.library.frl_trainer_destroy(self.handle)
+
+    def read(self, name, gradient=False):
+        """A state as [members, rows, cols]."""
+        shape = (ctypes.c_int * 3)()
+        assert self.library.probe_shape(self.handle, name.encode(), shape), name
+        data = np.empty(tuple(shape), np.float32)
+        self.library.probe_read(self.handle, name.encode(), gradient, pointer(data))
+        return data
+
+    def write(self, name, data):
+        data = np.ascontiguousarray(data, np.float32).reshape(self.read(name).shape)
+        self.library.probe_write(self.handle, name.encode(), pointer(data))
+
+    def indices(self, run, first_row, rows, filled):
+        indices = np.empty(rows, np.int32)
+        self.library.probe_indices(self.handle, run, first_row, rows, filled, pointer(indices))
+        return indices
+
+    def noise(self, run, which, rows, cols):
+        noise = np.empty((rows, cols), np.float32)
+        self.library.probe_noise(self.handle, run, which, rows, cols, pointer(noise))
+        return noise
+
+    def learn(self, **arrays):
+        """Learns one round from the arrays of core/replay/chunk.h."""
+        packed = [np.ascontiguousarray(arrays[n], np.uint8 if n == "flags" else np.float32) for n in ARRAYS]
+        steps, slots = np.shape(arrays["flags"])
+        chunk = Chunk(self.round, 0, slots, steps, len(packed[-1]), False, *map(pointer, packed))
+        error = Error()
+        learnt = self.library.frl_trainer_learn(self.handle, ctypes.byref(chunk), 1, ctypes.byref(error))
+        assert learnt, error.message
+        self.round += 1

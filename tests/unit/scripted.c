@@ -1,0 +1,105 @@
+#include "tests/unit/scripted.h"
+
+#include "backends/backends.h"
+
+#include <stdio.h>
+
+void scripted_open(scripted *s, const char *job, bool discrete) {
+    *s = (scripted){.budget.cores = 2, .rng = frl_rng_for(1, FRL_STREAM_EXPLORATION, 0)};
+    frl_settings settings = frl_job_text_settings(job);
+    frl_spaces spaces = {SCRIPT_OBSERVATIONS, {FRL_ACTION_BOX, .size = 1, .low = {-1}, .high = {1}}};
+    if (discrete)
+        spaces.action = (frl_action_space){FRL_ACTION_DISCRETE, .size = 1, .count = 2};
+    s->trainer = frl_trainer_create(&settings, &spaces, frl_backend_for_device(settings.device), &s->budget,
+                                    (frl_trainer_hooks){0}, &s->error);
+    FRL_ASSERT_OK(s->trainer, s->error);
+    s->agent = frl_agent_create(frl_trainer_policy(s->trainer), frl_cpu_backend(), &s->error);
+    FRL_ASSERT_OK(s->agent, s->error);
+
+    size_t rows = (size_t)(settings.chunk_steps + 1) * settings.n_envs;
+    s->observations = FRL_NEW(&s->arena, float, SCRIPT_OBSERVATIONS *rows);
+    s->final_observations = FRL_NEW(&s->arena, float, SCRIPT_OBSERVATIONS *rows);
+    s->actions = FRL_NEW(&s->arena, float, rows);
+    s->log_probs = FRL_NEW(&s->arena, float, rows);
+    s->rewards = FRL_NEW(&s->arena, float, rows);
+    s->flags = FRL_NEW(&s->arena, uint8_t, rows);
+    s->ages = FRL_NEW(&s->arena, int, settings.n_envs);
+    s->current = FRL_NEW(&s->arena, float, settings.n_envs);
+}
+
+void scripted_close(scripted *s) {
+    frl_agent_destroy(s->agent);
+    frl_trainer_destroy(s->trainer);
+    frl_arena_free(&s->arena);
+}
+
+static void observe(float *observations, size_t row, float value) {
+    for (int i = 0; i < SCRIPT_OBSERVATIONS; i++)
+        observations[row * SCRIPT_OBSERVATIONS + i] = value;
+}
+
+static void take_step(scripted *s, script *play, const frl_order *order, int step, int slot) {
+    size_t row = (size_t)step * s->chunk.slots + slot;
+    uint64_t key = frl_rng_bits(&s->rng);
+    float action = 0;
+    frl_exploration out = {&action, &s->actions[row], &s->log_probs[row]};
+    observe(s->observations, row, s->current[slot]);
+    if (step < order->random_steps)
+        frl_agent_explore_uniformly(s->agent, 1, &key, out);
+    else
+        frl_agent_explore(s->agent, 1, &s->observations[row * SCRIPT_OBSERVATIONS], &key, out);
+
+    script_outcome outcome = play(s->ages[slot]++, order->first_step + step, action);
+    s->rewards[row] = outcome.reward;
+    s->flags[row] = outcome.flags;
+    s->current[slot] = outcome.next_observation;
+    if (outcome.flags) {
+        observe(s->final_observations, s->chunk.ends++, outcome.next_observation);
+        s->current[slot] = 0;
+        s->ages[slot] = 0;
+    }
+    observe(s->observations, row + s->chunk.slots, s->current[slot]);
+}
+
+void scripted_collect(scripted *s, script *play) {
+    frl_order order = frl_trainer_order(s->trainer, s->trainer->round);
+    s->chunk = (frl_chunk){.round = order.round,
+                           .slots = s->trainer->learner.settings.n_envs,
+                           .steps = order.steps,
+                           .observations = s->observations,
+                           .actions = s->actions,
+                           .log_probs = s->log_probs,
+                           .rewards = s->rewards,
+                           .flags = s->flags,
+                           .final_observations = s->final_observations};
+    frl_agent_reload(s->agent);
+    for (int step = 0; step < order.steps; step++)
+        for (int slot = 0; slot < s->chunk.slots; slot++)
+            take_step(s, play, &order, step, slot);
+}
+
+bool scripted_learn(scripted *s) {
+    return frl_trainer_learn(s->trainer, &s->chunk, 1, &s->error);
+}
+
+void scripted_train(scripted *s, script *play) {
+    while (s->trainer->round < frl_trainer_rounds(s->trainer)) {
+        scripted_collect(s, play);
+        if (!scripted_learn(s))
+            ck_abort_msg("%s", s->error.message);
+    }
+}
+
+void scripted_read(const scripted *s, const char *name, int rows, void *data) {
+    frl_state state = frl_find_state(s->trainer->learner.graph, name);
+    ck_assert_msg(state.id, "no state %s", name);
+    frl_download_rows(s->trainer->session, state, 0, rows, data);
+}
+
+float scripted_metric(const scripted *s, const char *name) {
+    char state[FRL_MAX_STATE_NAME_BYTES];
+    snprintf(state, sizeof state, FRL_METRIC_PREFIX "%s", name);
+    float value = 0;
+    scripted_read(s, state, 1, &value);
+    return value;
+}

@@ -1,0 +1,44 @@
+// Feeds a trainer from a script in place of an env, with the trainer's own policy choosing the actions.
+#pragma once
+
+#include "core/base/rng.h"
+#include "core/job/trainer_internal.h"
+#include "core/policy/agent.h"
+#include "tests/unit/job_text.h"
+
+enum { SCRIPT_OBSERVATIONS = 4 }; // all equal, unless a test spoils one
+
+typedef struct {
+    float next_observation; // every episode starts from 0
+    float reward;
+    uint8_t flags;
+} script_outcome;
+
+// `age` counts the episode's earlier steps, and `step` the slot's.
+typedef script_outcome script(int age, int64_t step, float action);
+
+typedef struct {
+    frl_trainer *trainer;
+    frl_agent *agent;
+    frl_core_budget budget;
+    frl_arena arena;
+    frl_error error;
+    frl_chunk chunk;
+    float *observations, *actions, *log_probs, *rewards, *final_observations;
+    uint8_t *flags;
+    int *ages;
+    float *current;
+    frl_rng rng;
+} scripted;
+
+// Actions are one number in [-1, 1], or one of two.
+void scripted_open(scripted *s, const char *job, bool discrete);
+void scripted_close(scripted *s);
+
+void scripted_collect(scripted *s, script *play); // the next round, into s->chunk
+bool scripted_learn(scripted *s);                 // from s->chunk; a failure is in s->error
+void scripted_train(scripted *s, script *play);   // all the rounds that are left
+
+// Part of a state's first rows, by the state's name.
+void scripted_read(const scripted *s, const char *name, int rows, void *data);
+float scripted_metric(const scripted *s, const char *name);
