@@ -1,4 +1,4 @@
-foreach(part kernels unit reference reference/envs system)
+foreach(part kernels unit reference reference/envs system bench)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()

@@ -91,6 +91,7 @@ frl_session *frl_cpu_open(const frl_backend *backend, const frl_graph *graph, fr
 void frl_cpu_close(frl_session *session);
 void frl_cpu_run(frl_session *session, frl_program program, int first_row, int rows);
 
+size_t frl_cpu_weight_stride(int rows, int cols, int lanes);
 bool frl_cpu_allocate_states(frl_cpu_session *session);
 void frl_cpu_write(frl_session *session, frl_state state, int first_row, int rows, const void *data);
 void frl_cpu_read(frl_session *session, frl_state state, int first_row, int rows, void *data);

@@ -6,9 +6,9 @@
 
 // Rows of weights are whole vectors. Long power-of-two rows get a spare line, or a column would fall into a
 // handful of cache sets.
-static size_t weight_stride(const frl_state_def *def, int lanes) {
-    size_t stride = FRL_ROUND_UP(def->cols, lanes);
-    return def->rows > 1 && stride % 128 == 0 ? stride + FRL_LINE_FLOATS : stride;
+size_t frl_cpu_weight_stride(int rows, int cols, int lanes) {
+    size_t stride = FRL_ROUND_UP(cols, lanes);
+    return rows > 1 && stride % 128 == 0 ? stride + FRL_LINE_FLOATS : stride;
 }
 
 static void allocate_gradients(frl_cpu_session *session, frl_cpu_state *state, size_t floats) {
@@ -24,7 +24,8 @@ bool frl_cpu_allocate_states(frl_cpu_session *session) {
     for (int id = 1; session->states && id < g->state_count; id++) {
         const frl_state_def *def = &g->states[id];
         frl_cpu_state *state = &session->states[id];
-        state->stride = def->weights ? weight_stride(def, session->kernels->lanes) : (size_t)def->cols;
+        state->stride = def->weights ? frl_cpu_weight_stride(def->rows, def->cols, session->kernels->lanes)
+                                     : (size_t)def->cols;
         state->member_stride = FRL_ROUND_UP(state->stride * def->rows, def->weights ? FRL_LINE_FLOATS : 1);
         size_t items = state->member_stride * def->members;
         state->data = frl_arena_alloc(&session->arena, items, frl_dtype_bytes(def->dtype));

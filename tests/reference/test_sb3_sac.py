@@ -24,7 +24,8 @@ def name_tensors(model):
 def widen(model, monkeypatch):
     """Where actions saturate, float32 leaves SB3's own 1 - tanh^2 off by more than the tolerance."""
     model.policy.double()
-    model.log_ent_coef.data = model.log_ent_coef.data.double()
+    if model.log_ent_coef is not None:
+        model.log_ent_coef.data = model.log_ent_coef.data.double()
     monkeypatch.setattr(torch.Tensor, "float", torch.Tensor.double)
     monkeypatch.setattr(model.replay_buffer, "to_torch", lambda array: torch.tensor(array).double())
 
@@ -68,7 +69,7 @@ def train_theirs(model, trainer, trained, targets, monkeypatch):
             {"threads": 3},
             {"net_arch": {"pi": [40], "qf": [33, 21, 17]}, "activation_fn": "tanh", "n_critics": 3},
             {"batch_size": 37, "ent_coef": "auto_0.1", "target_entropy": -1.5, "gamma": 0.9, "tau": 0.05},
-            id="saturating",
+            id="ragged",
         ),
         pytest.param(
             {"threads": 1},
@@ -78,14 +79,14 @@ def train_theirs(model, trainer, trained, targets, monkeypatch):
         ),
     ],
 )
-def test_updates_match(build_dir, monkeypatch, request, ours_only, network, shared):
+def test_updates_match(build_dir, monkeypatch, ours_only, network, shared):
     env = Recorder(1)
     policy_kwargs = network | {"activation_fn": ACTIVATIONS[network.get("activation_fn", "relu")]}
     model = SAC("MlpPolicy", env, learning_starts=WARM_UP, policy_kwargs=policy_kwargs, seed=1, **shared)
     model.set_logger(Logger(None, []))
     model.learn(WARM_UP)  # only collects
     chunk = env.chunk(model.replay_buffer.actions[:WARM_UP], np.zeros(WARM_UP))
-    if request.node.callspec.id == "saturating":
+    if network:  # small networks saturate on this env; the default one is compared in float32
         widen(model, monkeypatch)
     trained, targets = name_tensors(model)
 
