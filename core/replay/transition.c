@@ -41,6 +41,7 @@ static size_t place_of_end(const frl_chunk *chunk, size_t n) {
     return at;
 }
 
+// Steps count from 1, and an observation belongs to the step that gave it.
 static bool check_field(const frl_chunk *chunk, const frl_order *order, field f, frl_error *error) {
     size_t i = 0;
     while (i < f.rows * f.width && isfinite(f.values[i]))
@@ -51,7 +52,7 @@ static bool check_field(const frl_chunk *chunk, const frl_order *order, field f,
     return frl_fail(error, f.blame, "%s: %s %zu is %g in slot %zu at step %" PRId64,
                     f.blame == FRL_DIVERGED ? "the policy has diverged" : "the environment gave bad data",
                     f.name, i % f.width, f.values[i], chunk->first_slot + at % chunk->slots,
-                    order->first_step + (int64_t)(at / chunk->slots));
+                    order->first_step + (int64_t)(at / chunk->slots) + (f.values != chunk->observations));
 }
 
 static bool check_chunk(const frl_chunk *chunk, const frl_order *order, const frl_spaces *spaces,

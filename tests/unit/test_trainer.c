@@ -121,7 +121,7 @@ START_TEST(bad_env_data_is_named_and_never_stored) {
     s.observations[(8 * 2 + 1) * SCRIPT_OBSERVATIONS + 3] = 0;
     s.final_observations[3 * SCRIPT_OBSERVATIONS] = INFINITY;
     FRL_ASSERT_FAILS(scripted_learn(&s), s.error, FRL_ENV_FAILED,
-                     "final observation 0 is inf in slot 1 at step 1000");
+                     "final observation 0 is inf in slot 1 at step 1001");
     s.chunk.ends--;
     FRL_ASSERT_FAILS(scripted_learn(&s), s.error, FRL_INTERNAL, "final observations");
     s.chunk.round++;
