@@ -114,8 +114,10 @@ frl_describer *frl_describer_start(uv_loop_t *loop, const char *actor_program, c
         frl_error_set(error, FRL_NO_MEMORY, "no memory to describe %s", env);
         return NULL;
     }
-    *describer =
-        (frl_describer){.env = env, .timeout_seconds = timeout_seconds, .done = done, .context = context};
+    *describer = (frl_describer){.env = env,
+                                 .timeout_seconds = FRL_MAX(timeout_seconds, FRL_MIN_DESCRIBE_SECONDS),
+                                 .done = done,
+                                 .context = context};
 
     // Joined to its flag, an env's name cannot be taken for another flag.
     char env_flag[sizeof "--env=" + FRL_MAX_NAME_BYTES];
@@ -128,7 +130,7 @@ frl_describer *frl_describer_start(uv_loop_t *loop, const char *actor_program, c
     }
     uv_timer_init(loop, &describer->deadline);
     describer->deadline.data = describer;
-    uv_timer_start(&describer->deadline, on_deadline, (uint64_t)(timeout_seconds * 1000), 0);
+    uv_timer_start(&describer->deadline, on_deadline, (uint64_t)(describer->timeout_seconds * 1000), 0);
     return describer;
 }
 

@@ -65,7 +65,16 @@ static bool find_actor_program(char path[FRL_MAX_PATH_BYTES], frl_error *error) 
     return true;
 }
 
+// A closed standard stream would give its number to a file, which would then receive messages.
+static void fill_standard_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            return;
+}
+
 static bool prepare_process(int parent_fd, frl_error *error) {
+    fill_standard_streams();
+
     // Each queued job keeps its run directory's files open.
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < FRL_WANTED_DESCRIPTORS) {

@@ -68,8 +68,9 @@
 #define FRL_MAX_JOBS 10000 // remembered, in any state
 #define FRL_MAX_QUEUED_JOBS 1000
 #define FRL_WANTED_DESCRIPTORS 16384
-#define FRL_MIN_RUNNING_JOBS 4 // may run at once; with more cores than this, one per core
-#define FRL_MAX_DESCRIBERS 8   // at once; further submissions wait their turn
+#define FRL_MIN_RUNNING_JOBS 4       // may run at once; with more cores than this, one per core
+#define FRL_MAX_DESCRIBERS 8         // at once; further submissions wait their turn
+#define FRL_MIN_DESCRIBE_SECONDS 5.0 // however short actor_timeout is
 #define FRL_MAX_DESCRIPTION_BYTES (64 << 10)
 #define FRL_MAX_ACTORS 256                   // per job
 #define FRL_MAX_ACTOR_RESTARTS 100           // per job

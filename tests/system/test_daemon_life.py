@@ -126,6 +126,10 @@ def test_a_killed_daemon_leaves_no_orphan_and_its_successor_reuses_nothing(api, 
     assert policy_bytes(finished) == policy
 
 
+def test_it_runs_with_its_standard_streams_closed(start_daemon):
+    start_daemon(launcher=["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh"]).train(SMALL_PPO)
+
+
 def test_a_write_that_fails_ends_that_job_alone(start_daemon):
     daemon = start_daemon(launcher=["prlimit", "--fsize=100000"])
     job, kind = daemon.fail(ENDLESS | {"log_every": 1})

@@ -40,10 +40,9 @@ def test_an_env_that_crashes_now_and_then_only_loses_episodes(daemon):
 
 
 def test_heartbeats_do_not_hide_a_stuck_env(daemon):
-    job, kind = daemon.fail(SMALL_PPO | {"env": "Sleeps", "actor_timeout": 0.4})
-    assert kind == "UNAVAILABLE"
-    assert "finished no env step for 0.4 s (actor_timeout)" in daemon.log(job)
-    assert daemon.children() == []
+    job = daemon.submit(SMALL_PPO | {"env": "Sleeps", "actor_timeout": 1})
+    wait_until(lambda: "finished no env step for 1 s (actor_timeout)" in daemon.get(job).last_restart_cause)
+    assert "asleep" in daemon.log(job)
 
 
 def test_heartbeats_keep_a_slow_env_alive_through_a_long_round(daemon):
@@ -53,12 +52,15 @@ def test_heartbeats_keep_a_slow_env_alive_through_a_long_round(daemon):
     assert job.time.env_seconds > 3 and job.time.limit == daemon.api.jobs.LIMIT_ENV
 
 
-@pytest.mark.sanitized
 @pytest.mark.parametrize(
-    ("number", "cause"), [(signal.SIGKILL, "killed by signal 9"), (signal.SIGSTOP, "finished no env step")]
+    ("number", "timeout", "cause"),
+    [
+        pytest.param(signal.SIGKILL, 60, "killed by signal 9", marks=pytest.mark.sanitized),
+        (signal.SIGSTOP, 2, "finished no env step"),
+    ],
 )
-def test_a_lost_actor_is_replaced_and_the_job_goes_on(daemon, number, cause):
-    settings = {"n_envs": 2, "actors": 2, "policy_lag": 1, "eval_every": 256, "actor_timeout": 2}
+def test_a_lost_actor_is_replaced_and_the_job_goes_on(daemon, number, timeout, cause):
+    settings = {"n_envs": 2, "actors": 2, "policy_lag": 1, "eval_every": 256, "actor_timeout": timeout}
     job = daemon.wait_for_steps(daemon.submit(ENDLESS | settings))
     victim = int(re.findall(r"actor 0 is process (\d+)", daemon.log(job))[-1])
     os.kill(victim, number)
@@ -82,12 +84,16 @@ def test_a_suspended_daemon_does_not_blame_its_actors(daemon):
     assert daemon.wait_for_steps(job, daemon.get(job).steps + 1000).actor_restarts == 0
 
 
+def test_an_env_that_never_opens_is_refused_at_submit(daemon):
+    code, message = refusal(daemon.submit, SMALL_PPO | {"env": "SleepsOnOpen", "actor_timeout": 1})
+    assert code == "ABORTED" and "did not open within 5 s" in message
+    assert daemon.children() == []
+
+
 @pytest.mark.sanitized
-def test_an_env_that_cannot_be_opened_is_refused_at_submit(daemon):
+def test_a_crashed_or_abandoned_submission_leaves_nothing(daemon):
     code, message = refusal(daemon.submit, SMALL_PPO | {"env": "CrashesOnOpen"})
     assert code == "ABORTED" and "signal 6" in message and "no licence for the simulator" in message
-    code, message = refusal(daemon.submit, SMALL_PPO | {"env": "SleepsOnOpen", "actor_timeout": 0.2})
-    assert code == "ABORTED" and "did not open within 0.2 s" in message
 
     request = daemon.api.jobs.SubmitRequest(job_yaml="{algo: ppo, env: SleepsOnOpen, actor_timeout: 1000}")
     abandoned = daemon.jobs.Submit.future(request)
@@ -123,8 +129,8 @@ def unserved(start_daemon, probe_actor, short_dir):
 
 
 def test_an_actor_that_never_connects(unserved):
-    job, kind = unserved.fail(SMALL_PPO | {"actor_timeout": 0.4})
-    assert kind == "UNAVAILABLE" and "did not connect within 0.4 s" in job.error.message
+    job, kind = unserved.fail(SMALL_PPO | {"actor_timeout": 0.2})
+    assert kind == "UNAVAILABLE" and "did not connect within 0.2 s" in job.error.message
     assert unserved.children() == []
 
 

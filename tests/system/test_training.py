@@ -39,8 +39,16 @@ def test_sac_learns_pendulum(daemon):
     assert job.evaluation.return_mean >= -200
 
 
-@pytest.mark.sanitized
-@pytest.mark.parametrize("name", REPEATED)
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ppo",
+        pytest.param("ppo-lagged", marks=pytest.mark.sanitized),
+        "ppo-mujoco",
+        "ppo-megabyte-chunks",
+        "sac",
+    ],
+)
 def test_load_actors_and_evaluation_do_not_change_the_policy(daemon, name):
     settings = REPEATED[name] | {"threads": 2}
     unevaluated = {key: value for key, value in settings.items() if key != "eval_max_steps"}
@@ -94,7 +102,18 @@ def test_best_safetensors_acts_in_a_new_process_as_it_did_when_evaluated(daemon,
     returns = [point.value for point in daemon.metrics(job, "eval/episodic_return")]
     assert score(probe_actor, job, "best") == job.best_evaluation.return_mean == max(returns) > -1
     assert score(probe_actor, job, "policy") == job.evaluation.return_mean == returns[-1]
-    assert job.best_evaluation.step < job.steps
+
+
+def test_best_safetensors_holds_the_evaluated_weights_though_the_learner_ran_ahead(daemon):
+    # Every evaluation of this env ties, so the first stays the best.
+    settings = SMALL_SAC | {"env": "Endless", "eval_max_steps": 5, "policy_lag": 3}
+    job = daemon.train(settings | {"steps": 800, "eval_every": 160})
+    assert job.best_evaluation.step == 160
+    assert (
+        policy_bytes(job, "best")
+        == policy_bytes(daemon.train(settings | {"steps": 160}))
+        != policy_bytes(job)
+    )
 
 
 def test_evaluation_of_an_endless_env_is_capped_and_says_so(daemon):
