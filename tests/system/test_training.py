@@ -30,13 +30,13 @@ REPEATED = {
 
 
 def test_ppo_learns_cartpole(daemon):
-    job = daemon.train(PPO | {"env": "CartPole-v1", "steps": 100_000, "learning_rate": "lin_1e-3"})
+    job = daemon.train({"algo": "ppo", "env": "CartPole-v1", "steps": 100_000})
     assert job.evaluation.return_mean >= 475
 
 
 def test_sac_learns_pendulum(daemon):
-    job = daemon.train(SAC | {"env": "Pendulum-v1", "steps": 12_000, "eval_episodes": 100})
-    assert job.evaluation.return_mean >= -200
+    job = daemon.train(SAC | {"env": "Pendulum-v1", "steps": 20_000, "eval_episodes": 200})
+    assert job.evaluation.return_mean >= -180
 
 
 @pytest.mark.parametrize(
