@@ -78,9 +78,9 @@ typedef struct {
     int actors;      // 0: chosen by the daemon
     int chunk_steps; // on-policy, it divides n_steps
     int policy_lag;
-    int64_t log_every;  // env steps between metric points; 0: chosen from `steps`
-    int64_t eval_every; // env steps between evaluations; 0: only at the end
-    int eval_episodes;  // 0 turns evaluation off
-    int eval_max_steps; // cap on an evaluation episode
+    int64_t log_every;            // env steps between metric points; 0: chosen from `steps`
+    int64_t eval_every;           // env steps between evaluations; 0: only at the end
+    int eval_episodes;            // 0 turns evaluation off
+    int eval_max_steps;           // cap on an evaluation episode
     double actor_timeout_seconds; // an actor that finishes no env step for this long is stuck
 } frl_settings;

@@ -19,7 +19,8 @@ typedef struct {
     void *context;
     // A point of a curve, under CleanRL's name for it. `name` lasts only for the call. May be NULL.
     void (*metric)(void *context, int64_t step, const char *name, double value);
-    // Asked between updates, so it must be cheap; true ends frl_trainer_learn with FRL_CANCELLED. May be NULL.
+    // Asked between updates, so it must be cheap; true ends frl_trainer_learn with FRL_CANCELLED. May be
+    // NULL.
     bool (*cancelled)(void *context);
 } frl_trainer_hooks;
 

@@ -26,7 +26,7 @@ typedef struct {
     int first_slot;
     int slots;
     int steps;
-    int ends;      // steps with a FRL_STEP_ENDED flag
+    int ends;       // steps with a FRL_STEP_ENDED flag
     bool restarted; // every slot began a new episode with this chunk, as after a lost actor
 
     const float *observations;       // [steps + 1][slots][observation_size]; after an end, the reset's
