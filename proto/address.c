@@ -1,25 +1,16 @@
 #include "proto/address.h"
 
-#include <errno.h>
+#include "core/base/file.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <uv.h>
-
-static bool join(char path[FRL_MAX_PATH_BYTES], const char *directory, const char *name, frl_error *error) {
-    if (snprintf(path, FRL_MAX_PATH_BYTES, "%s%s%s", directory, *directory ? "/" : "", name) >=
-        FRL_MAX_PATH_BYTES)
-        return frl_fail(error, FRL_BAD_INPUT,
-                        "the path \"%.60s...\" is longer than %d bytes; use a shorter one",
-                        *directory ? directory : name, FRL_MAX_PATH_BYTES - 1);
-    return true;
-}
 
 static bool set_unix_address(frl_address *address, const char *directory, const char *name,
                              frl_error *error) {
     address->kind = FRL_ADDRESS_UNIX;
-    if (!join(address->path, directory, name, error))
+    if (!frl_path_join(address->path, sizeof address->path, directory, name, error))
         return false;
     snprintf(address->text, sizeof address->text, "unix:%s", address->path);
     return true;
@@ -45,12 +36,8 @@ bool frl_address_parse(const char *text, frl_address *address, frl_error *error)
                         text);
 
     // Absolute, so that it means the same to a child process in another directory.
-    char directory[FRL_MAX_PATH_BYTES] = "";
-    if (*path != '/' && !getcwd(directory, sizeof directory))
-        return frl_fail(error, FRL_BAD_INPUT,
-                        "\"%s\": cannot find the working directory (%s); give an absolute path", text,
-                        strerror(errno));
-    return set_unix_address(address, directory, path, error);
+    char absolute[FRL_MAX_PATH_BYTES];
+    return frl_path_absolute(path, absolute, error) && set_unix_address(address, "", absolute, error);
 }
 
 // The XDG specification counts a relative path as unset.
@@ -79,10 +66,10 @@ bool frl_address_resolve(const char *flag, frl_address *address, frl_error *erro
 bool frl_default_data_directory(char path[FRL_MAX_PATH_BYTES], frl_error *error) {
     const char *data = absolute_variable("XDG_DATA_HOME");
     if (data)
-        return join(path, data, "fastrl", error);
+        return frl_path_join(path, FRL_MAX_PATH_BYTES, data, "fastrl", error);
     char home[FRL_MAX_PATH_BYTES];
     size_t size = sizeof home;
     if (uv_os_homedir(home, &size) != 0 || home[0] != '/')
         return frl_fail(error, FRL_BAD_INPUT, "cannot find the home directory; set HOME or XDG_DATA_HOME");
-    return join(path, home, ".local/share/fastrl", error);
+    return frl_path_join(path, FRL_MAX_PATH_BYTES, home, ".local/share/fastrl", error);
 }

@@ -82,7 +82,7 @@ int frl_socket_connect(const frl_address *address, frl_error *error) {
     else
         frl_error_set(error, FRL_UNAVAILABLE,
                       "no daemon at %s (%s); start fastrld, or name its address with --connect",
-                      address->text, strerror(-result));
+                      address->text, frl_errno_text(-result));
     return -1;
 }
 
@@ -123,6 +123,6 @@ int frl_socket_bind(const frl_address *address, frl_error *error) {
         explain_long_path(address, error);
     else
         frl_error_set(error, FRL_BAD_INPUT, "cannot listen on %s (%s); choose another address", address->text,
-                      strerror(-result));
+                      frl_errno_text(-result));
     return -1;
 }

@@ -51,11 +51,9 @@ static bool resolve_addresses(const frl_words *given, frl_address *addresses, fr
 
 static bool find_actor_program(char path[FRL_MAX_PATH_BYTES], frl_error *error) {
     const char *chosen = getenv("FASTRL_ACTOR");
-    char directory[FRL_MAX_PATH_BYTES];
     if (chosen && chosen[0])
         snprintf(path, FRL_MAX_PATH_BYTES, "%s%s", strchr(chosen, '/') ? "" : "./", chosen);
-    else if (!frl_system_program_directory(directory, sizeof directory, error) ||
-             !frl_path_join(path, FRL_MAX_PATH_BYTES, directory, "fastrl-actor", error))
+    else if (!frl_system_beside_program("fastrl-actor", path, error))
         return false;
     if (access(path, X_OK) != 0)
         return frl_fail(
@@ -65,15 +63,8 @@ static bool find_actor_program(char path[FRL_MAX_PATH_BYTES], frl_error *error) 
     return true;
 }
 
-// A closed standard stream would give its number to a file, which would then receive messages.
-static void fill_standard_streams(void) {
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
-            return;
-}
-
 static bool prepare_process(int parent_fd, frl_error *error) {
-    fill_standard_streams();
+    frl_system_fill_standard_streams();
 
     // Each queued job keeps its run directory's files open.
     struct rlimit files;
@@ -158,5 +149,5 @@ int main(int argc, char **argv) {
     if (run(argc, argv, &error))
         return 0;
     fprintf(stderr, "fastrld: %s\n", error.message);
-    return error.code == FRL_BAD_INPUT || error.code == FRL_NOT_FOUND ? 2 : 1;
+    return frl_exit_status_for(&error);
 }

@@ -125,5 +125,5 @@ int frl_actor_main(int argc, char **argv, frl_env_catalog catalog) {
     if (run(argc, argv, catalog, &error))
         return 0;
     fprintf(stderr, "fastrl-actor: %s\n", error.message);
-    return error.code == FRL_BAD_INPUT || error.code == FRL_NOT_FOUND ? 2 : 1;
+    return frl_exit_status_for(&error);
 }

@@ -4,9 +4,7 @@
 #include "core/base/utf8.h"
 #include "core/job/settings_output.h"
 
-#include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 bool frl_cli_connect(frl_cli *cli, frl_error *error) {
     frl_address address;
@@ -56,15 +54,8 @@ const Fastrl__V1__Job *frl_cli_submit(frl_cli *cli, const frl_buffer *yaml, cons
 }
 
 bool frl_cli_absolute_path(const char *path, char absolute[FRL_MAX_PATH_BYTES], frl_error *error) {
-    char directory[FRL_MAX_PATH_BYTES] = "/";
-    if (path[0] != '/' && !getcwd(directory, sizeof directory))
-        return frl_fail(error, FRL_BAD_INPUT, "cannot find the working directory (%s); give an absolute path",
-                        frl_errno_text(errno));
-    const char *rest = strncmp(path, "./", 2) == 0 ? path + 2 : path;
-    if (!frl_path_join(absolute, FRL_MAX_PATH_BYTES, directory, rest + strspn(rest, "/"), error))
+    if (!frl_path_absolute(path, absolute, error))
         return false;
-    for (size_t length = strlen(absolute); length > 1 && absolute[length - 1] == '/';)
-        absolute[--length] = '\0';
     return frl_utf8_valid(absolute, strlen(absolute)) ||
            frl_fail(error, FRL_BAD_INPUT, "the path %s is not UTF-8; choose another with --out", absolute);
 }

@@ -6,8 +6,6 @@
 #include "fastrl/v1/jobs.pb-c.h"
 #include "proto/channel.h"
 
-enum { FRL_EXIT_SUCCEEDED = 0, FRL_EXIT_FAILED = 1, FRL_EXIT_BAD_INPUT = 2 };
-
 // The flags of every command. One that was not given is zero.
 typedef struct {
     const char *connect, *out, *name;

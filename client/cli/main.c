@@ -3,11 +3,10 @@
 #include "client/cli/display/terminal.h"
 #include "client/cli/output.h"
 #include "core/base/suggest.h"
+#include "core/base/system.h"
 #include "core/job/settings_output.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 static const frl_cli_command *const commands[] = {
     &frl_train_command,  &frl_submit_command,  &frl_check_command, &frl_list_command,  &frl_status_command,
@@ -161,17 +160,8 @@ static bool asks_for_json(int count, char **words) {
     return false;
 }
 
-// Otherwise a socket could take the number of a closed standard stream, and be written to as one.
-static void fill_standard_streams(void) {
-    int descriptor = -1;
-    while ((descriptor = open("/dev/null", O_RDWR)) >= 0 && descriptor <= STDERR_FILENO)
-        continue;
-    if (descriptor >= 0)
-        close(descriptor);
-}
-
 int main(int argc, char **argv) {
-    fill_standard_streams();
+    frl_system_fill_standard_streams();
     frl_cli cli = {0};
     frl_error error;
     int result = uv_loop_init(&cli.loop);

@@ -1,6 +1,5 @@
 #include "client/cli/output.h"
 
-#include "client/cli/cli.h"
 #include "client/cli/display/terminal.h"
 #include "core/base/file.h"
 #include "core/base/utf8.h"
@@ -88,11 +87,6 @@ bool frl_output_table(frl_table *table, frl_error *error) {
     frl_buffer text = {0};
     frl_table_finish(table, &text);
     return frl_output_buffer(&text, error);
-}
-
-int frl_exit_status_for(const frl_error *error) {
-    return error->code == FRL_BAD_INPUT || error->code == FRL_NOT_FOUND ? FRL_EXIT_BAD_INPUT
-                                                                        : FRL_EXIT_FAILED;
 }
 
 void frl_report_error(const frl_error *error) {

@@ -20,6 +20,4 @@ bool frl_output_table(frl_table *table, frl_error *error);
 // False if this or any earlier write to standard output has failed.
 bool frl_output_flush(frl_error *error);
 
-// FRL_EXIT_BAD_INPUT or FRL_EXIT_FAILED.
-int frl_exit_status_for(const frl_error *error);
 void frl_report_error(const frl_error *error); // on standard error

@@ -77,10 +77,8 @@ static int spawn(pid_t *process, char *const *arguments) {
 }
 
 static bool start_daemon(frl_private_daemon *private, const frl_address *address, frl_error *error) {
-    char directory[FRL_MAX_PATH_BYTES];
     char program[FRL_MAX_PATH_BYTES];
-    if (!frl_system_program_directory(directory, sizeof directory, error) ||
-        !frl_path_join(program, sizeof program, directory, "fastrld", error))
+    if (!frl_system_beside_program("fastrld", program, error))
         return false;
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)

@@ -31,6 +31,14 @@ void frl_error_prefix(frl_error *error, const char *format, ...) FRL_PRINTF(2);
 // Sets the error and is false, for `return frl_fail(...)`. A macro, so that analysers see the value.
 #define frl_fail(error, code, ...) (frl_error_set(error, code, __VA_ARGS__), false)
 
+enum { FRL_EXIT_SUCCEEDED = 0, FRL_EXIT_FAILED = 1, FRL_EXIT_BAD_INPUT = 2 };
+
+// Of a program that ends with this error.
+static inline int frl_exit_status_for(const frl_error *error) {
+    return error->code == FRL_BAD_INPUT || error->code == FRL_NOT_FOUND ? FRL_EXIT_BAD_INPUT
+                                                                        : FRL_EXIT_FAILED;
+}
+
 #define FRL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define FRL_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define FRL_MAX(a, b) ((a) > (b) ? (a) : (b))

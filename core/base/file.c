@@ -39,6 +39,19 @@ bool frl_path_join(char *path, size_t capacity, const char *directory, const cha
     return true;
 }
 
+bool frl_path_absolute(const char *path, char absolute[FRL_MAX_PATH_BYTES], frl_error *error) {
+    char directory[FRL_MAX_PATH_BYTES] = "/";
+    if (path[0] != '/' && !getcwd(directory, sizeof directory))
+        return frl_fail(error, FRL_BAD_INPUT, "cannot find the working directory (%s); give an absolute path",
+                        frl_errno_text(errno));
+    const char *rest = strncmp(path, "./", 2) == 0 ? path + 2 : path;
+    if (!frl_path_join(absolute, FRL_MAX_PATH_BYTES, directory, rest + strspn(rest, "/"), error))
+        return false;
+    for (size_t length = strlen(absolute); length > 1 && absolute[length - 1] == '/';)
+        absolute[--length] = '\0';
+    return true;
+}
+
 static bool fail_too_large(const char *path, size_t max_bytes, frl_error *error) {
     return frl_fail(error, FRL_BAD_INPUT, "%s is larger than the limit of %zu bytes; is it the right file?",
                     path, max_bytes);

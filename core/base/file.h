@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/buffer.h"
+#include "core/base/limits.h"
 
 // Appends the file to `out`. FRL_NOT_FOUND if it is missing; FRL_BAD_INPUT if it is a directory, is
 // unreadable or is larger than `max_bytes`.
@@ -19,6 +20,9 @@ const char *frl_errno_text(int number);
 
 // Joins a directory and a name. FRL_BAD_INPUT if the result does not fit.
 bool frl_path_join(char *path, size_t capacity, const char *directory, const char *name, frl_error *error);
+
+// Puts the working directory before a relative path, and drops slashes at the end. Follows no link.
+bool frl_path_absolute(const char *path, char absolute[FRL_MAX_PATH_BYTES], frl_error *error);
 
 // Like `mkdir -p`.
 bool frl_make_directories(const char *path, unsigned mode, frl_error *error);

@@ -3,6 +3,7 @@
 #include "core/base/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
@@ -197,14 +198,20 @@ uint64_t frl_system_memory_bytes(void) {
     return limit > 0 && limit < physical ? limit : physical;
 }
 
-bool frl_system_program_directory(char *path, size_t capacity, frl_error *error) {
-    ssize_t length = readlink("/proc/self/exe", path, capacity);
-    if (length < 0 || (size_t)length >= capacity)
+bool frl_system_beside_program(const char *name, char path[FRL_MAX_PATH_BYTES], frl_error *error) {
+    char program[FRL_MAX_PATH_BYTES];
+    ssize_t length = readlink("/proc/self/exe", program, sizeof program);
+    if (length < 0 || (size_t)length >= sizeof program)
         return frl_fail(error, FRL_IO_FAILED, "cannot find this program through /proc/self/exe: %s",
                         frl_errno_text(length < 0 ? errno : ENAMETOOLONG));
-    path[length] = '\0';
-    char *slash = strrchr(path, '/');
-    if (slash)
-        slash[slash == path] = '\0'; // the root keeps its slash
-    return true;
+    while (length > 0 && program[length - 1] != '/')
+        length--;
+    program[length] = '\0';
+    return frl_path_join(path, FRL_MAX_PATH_BYTES, program, name, error);
+}
+
+void frl_system_fill_standard_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            return;
 }

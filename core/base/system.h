@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/error.h"
+#include "core/base/limits.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -18,5 +19,8 @@ typedef struct {
 // `root` goes before every path that is read: "" for this machine, or a folder that a test has filled.
 frl_cgroup_limits frl_system_cgroup_limits(const char *root);
 
-// The directory that holds the running program, with links resolved.
-bool frl_system_program_directory(char *path, size_t capacity, frl_error *error);
+// Joins `name` to the directory that holds the running program, with links resolved.
+bool frl_system_beside_program(const char *name, char path[FRL_MAX_PATH_BYTES], frl_error *error);
+
+// Opens /dev/null for each closed standard stream, whose number would otherwise go to a file or a socket.
+void frl_system_fill_standard_streams(void);

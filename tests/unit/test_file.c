@@ -54,8 +54,21 @@ START_TEST(removing_a_tree_follows_no_link) {
 }
 END_TEST
 
+START_TEST(a_path_is_made_absolute_without_needless_parts) {
+    ck_assert_int_eq(chdir("/dev"), 0);
+    const char *const cases[][2] = {{"a b", "/dev/a b"}, {"./a/", "/dev/a"}, {"//a//", "/a"}, {"/", "/"}};
+    for (size_t i = 0; i < FRL_COUNT(cases); i++) {
+        char absolute[FRL_MAX_PATH_BYTES];
+        frl_error error;
+        FRL_ASSERT_OK(frl_path_absolute(cases[i][0], absolute, &error), error);
+        ck_assert_str_eq(absolute, cases[i][1]);
+    }
+}
+END_TEST
+
 Suite *frl_test_suite(void) {
     return FRL_SUITE("file", reading_tells_missing_from_wrong_from_too_large,
                      a_failed_replace_keeps_the_old_file_and_leaves_no_other,
-                     folders_are_made_once_and_never_through_a_file, removing_a_tree_follows_no_link);
+                     folders_are_made_once_and_never_through_a_file, removing_a_tree_follows_no_link,
+                     a_path_is_made_absolute_without_needless_parts);
 }

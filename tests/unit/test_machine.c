@@ -68,9 +68,8 @@ END_TEST
 START_TEST(the_program_directory_holds_this_program) {
     char path[PATH_MAX];
     frl_error error;
-    FRL_ASSERT_OK(frl_system_program_directory(path, sizeof path, &error), error);
-    ck_assert(chdir(path) == 0 && access("test_machine", X_OK) == 0);
-    FRL_ASSERT_FAILS(frl_system_program_directory(path, 2, &error), error, FRL_IO_FAILED, "too long");
+    FRL_ASSERT_OK(frl_system_beside_program("test_machine", path, &error), error);
+    ck_assert(path[0] == '/' && access(path, X_OK) == 0);
 }
 END_TEST
 

@@ -1,34 +1,27 @@
 #include "core/env/mujoco/model.h"
 
+#include "core/base/file.h"
 #include "core/base/system.h"
 #include "core/env/mujoco/floor.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 static bool locate(const char *file, char path[FRL_MAX_PATH_BYTES], frl_error *error) {
     const char *chosen = getenv("FASTRL_MODELS_DIR");
-    char programs[FRL_MAX_PATH_BYTES];
-    int length = 0;
-    if (file[0] == '/')
-        length = snprintf(path, FRL_MAX_PATH_BYTES, "%s", file);
-    else if (chosen && chosen[0])
-        length = snprintf(path, FRL_MAX_PATH_BYTES, "%s/%s", chosen, file);
-    else if (frl_system_program_directory(programs, sizeof programs, error))
-        length = snprintf(path, FRL_MAX_PATH_BYTES, "%s/../share/fastrl/models/%s", programs, file);
-    else
+    char installed[FRL_MAX_PATH_BYTES];
+    const char *folder = file[0] == '/' ? "" : chosen && chosen[0] ? chosen : installed;
+    if ((folder == installed && !frl_system_beside_program("../share/fastrl/models", installed, error)) ||
+        !frl_path_join(path, FRL_MAX_PATH_BYTES, folder, file, error))
         return false;
-
-    if (length < FRL_MAX_PATH_BYTES && access(path, R_OK) == 0)
+    if (access(path, R_OK) == 0)
         return true;
     return frl_fail(
         error, FRL_NOT_FOUND,
         "cannot read the model %s: %s; install fastrl again, or set FASTRL_MODELS_DIR to the folder of "
         "Gymnasium's MuJoCo models",
-        path, strerror(length < FRL_MAX_PATH_BYTES ? errno : ENAMETOOLONG));
+        path, frl_errno_text(errno));
 }
 
 mjModel *frl_mujoco_load_model(const char *file, const char *floor, frl_error *error) {
