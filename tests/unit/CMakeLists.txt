@@ -15,7 +15,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 file(GLOB helpers CONFIGURE_DEPENDS *.c)
 list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
 add_library(frl_test_harness STATIC ${helpers})
-target_link_libraries(frl_test_harness PUBLIC frl_core $<TARGET_NAME_IF_EXISTS:frl_backends> PkgConfig::CHECK)
+target_link_libraries(frl_test_harness PUBLIC frl_core frl_backends PkgConfig::CHECK)
 target_compile_definitions(frl_test_harness PUBLIC FRL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 function(read_directive source key result)
