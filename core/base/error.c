@@ -1,24 +1,34 @@
 #include "core/base/error.h"
 
+#include "core/base/limits.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
+// A message that does not fit loses its middle, which is most likely a long path, and keeps its remedy.
 void frl_error_set(frl_error *error, frl_code code, const char *format, ...) {
+    char whole[3 * FRL_MAX_PATH_BYTES];
     va_list arguments;
     va_start(arguments, format);
-    error->code = code;
-    vsnprintf(error->message, sizeof error->message, format, arguments);
+    vsnprintf(whole, sizeof whole, format, arguments);
     va_end(arguments);
+
+    error->code = code;
+    size_t length = strlen(whole);
+    int half = (int)(sizeof error->message - sizeof "...") / 2;
+    if (length < sizeof error->message)
+        memcpy(error->message, whole, length + 1);
+    else
+        snprintf(error->message, sizeof error->message, "%.*s...%.*s", half, whole, half,
+                 whole + length - half);
 }
 
 void frl_error_prefix(frl_error *error, const char *format, ...) {
-    char prefix[sizeof error->message];
-    char cause[sizeof error->message];
+    char prefix[2 * FRL_MAX_PATH_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(prefix, sizeof prefix, format, arguments);
     va_end(arguments);
-    memcpy(cause, error->message, sizeof cause);
-    frl_error_set(error, error->code, "%s: %s", prefix, cause);
+    frl_error_set(error, error->code, "%s: %s", prefix, error->message);
 }

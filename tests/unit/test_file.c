@@ -66,9 +66,25 @@ START_TEST(a_path_is_made_absolute_without_needless_parts) {
 }
 END_TEST
 
+START_TEST(a_long_path_does_not_crowd_out_the_cause) {
+    char path[3000];
+    for (size_t i = 0; i < sizeof path; i++)
+        path[i] = i % 100 ? 'x' : '/';
+    path[sizeof path - 1] = '\0';
+    frl_buffer text = {0};
+    frl_error error;
+    FRL_ASSERT_FAILS(frl_file_read(path, 9, &text, &error), error, FRL_NOT_FOUND,
+                     "x: no such file; check the path");
+    frl_error_prefix(&error, "reading %s", path);
+    FRL_ASSERT_FAILS(false, error, FRL_NOT_FOUND, "reading /xx");
+    FRL_ASSERT_FAILS(false, error, FRL_NOT_FOUND, "check the path");
+}
+END_TEST
+
 Suite *frl_test_suite(void) {
     return FRL_SUITE("file", reading_tells_missing_from_wrong_from_too_large,
                      a_failed_replace_keeps_the_old_file_and_leaves_no_other,
                      folders_are_made_once_and_never_through_a_file, removing_a_tree_follows_no_link,
-                     a_path_is_made_absolute_without_needless_parts);
+                     a_path_is_made_absolute_without_needless_parts,
+                     a_long_path_does_not_crowd_out_the_cause);
 }
