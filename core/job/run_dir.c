@@ -32,6 +32,7 @@ enum { METRICS, EVENTS, LOG, STREAMS };
 
 struct frl_run_dir {
     char path[PATH_MAX];
+    int directory;         // open, so that policies are still saved after the folder has been renamed
     pthread_mutex_t mutex; // guards what follows
     stream streams[STREAMS];
     frl_error failure; // the first one
@@ -121,10 +122,10 @@ bool frl_run_dir_flush(frl_run_dir *run, frl_error *error) {
 }
 
 bool frl_run_dir_save(frl_run_dir *run, const char *name, const void *data, size_t size, frl_error *error) {
-    char path[PATH_MAX];
-    if (frl_path_join(path, sizeof path, run->path, name, error) && frl_file_replace(path, data, size, error))
+    if (frl_file_replace_at(run->directory, name, data, size, error))
         return true;
     error->code = FRL_IO_FAILED;
+    frl_error_prefix(error, "%s", run->path);
     return false;
 }
 
@@ -136,6 +137,13 @@ static bool fail_in_use(const char *path, const char *name, frl_error *error) {
         "%s already holds a run, or a file that a run would replace (%s); choose another folder, or "
         "move that one away",
         path, name);
+}
+
+static bool fail_to_open(const frl_run_dir *run, frl_error *error) {
+    int cause = errno;
+    bool exhausted = cause == ENOSPC || cause == EDQUOT || cause == EMFILE || cause == ENFILE;
+    return frl_fail(error, exhausted ? FRL_IO_FAILED : FRL_BAD_INPUT, "cannot write in %s: %s; %s", run->path,
+                    frl_errno_text(cause), exhausted ? "free some, then try again" : "choose another folder");
 }
 
 bool frl_is_run_file_name(const char *name) {
@@ -170,8 +178,7 @@ static bool open_stream(frl_run_dir *run, stream *s, const char *name, frl_error
     if (s->descriptor < 0 && errno == EEXIST)
         return fail_in_use(run->path, name, error);
     if (s->descriptor < 0)
-        return frl_fail(error, FRL_BAD_INPUT, "cannot write in %s: %s; choose another folder", run->path,
-                        frl_errno_text(errno));
+        return fail_to_open(run, error);
 
     // Room for a full buffer and the record that fills it, so that adding a metric allocates nothing.
     frl_buffer_extend(&s->pending, 2 * FRL_RUN_BUFFER_BYTES);
@@ -180,6 +187,8 @@ static bool open_stream(frl_run_dir *run, stream *s, const char *name, frl_error
 }
 
 static bool start_files(frl_run_dir *run, const char *job_yaml, frl_error *error) {
+    if ((run->directory = open(run->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+        return fail_to_open(run, error);
     char events_name[64];
     snprintf(events_name, sizeof events_name, EVENTS_PREFIX "%lld.fastrl", (long long)wall_clock().tv_sec);
     if (!open_stream(run, &run->streams[METRICS], FRL_RUN_METRICS_FILE, error) ||
@@ -198,6 +207,8 @@ static void destroy(frl_run_dir *run) {
             close(run->streams[i].descriptor);
         frl_buffer_free(&run->streams[i].pending);
     }
+    if (run->directory >= 0)
+        close(run->directory);
     pthread_mutex_destroy(&run->mutex);
     free(run);
 }

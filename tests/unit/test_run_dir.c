@@ -3,6 +3,7 @@
 #include "tests/unit/scratch.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -91,6 +92,15 @@ START_TEST(a_full_disk_is_reported_and_tears_no_row) {
 }
 END_TEST
 
+START_TEST(a_folder_that_is_renamed_still_gets_its_policy) {
+    frl_run_dir *run = create("before");
+    ck_assert_int_eq(rename(frl_test_path("before"), frl_test_path("after")), 0);
+    FRL_ASSERT_OK(frl_run_dir_save(run, FRL_RUN_POLICY_FILE, "weights", 7, &error), error);
+    FRL_ASSERT_OK(frl_run_dir_close(run, &error), error);
+    ck_assert_str_eq(frl_scratch_read("after/policy.safetensors"), "weights");
+}
+END_TEST
+
 enum { WRITERS = 3, POINTS = 3000, POINTS_PER_LOG_LINE = 100 };
 
 static void *write_points(void *run) {
@@ -120,5 +130,6 @@ END_TEST
 Suite *frl_test_suite(void) {
     return FRL_SUITE("run_dir", a_run_leaves_its_files, nothing_that_is_there_is_replaced,
                      an_unwritable_folder_is_refused, a_failed_start_can_be_tried_again,
-                     a_full_disk_is_reported_and_tears_no_row, threads_may_write_at_once);
+                     a_full_disk_is_reported_and_tears_no_row, a_folder_that_is_renamed_still_gets_its_policy,
+                     threads_may_write_at_once);
 }
