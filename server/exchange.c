@@ -94,7 +94,7 @@ static void send_assignment(const frl_exchange *exchange, seat *to, uint32_t inc
     assignment.incarnation = incarnation;
     assignment.max_order_steps = FRL_MAX(first_steps, settings->chunk_steps);
     assignment.policy = frl_bytes_field(policy->data, policy->size);
-    assignment.backend = (char *)settings->device;
+    assignment.device = (char *)settings->device;
     assignment.heartbeat_seconds = settings->actor_timeout_seconds / 4;
     Fastrl__V1__DaemonMessage message = FASTRL__V1__DAEMON_MESSAGE__INIT;
     message.body_case = FASTRL__V1__DAEMON_MESSAGE__BODY_ASSIGNMENT;

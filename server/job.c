@@ -85,14 +85,14 @@ static Fastrl__V1__TimeShares time_to_message(const frl_time_shares *time) {
     message.waiting_seconds = time->waiting_seconds;
 
     const double parts[] = {
-        [FASTRL__V1__LIMIT__LIMIT_LEARNER] = time->learner_seconds,
-        [FASTRL__V1__LIMIT__LIMIT_ENV] = time->env_seconds,
-        [FASTRL__V1__LIMIT__LIMIT_TRANSPORT] = time->transport_seconds,
-        [FASTRL__V1__LIMIT__LIMIT_WAITING] = time->waiting_seconds,
+        [FASTRL__V1__BOTTLENECK__BOTTLENECK_LEARNER] = time->learner_seconds,
+        [FASTRL__V1__BOTTLENECK__BOTTLENECK_ENV] = time->env_seconds,
+        [FASTRL__V1__BOTTLENECK__BOTTLENECK_TRANSPORT] = time->transport_seconds,
+        [FASTRL__V1__BOTTLENECK__BOTTLENECK_WAITING] = time->waiting_seconds,
     };
     for (size_t i = 0; i < FRL_COUNT(parts); i++)
         if (parts[i] > parts[message.limit])
-            message.limit = (Fastrl__V1__Limit)i;
+            message.limit = (Fastrl__V1__Bottleneck)i;
     return message;
 }
 

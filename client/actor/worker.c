@@ -9,8 +9,8 @@ static bool take_assignment(frl_worker *worker, const Fastrl__V1__Assignment *as
         return frl_fail(error, FRL_INTERNAL, "the daemon sent a second assignment");
     if (!(worker->env = frl_env_find(worker->catalog, assignment->env, error)))
         return false;
-    if (!(worker->backend = frl_backend_for_device(assignment->backend)))
-        return frl_fail(error, FRL_BAD_INPUT, "this actor has no backend \"%s\"", assignment->backend);
+    if (!(worker->backend = frl_backend_for_device(assignment->device)))
+        return frl_fail(error, FRL_BAD_INPUT, "this actor has no device \"%s\"", assignment->device);
     worker->seed = assignment->seed;
     worker->first_slot = assignment->first_slot;
     worker->slots = assignment->slots;

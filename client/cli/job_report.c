@@ -7,7 +7,7 @@
 #include <math.h>
 
 #define STATE(name) FASTRL__V1__JOB_STATE__JOB_STATE_##name
-#define LIMIT(name) FASTRL__V1__LIMIT__LIMIT_##name
+#define LIMIT(name) FASTRL__V1__BOTTLENECK__BOTTLENECK_##name
 
 static const struct {
     const char *name, *advice;

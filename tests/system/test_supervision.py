@@ -49,7 +49,7 @@ def test_heartbeats_keep_a_slow_env_alive_through_a_long_round(daemon):
     # The one round takes over three seconds.
     job = daemon.train(SMALL_PPO | {"env": "Slow", "steps": 64, "actor_timeout": 2, "eval_episodes": 0})
     assert job.actor_restarts == 0
-    assert job.time.env_seconds > 3 and job.time.limit == daemon.api.jobs.LIMIT_ENV
+    assert job.time.env_seconds > 3 and job.time.limit == daemon.api.jobs.BOTTLENECK_ENV
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ static void assign(const frl_buffer *policy) {
     assignment.slots = plan.settings.n_envs;
     assignment.max_order_steps = plan.settings.chunk_steps;
     assignment.policy = frl_bytes_field(policy->data, policy->size);
-    assignment.backend = plan.settings.device;
+    assignment.device = plan.settings.device;
     worker = (frl_worker){.catalog = frl_builtin_envs()};
     ask(&(Fastrl__V1__DaemonMessage){.body_case = FASTRL__V1__DAEMON_MESSAGE__BODY_ASSIGNMENT,
                                      .assignment = &assignment});
