@@ -57,7 +57,9 @@ static bool follow_parent(int parent_fd, frl_error *error) {
     descriptor = parent_fd;
     if (fcntl(descriptor, F_SETFD, FD_CLOEXEC) != 0 || fcntl(descriptor, F_SETFL, 0) != 0)
         return frl_fail(error, FRL_BAD_INPUT, "--parent-fd %d is not an open descriptor", descriptor);
-    signal(SIGINT, SIG_IGN); // Ctrl-C reaches the whole process group, and is the daemon's to handle
+    // A terminal sends these to the whole process group, and they are the daemon's to handle or ignore.
+    signal(SIGINT, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
 #ifdef __linux__
     prctl(PR_SET_PDEATHSIG, SIGKILL); // also ends a stopped process, whose threads cannot
 #endif

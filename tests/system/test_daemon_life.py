@@ -126,6 +126,14 @@ def test_a_killed_daemon_leaves_no_orphan_and_its_successor_reuses_nothing(api, 
     assert policy_bytes(finished) == policy
 
 
+def test_under_nohup_a_closed_terminal_costs_no_actor(start_daemon):
+    daemon = start_daemon(launcher=["sh", "-c", 'trap "" HUP; exec "$@"', "sh"])
+    job = daemon.wait_for_steps(daemon.submit(ENDLESS))
+    for pid in [daemon.process.pid, *daemon.children()]:
+        os.kill(pid, signal.SIGHUP)
+    assert daemon.wait_for_steps(job, daemon.get(job).steps + 1000).actor_restarts == 0
+
+
 def test_it_runs_with_its_standard_streams_closed(start_daemon):
     start_daemon(launcher=["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh"]).train(SMALL_PPO)
 
