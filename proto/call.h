@@ -54,6 +54,9 @@ bool frl_call_send(frl_call *call, const void *message);
 // loops on this, and goes on in `drained`.
 bool frl_call_writable(const frl_call *call);
 
+// What has been sent and still waits for the peer to make room.
+size_t frl_call_queued_bytes(const frl_call *call);
+
 // Ends the call at once and drops what is queued. Both sides get FRL_CANCELLED.
 void frl_call_cancel(frl_call *call);
 

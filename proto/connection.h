@@ -94,7 +94,6 @@ void frl_http2_resume(frl_call *call); // after the outbox grew or the output en
 // call.c
 frl_call *frl_call_create(frl_connection *connection);
 void frl_call_bind(frl_call *call, const frl_method *method, frl_call_handlers handlers, void *context);
-size_t frl_call_queued_bytes(const frl_call *call);
 void frl_call_abort(frl_call *call, frl_status status, const char *message); // resets the stream
 void frl_call_dispatch(frl_call *call);
 void frl_call_destroy(frl_call *call); // runs `closed` first

@@ -22,7 +22,7 @@ static void tell(watcher *told, const frl_job *job, const Fastrl__V1__Job *messa
     if (frl_job_has_ended(job)) {
         frl_call_reply(told->call, message);
         remove_watcher(told);
-    } else if (told->every_update && frl_call_writable(told->call)) {
+    } else if (told->every_update && frl_call_queued_bytes(told->call) == 0) {
         frl_call_send(told->call, message);
     }
 }

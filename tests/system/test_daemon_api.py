@@ -154,6 +154,21 @@ def test_cancel_saves_the_policy_and_delete_removes_the_run(daemon):
     assert [listed.id for listed in daemon.call("List").jobs] == ["2"]
 
 
+def test_a_reader_that_stalls_misses_updates_but_not_the_last(api, daemon, short_dir):
+    # A long path makes each update large, and a small window leaves it no room on the way.
+    job = daemon.submit(ENDLESS, short_dir.joinpath(*["x" * 200] * 18))
+    small_window = [("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 1024)]
+    with grpc.insecure_channel(daemon.address, small_window) as channel:
+        stalled = api.jobs_grpc.JobsStub(channel).Watch(api.jobs.WatchRequest(id=job.id))
+        next(stalled)
+        keeping_up = daemon.call("Watch", id=job.id)
+        for _ in range(20):
+            next(keeping_up)
+        cancelled = daemon.call("Cancel", id=job.id)
+        rest = list(stalled)
+    assert len(rest) < 10 and rest[-1] == cancelled
+
+
 def test_a_named_run_directory_is_never_overwritten_or_deleted(daemon, tmp_path):
     out = tmp_path / "my run"
     job = daemon.train(SMALL_PPO, out)
