@@ -20,7 +20,8 @@ typedef struct {
     frl_call *call;   // only while serving
     int64_t ticket;
     actor_phase phase;
-    double quiet_seconds; // in this phase, or since its last sign of progress
+    double quiet_seconds;     // in this phase, or since its last sign of progress
+    double unassured_seconds; // since it was sent a KeepAlive
     uint64_t finished_steps;
     char fault[320]; // completes "actor N ...", if more is known than how the process ended
     char line[256];  // printed, and not yet logged
@@ -191,10 +192,30 @@ static void enforce_deadline(supervised *actor, double seconds) {
         kill_for(process, "ended its stream");
 }
 
+static double silence_limit_seconds(const frl_supervisor *supervisor) {
+    return FRL_MAX(supervisor->config.timeout_seconds, FRL_MIN_SILENCE_SECONDS);
+}
+
+static void send_keep_alive(supervised *actor) {
+    Fastrl__V1__KeepAlive keep_alive = FASTRL__V1__KEEP_ALIVE__INIT;
+    keep_alive.timeout_seconds = silence_limit_seconds(actor->supervisor);
+    Fastrl__V1__DaemonMessage message = FASTRL__V1__DAEMON_MESSAGE__INIT;
+    message.body_case = FASTRL__V1__DAEMON_MESSAGE__BODY_KEEP_ALIVE;
+    message.keep_alive = &keep_alive;
+    if (frl_call_writable(actor->process.call))
+        frl_call_send(actor->process.call, &message);
+    actor->process.unassured_seconds = 0;
+}
+
 void frl_supervisor_tick(frl_supervisor *supervisor, double seconds) {
-    for (int i = 0; i < supervisor->config.actors; i++)
-        if (supervisor->actors[i].process.child)
-            enforce_deadline(&supervisor->actors[i], seconds);
+    for (int i = 0; i < supervisor->config.actors; i++) {
+        supervised *actor = &supervisor->actors[i];
+        if (actor->process.child)
+            enforce_deadline(actor, seconds);
+        actor->process.unassured_seconds += seconds;
+        if (actor->process.call && actor->process.unassured_seconds >= silence_limit_seconds(supervisor) / 4)
+            send_keep_alive(actor);
+    }
 }
 
 frl_call *frl_supervisor_stream(const frl_supervisor *supervisor, int actor) {
@@ -237,6 +258,7 @@ bool frl_supervisor_admit(frl_supervisor *supervisor, int64_t ticket, frl_call *
             process->call = call;
             frl_call_set_data(call, &supervisor->actors[i]);
             enter_phase(process, SERVING);
+            send_keep_alive(&supervisor->actors[i]);
             supervisor->config.handlers.joined(supervisor->config.handlers.context, i);
             return true;
         }

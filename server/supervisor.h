@@ -42,7 +42,8 @@ typedef struct {
 frl_supervisor *frl_supervisor_create(const frl_supervisor_config *config, frl_error *error);
 bool frl_supervisor_start(frl_supervisor *supervisor, frl_error *error);
 
-// Deadlines pass only through this, so time in which the daemon itself was suspended does not count.
+// Also tells the actors that the daemon lives. Deadlines pass only through this, so time in which the daemon
+// itself was suspended does not count.
 void frl_supervisor_tick(frl_supervisor *supervisor, double seconds);
 
 // The actor's stream. NULL unless it has joined and is in good standing.

@@ -13,7 +13,8 @@ typedef struct {
 } frl_actor_config;
 
 // Serves until the daemon dismisses it. Envs run on the calling thread. An env's failure is the job's, so it
-// goes to the daemon; this fails only if the daemon cannot be reached, refuses the actor or goes away.
+// goes to the daemon; this fails only if the daemon cannot be reached, refuses the actor, is lost or is
+// silent.
 bool frl_actor_serve(const frl_actor_config *config, frl_error *error);
 
 // Appends a packed fastrl.v1.Description. False if that holds an error, which is also left in `error`.

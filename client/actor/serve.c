@@ -5,6 +5,8 @@
 #include "client/actor/worker.h"
 #include "proto/channel.h"
 
+enum { TICK_MS = 500 };
+
 typedef struct {
     const Fastrl__V1__DaemonMessage *message;
     frl_arena memory;
@@ -15,9 +17,10 @@ typedef struct {
 
     uv_mutex_t loop_lock; // whoever holds it may use this block
     uv_loop_t loop;
-    uv_timer_t assignment_timer;
-    frl_call *call;    // NULL once the stream has ended
-    frl_error outcome; // FRL_OK for a dismissal
+    uv_timer_t tick;
+    double silent_seconds, timeout_seconds; // of the daemon
+    frl_call *call;                         // NULL once the stream has ended
+    frl_error outcome;                      // FRL_OK for a dismissal
     request requests[FRL_MAX_ACTOR_REQUESTS];
     uint64_t received, handled;
 
@@ -28,19 +31,18 @@ typedef struct {
     bool heart_stopping;
 } session;
 
-static void hang_up(session *s, const char *reason) {
-    frl_error_set(&s->outcome, FRL_UNAVAILABLE, "%s", reason);
-    if (s->call)
-        frl_call_cancel(s->call);
-}
-
-static void on_request(frl_call *call, const void *message) {
+static void on_request(frl_call *call, const void *received) {
     session *s = frl_call_context(call);
-    uv_timer_stop(&s->assignment_timer);
-    if (s->received - s->handled == FRL_MAX_ACTOR_REQUESTS)
-        hang_up(s, "the daemon sent more requests than an actor may hold");
-    else
+    const Fastrl__V1__DaemonMessage *message = received;
+    s->silent_seconds = 0;
+    if (message->body_case == FASTRL__V1__DAEMON_MESSAGE__BODY_KEEP_ALIVE) {
+        s->timeout_seconds = message->keep_alive->timeout_seconds;
+    } else if (s->received - s->handled < FRL_MAX_ACTOR_REQUESTS) {
         s->requests[s->received++ % FRL_MAX_ACTOR_REQUESTS] = (request){message, frl_call_keep_message(call)};
+    } else {
+        frl_error_set(&s->outcome, FRL_UNAVAILABLE, "the daemon sent more requests than an actor may hold");
+        frl_call_cancel(call);
+    }
 }
 
 static void on_closed(frl_call *call, const frl_error *error) {
@@ -51,8 +53,15 @@ static void on_closed(frl_call *call, const frl_error *error) {
     atomic_store(&s->worker.control.stop, true);
 }
 
-static void on_assignment_overdue(uv_timer_t *timer) {
-    hang_up(timer->data, "the daemon sent no assignment in time");
+// Ticks are counted and no clock is read, so time in which the actor itself was suspended does not count.
+static void on_tick(uv_timer_t *timer) {
+    session *s = timer->data;
+    if (s->call && s->silent_seconds >= s->timeout_seconds) {
+        frl_error_set(&s->outcome, FRL_UNAVAILABLE,
+                      "the daemon has been silent for %g s; check that it is running", s->timeout_seconds);
+        frl_call_cancel(s->call);
+    }
+    s->silent_seconds += TICK_MS / 1000.0;
 }
 
 static void send_heartbeat(session *s) {
@@ -163,9 +172,9 @@ static bool say_hello(session *s, frl_channel *channel, const frl_actor_config *
 }
 
 static void run_session(session *s, frl_channel *channel, const frl_actor_config *config) {
-    uv_timer_init(&s->loop, &s->assignment_timer);
-    s->assignment_timer.data = s;
-    uv_timer_start(&s->assignment_timer, on_assignment_overdue, FRL_ASSIGNMENT_TIMEOUT_MS, 0);
+    uv_timer_init(&s->loop, &s->tick);
+    s->tick.data = s;
+    uv_timer_start(&s->tick, on_tick, TICK_MS, TICK_MS);
 
     uv_mutex_lock(&s->loop_lock);
     if (say_hello(s, channel, config))
@@ -173,11 +182,11 @@ static void run_session(session *s, frl_channel *channel, const frl_actor_config
     uv_mutex_unlock(&s->loop_lock);
 
     stop_heart(s);
-    uv_close((uv_handle_t *)&s->assignment_timer, NULL);
+    uv_close((uv_handle_t *)&s->tick, NULL);
 }
 
 bool frl_actor_serve(const frl_actor_config *config, frl_error *error) {
-    session s = {.worker.catalog = config->catalog};
+    session s = {.worker.catalog = config->catalog, .timeout_seconds = FRL_GREETING_SECONDS};
     if (uv_mutex_init(&s.loop_lock) || uv_mutex_init(&s.heart_lock) || uv_cond_init(&s.heart_wake) ||
         uv_loop_init(&s.loop))
         return frl_fail(error, FRL_NO_MEMORY, "no memory or descriptors for an event loop");

@@ -77,8 +77,9 @@
 #define FRL_MAX_FRUITLESS_RESTARTS 3         // of one actor, with no answer from it in between
 #define FRL_MAX_ACTOR_OUTPUT_BYTES (1 << 20) // of what a job's envs print, kept in its log
 #define FRL_MAX_ACTOR_REQUESTS 64            // waiting in one actor
-#define FRL_ASSIGNMENT_TIMEOUT_MS 120000
-#define FRL_ACTOR_EXIT_SECONDS 2.0 // between the end of an actor's stream and SIGKILL
+#define FRL_GREETING_SECONDS 120.0           // that an actor waits for the daemon's first message
+#define FRL_MIN_SILENCE_SECONDS 5.0          // and for each later one, however short actor_timeout is
+#define FRL_ACTOR_EXIT_SECONDS 2.0           // between the end of an actor's stream and SIGKILL
 #define FRL_MAX_LIST_PAGE_JOBS 500
 #define FRL_MAX_FILE_PIECE_BYTES (1 << 20)
 #define FRL_MAX_RUN_FILES 64

@@ -8,7 +8,7 @@ import signal
 import time
 
 import pytest
-from daemon_process import DEADLINE_SECONDS, ENDLESS, SMALL_PPO, policy_bytes, refusal, wait_until
+from daemon_process import DEADLINE_SECONDS, ENDLESS, SMALL_PPO, is_alive, policy_bytes, refusal, wait_until
 
 
 @pytest.mark.sanitized
@@ -84,6 +84,27 @@ def test_a_suspended_daemon_does_not_blame_its_actors(daemon):
     assert daemon.wait_for_steps(job, daemon.get(job).steps + 1000).actor_restarts == 0
 
 
+def test_an_actor_leaves_a_silent_daemon_but_not_one_that_has_no_work_for_it(start_daemon):
+    # Its second actor is idle for longer than the timeout, while the first evaluates.
+    patient = start_daemon("patient")
+    settings = {"env": "Slow", "steps": 8, "n_steps": 4, "n_envs": 2, "actors": 2, "eval_episodes": 13}
+    waiting = patient.submit(SMALL_PPO | settings | {"actor_timeout": 5})
+
+    silent = start_daemon("silent")
+    job = silent.wait_for_steps(silent.submit(ENDLESS | {"actor_timeout": 5}))
+    (actor,) = silent.children()
+    silent.process.send_signal(signal.SIGSTOP)
+    try:
+        wait_until(lambda: not is_alive(actor))
+    finally:
+        silent.process.send_signal(signal.SIGCONT)
+    assert silent.wait_for_steps(job, silent.get(job).steps + 1000).actor_restarts == 1
+    assert "the daemon has been silent for 5 s" in silent.log(job)
+
+    waiting = patient.wait(waiting)
+    assert (patient.state(waiting), waiting.actor_restarts) == ("SUCCEEDED", 0)
+
+
 def test_an_env_that_never_opens_is_refused_at_submit(daemon):
     code, message = refusal(daemon.submit, SMALL_PPO | {"env": "SleepsOnOpen", "actor_timeout": 1})
     assert code == "ABORTED" and "did not open within 5 s" in message
@@ -135,7 +156,7 @@ def test_an_actor_that_never_connects(unserved):
 
 
 def join(daemon, job, ticket, version=1):
-    """Opens an actor's stream. Gives a queue to send on, and the daemon's messages."""
+    """Opens an actor's stream. Gives a queue to send on, and the daemon's requests."""
     actors = daemon.api.actors
     outbox = queue.SimpleQueue()
     outbox.put(
@@ -144,7 +165,7 @@ def join(daemon, job, ticket, version=1):
     stub = daemon.api.actors_grpc.ActorsStub(daemon.channel)
     inbox = stub.Serve(iter(outbox.get, None), timeout=DEADLINE_SECONDS)
     inbox.add_callback(lambda: outbox.put(None))
-    return outbox, inbox
+    return outbox, (message for message in inbox if not message.HasField("keep_alive"))
 
 
 @pytest.mark.sanitized
