@@ -106,6 +106,23 @@ def test_a_signal_cancels_and_keeps_the_policy(client, how):
     assert client.json("eval", "run", "--episodes", "1")["eval_return_mean"] > 0
 
 
+def test_a_second_interrupt_does_not_wait_for_the_daemon(client):
+    process = start_endless(client)
+    (daemon,) = [pid for pid, line in client.processes().items() if "--data-dir" in line]
+
+    def interrupt():
+        process.send_signal(signal.SIGINT)
+        return process.poll()
+
+    os.kill(daemon, signal.SIGSTOP)
+    try:
+        assert wait_until(interrupt) == -signal.SIGINT
+    finally:
+        os.kill(daemon, signal.SIGCONT)
+    wait_until(lambda: client.leftovers() == [])
+    assert client.json("eval", "run", "--episodes", "1")["eval_return_mean"] > 0
+
+
 def test_a_killed_client_leaves_only_the_run(client):
     process = start_endless(client)
     assert any("fastrl-actor" in line for line in client.processes().values())
