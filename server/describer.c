@@ -80,6 +80,8 @@ static bool read_description(const frl_describer *describer, const Fastrl__V1__D
         frl_error_prefix(error, "%s", describer->env);
         return false;
     }
+    description->slot_bytes =
+        FRL_MIN(message->slot_bytes, INT64_MAX / FRL_MAX_SLOTS); // so that no sum overflows
     description->expensive = message->expensive;
     description->simulator = message->simulator;
     description->simulator_version = message->simulator_version;

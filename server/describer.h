@@ -10,6 +10,7 @@ typedef struct frl_describer frl_describer;
 
 typedef struct {
     frl_spaces spaces;
+    uint64_t slot_bytes;
     bool expensive;
     const char *simulator; // empty if there is none
     const char *simulator_version;

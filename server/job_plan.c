@@ -29,19 +29,22 @@ static bool check_memory(frl_job_plan *plan, uint64_t memory_bytes, frl_error *e
     frl_job_needs *needs = &plan->needs;
     uint64_t depth = plan->settings.policy_lag + 1;
     uint64_t weight_bytes = needs->parameters * sizeof(float);
-    needs->memory_bytes += (depth + 1) * needs->chunk_bytes + (depth + plan->actors) * weight_bytes;
+    uint64_t env_bytes = plan->settings.n_envs * plan->slot_bytes;
+    needs->memory_bytes +=
+        env_bytes + (depth + 1) * needs->chunk_bytes + (depth + plan->actors) * weight_bytes;
     if (needs->memory_bytes <= memory_bytes)
         return true;
 
     bool on_policy = frl_algorithm_find(plan->settings.algo)->on_policy;
     const char *storage = on_policy ? "n_steps or n_envs" : "buffer_size";
+    const char *rest = env_bytes > needs->memory_bytes / 2 ? "n_envs" : "batch_size or net_arch";
     return frl_fail(
         error, FRL_BAD_INPUT,
         "the job needs %.0f MiB of memory, %.0f MiB of it for %s, and the daemon may use %.0f MiB; "
         "lower %s",
         (double)needs->memory_bytes / MEBIBYTE, (double)needs->replay_bytes / MEBIBYTE,
         on_policy ? "rollouts" : "replay", (double)memory_bytes / MEBIBYTE,
-        needs->replay_bytes > needs->memory_bytes / 2 ? storage : "batch_size or net_arch");
+        needs->replay_bytes > needs->memory_bytes / 2 ? storage : rest);
 }
 
 bool frl_job_plan_complete(frl_job_plan *plan, bool expensive_env, int cores, uint64_t memory_bytes,

@@ -6,12 +6,13 @@
 typedef struct {
     frl_settings settings; // with `threads` resolved
     frl_spaces spaces;
-    frl_job_needs needs; // its memory includes the rounds and weights that are on their way
+    uint64_t slot_bytes; // of each copy of the env
+    frl_job_needs needs; // its memory includes the envs, and the rounds and weights that are on their way
     int actors;
     const frl_backend *backend;
 } frl_job_plan;
 
-// Fills in the rest of a plan that holds settings and spaces. Fails with FRL_BAD_INPUT, giving the figures,
-// for a job that could never run here.
+// Fills in the rest of a plan that holds its first three fields. Fails with FRL_BAD_INPUT, giving the
+// figures, for a job that could never run here.
 bool frl_job_plan_complete(frl_job_plan *plan, bool expensive_env, int cores, uint64_t memory_bytes,
                            frl_error *error);

@@ -63,7 +63,7 @@ static bool answer_with_plan(const submission *request, const frl_job_plan *plan
 
 static bool answer(const submission *request, const frl_env_description *env, frl_error *error) {
     const frl_job_table *table = request->all->table;
-    frl_job_plan plan = {.settings = request->settings, .spaces = env->spaces};
+    frl_job_plan plan = {.settings = request->settings, .spaces = env->spaces, .slot_bytes = env->slot_bytes};
     frl_library_version simulator = {env->simulator, env->simulator_version};
     frl_buffer yaml = {0};
     bool answered =

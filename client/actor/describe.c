@@ -11,8 +11,12 @@ bool frl_actor_describe(frl_env_catalog catalog, const char *env_id, frl_buffer 
     frl_spaces_message spaces_message;
     Fastrl__V1__Error error_message;
     const frl_env_type *type = frl_env_find(catalog, env_id, error);
-    bool described = type && frl_env_describe(type, &spaces, error);
+    frl_env *env = type ? frl_env_create(type, 1, error) : NULL;
+    bool described = env != NULL;
     if (described) {
+        spaces = env->spaces;
+        description.slot_bytes = env->slot_bytes;
+        frl_env_destroy(env);
         frl_spaces_to_message(&spaces, &spaces_message);
         description.spaces = &spaces_message.message;
         description.expensive = type->expensive;

@@ -17,6 +17,7 @@ typedef struct {
     // Set by the type's `open`.
     frl_spaces spaces;
     size_t state_bytes; // of one slot, for `save` and `restore`
+    size_t slot_bytes;  // about the memory that each slot takes
     void *data;
 } frl_env;
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 bool frl_plain_env_allocate(frl_env *env, size_t state_bytes, frl_error *error) {
-    env->state_bytes = state_bytes;
+    env->slot_bytes = env->state_bytes = state_bytes;
     env->data = calloc(env->slots, state_bytes);
     return env->data || frl_fail(error, FRL_NO_MEMORY, "out of memory for %d slots", env->slots);
 }

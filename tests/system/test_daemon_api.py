@@ -88,6 +88,15 @@ def test_only_expensive_on_policy_jobs_get_several_actors(daemon):
     assert actors("ppo", "HalfCheetah-v5") == min(2, actors("ppo", "HalfCheetah-v5", n_envs=256))
 
 
+def test_the_memory_need_counts_the_envs(daemon):
+    job = ENDLESS | {"env": "HalfCheetah-v5", "n_envs": 512, "n_steps": 1, "actors": 1}
+    need_bytes = daemon.call("Check", job_yaml=json.dumps(job)).needs.memory_bytes
+    daemon.wait_for_steps(daemon.submit(job))
+    (actor,) = daemon.children()
+    resident_pages = int(Path(f"/proc/{actor}/statm").read_text().split()[1])
+    assert need_bytes == pytest.approx(resident_pages * os.sysconf("SC_PAGE_SIZE"), rel=0.5)
+
+
 def test_the_resolved_job_trains_the_same_policy_again(daemon):
     first = daemon.train(SMALL_SAC)
     again = daemon.wait(daemon.call("Submit", job_yaml=(Path(first.run_dir) / "job.yaml").read_text()))

@@ -48,7 +48,10 @@ static bool load(void *context, frl_error *error) {
         sim->robots[slot].observation = FRL_NEW(&sim->arena, float, env->spaces.observation_size);
         sim->robots[slot].data = mj_makeData(sim->model);
     }
-    return !sim->arena.failed || frl_fail(error, FRL_NO_MEMORY, "out of memory for %d slots", env->slots);
+    if (sim->arena.failed)
+        return frl_fail(error, FRL_NO_MEMORY, "out of memory for %d slots", env->slots);
+    env->slot_bytes = sizeof(mjData) + (size_t)sim->robots[0].data->nbuffer; // its arena is barely touched
+    return true;
 }
 
 bool frl_mujoco_open(frl_env *env, frl_error *error) {
