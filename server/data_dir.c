@@ -112,8 +112,8 @@ bool frl_data_dir_next_id(frl_data_dir *data, int64_t *id, frl_error *error) {
     char text[COUNTER_BYTES];
     int length = snprintf(text, sizeof text, COUNTER_PREFIX "%" PRId64 "\n", data->last_job_id + 1);
     if (pwrite(data->counter_descriptor, text, length, 0) != length)
-        return frl_fail(error, FRL_IO_FAILED, "cannot record the job's id beside %s: %s", data->runs,
-                        frl_errno_text(errno));
+        return frl_fail(error, FRL_IO_FAILED, "cannot record the job's id beside %s: %s; make room there",
+                        data->runs, frl_errno_text(errno));
     *id = ++data->last_job_id;
     return true;
 }

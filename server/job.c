@@ -41,7 +41,7 @@ frl_job *frl_job_create(int64_t number, const frl_job_plan *plan, const char *re
 
 void frl_job_conclude(frl_job *job) {
     frl_error *outcome = &job->status.outcome;
-    bool failed = outcome->code != FRL_OK && outcome->code != FRL_CANCELLED;
+    bool failed = frl_is_failure(outcome);
     const char *verb = failed ? "failed" : outcome->code == FRL_OK ? "succeeded" : "cancelled";
     frl_run_dir_log(job->run_dir, "%s after %" PRId64 " steps and %.3f s%s%s", verb,
                     job->status.progress.steps, frl_train_seconds(&job->status.time),

@@ -18,6 +18,10 @@ typedef struct {
     frl_error outcome; // once it has ended: FRL_OK, FRL_CANCELLED or its failure
 } frl_job_status;
 
+static inline bool frl_is_failure(const frl_error *outcome) {
+    return outcome->code != FRL_OK && outcome->code != FRL_CANCELLED;
+}
+
 static inline double frl_train_seconds(const frl_time_shares *time) {
     return time->learner_seconds + time->env_seconds + time->transport_seconds + time->waiting_seconds;
 }

@@ -28,8 +28,7 @@ struct frl_runner {
 // The first reason decides the outcome, except that a later failure overrules a success or a cancellation.
 static void end_run(frl_runner *run, const frl_error *reason) {
     frl_error *outcome = &run->config.status->outcome;
-    bool failure = reason && reason->code != FRL_CANCELLED;
-    if (reason && (!run->ending || (failure && (outcome->code == FRL_OK || outcome->code == FRL_CANCELLED))))
+    if (reason && (!run->ending || (frl_is_failure(reason) && !frl_is_failure(outcome))))
         *outcome = *reason;
     if (run->ending)
         return;
@@ -68,10 +67,16 @@ static void save_policy(frl_runner *run, frl_save_kind kind, const frl_policy_ve
         end_run(run, &error);
 }
 
+// A full disk fails the metrics first, and the user must also hear that there is no policy.
 static void on_saved(void *context, const frl_error *error) {
-    if (error)
-        end_run(context, error);
-    close_if_quiet(context);
+    frl_runner *run = context;
+    frl_error *outcome = &run->config.status->outcome;
+    if (error && frl_is_failure(outcome))
+        frl_error_set(outcome, outcome->code, "%s; a policy was lost too: %s", outcome->message,
+                      error->message);
+    else if (error)
+        end_run(run, error);
+    close_if_quiet(run);
 }
 
 static void send_requests(frl_runner *run, int actor) {

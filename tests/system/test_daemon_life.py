@@ -146,6 +146,12 @@ def test_a_write_that_fails_ends_that_job_alone(start_daemon):
     daemon.train(SMALL_PPO)
 
 
+def test_a_job_that_fails_says_if_its_policy_is_lost_too(start_daemon):
+    daemon = start_daemon(launcher=["prlimit", "--fsize=4000"])
+    job, _ = daemon.fail(ENDLESS | {"log_every": 1, "net_arch": [64, 64]})
+    assert "policy was lost too" in job.error.message and "policy.safetensors" in job.error.message
+
+
 def test_an_actor_started_by_hand_is_told_why_it_is_not_wanted(run, daemon):
     job = daemon.submit(ENDLESS)
     status, text = outcome(run("fastrl-actor", "--connect", daemon.address, "--job", job.id))
