@@ -1,5 +1,6 @@
 #include "server/daemon.h"
 
+#include "core/base/clock.h"
 #include "core/base/system.h"
 #include "server/services.h"
 
@@ -22,6 +23,7 @@ static void stop(frl_daemon *daemon, const char *reason) {
     if (daemon->stopping)
         return;
     daemon->stopping = true;
+    daemon->stop_seconds = frl_now_seconds();
     if (daemon->has_parent)
         uv_close((uv_handle_t *)&daemon->parent, NULL);
     frl_submissions_close(&daemon->submissions);
@@ -29,9 +31,14 @@ static void stop(frl_daemon *daemon, const char *reason) {
     close_if_idle(daemon);
 }
 
+// A learner stops only between updates, so a second Ctrl-C ends the process without it.
 static void on_signal(uv_signal_t *handle, int number) {
-    (void)number;
-    stop(handle->data, "the daemon was told to stop");
+    frl_daemon *daemon = handle->data;
+    stop(daemon, "the daemon was told to stop");
+    if (number == SIGINT && frl_now_seconds() - daemon->stop_seconds > FRL_SAME_SIGNAL_SECONDS) {
+        uv_signal_stop(handle);
+        raise(number);
+    }
 }
 
 // A signal that is ignored, as under nohup or for a private daemon's SIGINT, stays so.

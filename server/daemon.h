@@ -28,6 +28,7 @@ typedef struct {
     uv_poll_t parent;
     bool has_parent;
     bool stopping;
+    double stop_seconds; // when it began to
 } frl_daemon;
 
 // Clients can connect once this returns true. The daemon must be zeroed, and the config must outlive it.

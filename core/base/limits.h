@@ -45,8 +45,9 @@
 #define FRL_RUN_BUFFER_BYTES (64 << 10) // metrics held in memory between flushes
 
 // Command lines.
-#define FRL_MAX_FLAGS 64        // in one table
-#define FRL_MAX_FLAG_VALUES 256 // operands, or uses of one flag
+#define FRL_MAX_FLAGS 64            // in one table
+#define FRL_MAX_FLAG_VALUES 256     // operands, or uses of one flag
+#define FRL_SAME_SIGNAL_SECONDS 0.5 // a repeat within this is no second Ctrl-C: `timeout` signals twice
 
 // Transport.
 #define FRL_MAX_MESSAGE_BYTES (4 << 20) // unless the method has its own limit

@@ -7,12 +7,15 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from client_process import job_flags
 from daemon_process import (
     DEADLINE_SECONDS,
     ENDLESS,
     SMALL_PPO,
+    SMALL_SAC,
     is_alive,
     policy_bytes,
+    process_status,
     refusal,
     wait_until,
 )
@@ -65,11 +68,35 @@ def test_the_daemon_says_why_it_cannot_start(run, daemon, short_dir):
     daemon.train(SMALL_PPO)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
-def test_with_no_flags_it_uses_private_xdg_directories(run, short_dir, number):
+def start_interruptible(run, number=signal.SIGINT):
     inherited = signal.signal(number, signal.SIG_DFL)  # a background job's SIGINT starts out ignored
     process = run("fastrld")
     signal.signal(number, inherited)
+    return process
+
+
+def test_a_second_interrupt_does_not_wait_for_a_long_update(run):
+    process = start_interruptible(run)
+
+    def interrupt():
+        process.send_signal(signal.SIGINT)
+        return process.poll() is not None
+
+    try:
+        assert "listening" in process.stderr.readline()
+        job = SMALL_SAC | {"device": "reference", "batch_size": 8192, "net_arch": [1024, 1024]}
+        assert outcome(run("fastrl-client", "submit", *job_flags(job))) == (0, "1\n")
+        user_ticks = 11  # the place of that field in its status
+        wait_until(lambda: int(process_status(process.pid)[user_ticks]) > os.sysconf("SC_CLK_TCK") / 2)
+        wait_until(interrupt)
+    finally:
+        process.kill()
+    assert outcome(process)[0] == -signal.SIGINT
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
+def test_with_no_flags_it_uses_private_xdg_directories(run, short_dir, number):
+    process = start_interruptible(run, number)
     socket = short_dir / "fastrl" / "fastrld.sock"
     try:
         assert f"listening on unix:{socket}" in process.stderr.readline()

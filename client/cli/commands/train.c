@@ -14,7 +14,6 @@
 #define RUNS_DIRECTORY "runs"
 
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
-static const double SAME_SIGNAL_SECONDS = 0.5; // `timeout` and others signal both a process and its group
 
 typedef struct {
     frl_follower follower;
@@ -30,7 +29,7 @@ static void on_signal(uv_signal_t *handle, int number) {
     if (!t->follower.cancel_wanted) {
         t->first_signal_seconds = frl_now_seconds();
         frl_follower_cancel(&t->follower);
-    } else if (frl_now_seconds() - t->first_signal_seconds > SAME_SIGNAL_SECONDS) {
+    } else if (frl_now_seconds() - t->first_signal_seconds > FRL_SAME_SIGNAL_SECONDS) {
         uv_signal_stop(handle);
         raise(number);
     }
