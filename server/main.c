@@ -113,17 +113,18 @@ static bool serve(const frl_daemon_config *config, frl_error *error) {
 
 static bool configure_and_serve(const options *given, frl_error *error) {
     static frl_address addresses[FRL_MAX_LISTENERS];
-    char default_data_dir[FRL_MAX_PATH_BYTES];
+    char data_dir[FRL_MAX_PATH_BYTES];
     char actor_program[FRL_MAX_PATH_BYTES];
     frl_daemon_config config = {
-        .data_dir = given->data_dir ? given->data_dir : default_data_dir,
+        .data_dir = data_dir,
         .addresses = addresses,
         .address_count = FRL_MAX(given->listen.count, 1),
         .actor_program = actor_program,
         .parent_descriptor = (int)given->parent_fd,
     };
     return resolve_addresses(&given->listen, addresses, error) &&
-           (given->data_dir || frl_default_data_directory(default_data_dir, error)) &&
+           (given->data_dir ? frl_path_absolute(given->data_dir, data_dir, error)
+                            : frl_default_data_directory(data_dir, error)) &&
            find_actor_program(actor_program, error) && prepare_process(config.parent_descriptor, error) &&
            serve(&config, error);
 }

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -41,10 +42,14 @@ bool frl_path_join(char *path, size_t capacity, const char *directory, const cha
 
 bool frl_path_absolute(const char *path, char absolute[FRL_MAX_PATH_BYTES], frl_error *error) {
     char directory[FRL_MAX_PATH_BYTES] = "/";
-    if (path[0] != '/' && !getcwd(directory, sizeof directory))
+    const char *home = getenv("HOME");
+    bool at_home = strncmp(path, "~/", 2) == 0 && home && home[0] == '/';
+    if (at_home)
+        snprintf(directory, sizeof directory, "%s", home);
+    else if (path[0] != '/' && !getcwd(directory, sizeof directory))
         return frl_fail(error, FRL_BAD_INPUT, "cannot find the working directory (%s); give an absolute path",
                         frl_errno_text(errno));
-    const char *rest = strncmp(path, "./", 2) == 0 ? path + 2 : path;
+    const char *rest = at_home || strncmp(path, "./", 2) == 0 ? path + 2 : path;
     if (!frl_path_join(absolute, FRL_MAX_PATH_BYTES, directory, rest + strspn(rest, "/"), error))
         return false;
     for (size_t length = strlen(absolute); length > 1 && absolute[length - 1] == '/';)

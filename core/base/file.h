@@ -25,6 +25,7 @@ const char *frl_errno_text(int number);
 bool frl_path_join(char *path, size_t capacity, const char *directory, const char *name, frl_error *error);
 
 // Puts the working directory before a relative path, and drops slashes at the end. Follows no link.
+// `~/` is $HOME, because a shell leaves it as it is in `--out=~/run` and `unix:~/socket`.
 bool frl_path_absolute(const char *path, char absolute[FRL_MAX_PATH_BYTES], frl_error *error);
 
 // Like `mkdir -p`.

@@ -1,6 +1,7 @@
 #include "core/base/file.h"
 #include "tests/unit/scratch.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 START_TEST(reading_tells_missing_from_wrong_from_too_large) {
@@ -56,7 +57,9 @@ END_TEST
 
 START_TEST(a_path_is_made_absolute_without_needless_parts) {
     ck_assert_int_eq(chdir("/dev"), 0);
-    const char *const cases[][2] = {{"a b", "/dev/a b"}, {"./a/", "/dev/a"}, {"//a//", "/a"}, {"/", "/"}};
+    const char *const cases[][2] = {{"a b", "/dev/a b"}, {"./a/", "/dev/a"},    {"//a//", "/a"},
+                                    {"/", "/"},          {"~/a", "/home/me/a"}, {"./~/a", "/dev/~/a"}};
+    setenv("HOME", "/home/me", 1);
     for (size_t i = 0; i < FRL_COUNT(cases); i++) {
         char absolute[FRL_MAX_PATH_BYTES];
         frl_error error;

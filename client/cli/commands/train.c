@@ -82,7 +82,7 @@ static bool make_run_dir(training *t, const frl_settings *settings, frl_error *e
 static bool choose_run_dir(training *t, const char *out, const frl_settings *settings, frl_error *error) {
     if (!out)
         return make_run_dir(t, settings, error);
-    return frl_run_dir_check_unused(out, error) && frl_cli_absolute_path(out, t->run_dir, error);
+    return frl_cli_absolute_path(out, t->run_dir, error) && frl_run_dir_check_unused(t->run_dir, error);
 }
 
 // rmdir spares a directory that has anything in it.
