@@ -4,6 +4,7 @@
 #include "client/cli/output.h"
 #include "core/base/suggest.h"
 #include "core/base/system.h"
+#include "core/job/settings_absent.h"
 #include "core/job/settings_output.h"
 
 #include <string.h>
@@ -125,15 +126,48 @@ static bool take_operand(frl_cli *cli, const frl_cli_command *command, const frl
     return true;
 }
 
+static bool has_flag(const frl_cli_command *command, const char *name_without_dashes) {
+    flag_table flags = flags_of(command);
+    for (size_t i = 0; i < flags.count; i++)
+        if (strcmp(flags.rows[i].name + strlen("--"), name_without_dashes) == 0)
+            return true;
+    return false;
+}
+
+// Improves the parser's message for a flag that comes before its command, or that is a setting.
+static void explain_unknown_flag(const frl_cli_command *command, const char *word, frl_error *error) {
+    char name[FRL_MAX_NAME_BYTES];
+    const char *start = word + strspn(word, "-");
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(start, "="), start);
+    for (size_t i = 0; !command && !has_flag(NULL, name) && i < FRL_COUNT(commands); i++)
+        if (has_flag(commands[i], name))
+            frl_error_set(error, FRL_BAD_INPUT, "--%s goes after the command; write the command first", name);
+
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    const char *setting = command && command->takes_job ? frl_setting_suggest(name, NULL) : NULL;
+    if (setting && !has_flag(command, setting))
+        frl_error_set(error, FRL_BAD_INPUT, "unknown flag \"%s\"; did you mean --set %s=VALUE?", word,
+                      setting);
+}
+
+static bool parse_flags(frl_cli *cli, const frl_cli_command *command, int count, char **words,
+                        frl_command_line *line, frl_error *error) {
+    flag_table flags = flags_of(command);
+    if (frl_flags_parse(flags.rows, flags.count, count, words, &cli->options, line, error))
+        return true;
+    if (line->unknown_flag)
+        explain_unknown_flag(command, line->unknown_flag, error);
+    return false;
+}
+
 static bool run(frl_cli *cli, int count, char **words, frl_error *error) {
     frl_command_line line;
     const frl_cli_command *command = NULL;
     int at = locate_command(count, words);
-    if (!frl_flags_parse(common_flags, FRL_COUNT(common_flags), at, words, &cli->options, &line, error) ||
-        (at < count && !(command = find_command(words[at], error))))
-        return false;
-    flag_table flags = flags_of(command);
-    if (!frl_flags_parse(flags.rows, flags.count, count, words, &cli->options, &line, error))
+    if (!parse_flags(cli, NULL, at, words, &line, error) ||
+        (at < count && !(command = find_command(words[at], error))) ||
+        !parse_flags(cli, command, count, words, &line, error))
         return false;
 
     if (line.help)

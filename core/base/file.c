@@ -72,6 +72,8 @@ static bool read_all(int descriptor, const char *path, size_t max_bytes, frl_buf
         ssize_t size = read(descriptor, piece, sizeof piece);
         if (size < 0 && errno == EINTR)
             continue;
+        if (size < 0 && errno == EISDIR)
+            return frl_fail(error, FRL_BAD_INPUT, "%s is a directory; name a file in it", path);
         if (size < 0)
             return fail_on("read", path, error);
         frl_buffer_append(out, piece, (size_t)size);

@@ -94,8 +94,10 @@ bool frl_flags_parse(const frl_flag *flags, size_t flag_count, int argument_coun
             continue;
 
         const frl_flag *flag = find_flag(flags, flag_count, word, error);
-        if (!flag)
+        if (!flag) {
+            line->unknown_flag = word;
             return false;
+        }
         if (given[flag - flags] && flag->kind != FRL_FLAG_LIST)
             return frl_fail(error, FRL_BAD_INPUT, "%s is given twice; keep one", flag->name);
         given[flag - flags] = true;

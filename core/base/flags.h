@@ -29,8 +29,9 @@ typedef struct {
 } frl_flag;
 
 typedef struct {
-    bool help;          // --help or -h was given, and then nothing else was parsed
-    frl_words operands; // the words that are not flags; the caller refuses those it has no use for
+    bool help;                // --help or -h was given, and then nothing else was parsed
+    frl_words operands;       // the words that are not flags; the caller refuses those it has no use for
+    const char *unknown_flag; // the word that the parser failed at, if that is why
 } frl_command_line;
 
 // Parses `arguments`, which leave out the program's name. Fails with FRL_BAD_INPUT.
