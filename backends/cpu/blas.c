@@ -23,11 +23,36 @@ bool frl_blas_load(frl_blas *blas, frl_error *error) {
                                    dlerror());
 }
 
-bool frl_blas_is_faster(const frl_kernels *kernels, frl_op op, int rows, int ins, int outs) {
-    if (op != FRL_OP_LINEAR && op != FRL_OP_LINEAR_INPUT_GRAD && op != FRL_OP_LINEAR_GRAD)
-        return false;
+// A CPU with AVX but no FMA gets our SSE2 kernels, while OpenBLAS has wider ones for it.
+static bool has_unused_vectors(const frl_kernels *kernels) {
+#if defined(__x86_64__)
+    return !kernels->fused_multiply_add && __builtin_cpu_supports("avx");
+#else
     (void)kernels;
-    return getenv("FRL_BLAS") && rows >= 32 && ins >= 64 && outs >= 64;
+    return false;
+#endif
+}
+
+// The least shapes at which tests/bench/products.c finds OpenBLAS level or ahead.
+static const struct {
+    frl_op op;
+    int rows, width;
+    bool only_with_unused_vectors;
+} faster_from[] = {
+    {FRL_OP_LINEAR_INPUT_GRAD, 32, 2048, false},
+    {FRL_OP_LINEAR_GRAD, 512, 2048, false},
+    {FRL_OP_LINEAR, 16, 64, true},
+    {FRL_OP_LINEAR_INPUT_GRAD, 16, 64, true},
+    {FRL_OP_LINEAR_GRAD, 16, 64, true},
+};
+
+bool frl_blas_is_faster(const frl_kernels *kernels, frl_op op, int rows, int ins, int outs) {
+    for (size_t i = 0; i < FRL_COUNT(faster_from); i++)
+        if (op == faster_from[i].op && rows >= faster_from[i].rows &&
+            FRL_MIN(ins, outs) >= faster_from[i].width &&
+            (!faster_from[i].only_with_unused_vectors || has_unused_vectors(kernels)))
+            return true;
+    return false;
 }
 
 // From [blocks][cols][lanes] to [cols][rows].

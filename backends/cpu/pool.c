@@ -1,5 +1,6 @@
 #include "backends/cpu/pool.h"
 
+#include "backends/cpu/crowding.h"
 #include "backends/cpu/fpu.h"
 #include "core/base/clock.h"
 
@@ -36,6 +37,10 @@ struct frl_pool {
     frl_slice_work *work;
     void *context;
     int slices, started;
+
+    OWN_CACHE_LINE _Atomic double helper_waits_since; // set by one that has given up spinning; else 0
+    frl_crowding crowding;                            // the caller's
+    bool may_be_crowded;                              // spares the clock while all is well
     slice_slot slots[];
 };
 
@@ -100,8 +105,11 @@ static void *help(void *argument) {
     uint64_t seen = 0;
     bool wanted = false;
     while (!atomic_load(&pool->stopping)) {
-        if (!wanted || !spin_for_change(&pool->turn, seen))
+        if (!wanted || !spin_for_change(&pool->turn, seen)) {
+            if (wanted)
+                atomic_store(&pool->helper_waits_since, frl_now_seconds() - spin_seconds);
             sleep_for_change(&own->bed, &pool->turn, seen);
+        }
         seen = atomic_load(&pool->turn);
         int threads = atomic_load(&pool->threads);
         wanted = index < threads;
@@ -111,8 +119,33 @@ static void *help(void *argument) {
     return NULL;
 }
 
+static double take_helpers_wait(frl_pool *pool) {
+    return atomic_load(&pool->helper_waits_since) != 0 ? atomic_exchange(&pool->helper_waits_since, 0) : 0;
+}
+
+static void note_stall(frl_pool *pool, double since) {
+    frl_crowding_note_stall(&pool->crowding, since, frl_now_seconds());
+    pool->may_be_crowded = true;
+}
+
+static bool is_crowded(frl_pool *pool) {
+    pool->may_be_crowded = pool->may_be_crowded && frl_now_seconds() < pool->crowding.alone_until;
+    return pool->may_be_crowded;
+}
+
+static void await_slice(frl_pool *pool, int slice, uint64_t turn) {
+    atomic_uint_fast64_t *done = &pool->slots[slice].done;
+    if (spin_for_change(done, turn - 1))
+        return;
+    double since = frl_now_seconds() - spin_seconds;
+    while (atomic_load(done) != turn)
+        sleep_for_change(&pool->slots[0].bed, done, turn - 1);
+    note_stall(pool, since);
+}
+
 void frl_pool_run(frl_pool *pool, int phase, int threads) {
-    threads = FRL_MIN(threads, pool->slices);
+    threads = is_crowded(pool) ? 1 : FRL_MIN(threads, pool->slices);
+    take_helpers_wait(pool); // a wait between two phases is no stall
     pool->phase = phase;
     atomic_store_explicit(&pool->threads, threads, memory_order_relaxed);
     uint64_t turn = atomic_fetch_add(&pool->turn, 1) + 1;
@@ -125,9 +158,11 @@ void frl_pool_run(frl_pool *pool, int phase, int threads) {
     for (int slice = 1; slice < pool->slices; slice++)
         try_slice(pool, slice, turn);
 
+    double helper_waits_since = take_helpers_wait(pool);
+    if (helper_waits_since != 0)
+        note_stall(pool, helper_waits_since);
     for (int slice = 1; slice < pool->slices; slice++)
-        while (!spin_for_change(&pool->slots[slice].done, turn - 1))
-            sleep_for_change(&pool->slots[0].bed, &pool->slots[slice].done, turn - 1);
+        await_slice(pool, slice, turn);
 }
 
 frl_pool *frl_pool_create(int slices, frl_slice_work *work, void *context, frl_error *error) {

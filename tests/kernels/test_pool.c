@@ -1,3 +1,4 @@
+#include "backends/cpu/crowding.h"
 #include "backends/cpu/pool.h"
 #include "tests/kernels/harness.h"
 
@@ -60,4 +61,27 @@ static void helpers_work_only_within_the_share(void) {
     EXPECT(slices_helped(2, 5000) > 0, "no helper ever ran");
 }
 
-KERNEL_TESTS(TEST(each_slice_runs_once_per_phase), TEST(helpers_work_only_within_the_share));
+// The share of ten seconds spent alone, if every 10 ms of working together holds a stall of this length.
+static double share_alone(double stall_seconds) {
+    frl_crowding crowding = {0};
+    int alone = 0;
+    for (int tick = 0; tick < 1000; tick++) {
+        double now = 100 + tick * 0.01;
+        if (now < crowding.alone_until)
+            alone++;
+        else
+            frl_crowding_note_stall(&crowding, now - stall_seconds, now);
+    }
+    return alone / 1000.0;
+}
+
+static void only_lasting_stalls_send_the_helpers_away(void) {
+    EXPECT(share_alone(0.002) == 0, "stalls of a fifth of the time were not tolerated");
+    EXPECT(share_alone(0.005) > 0.9 && share_alone(0.005) < 0.99, "%g of the time alone", share_alone(0.005));
+    frl_crowding crowding = {0};
+    frl_crowding_note_stall(&crowding, 100, 160);
+    EXPECT(crowding.alone_until < 160.1, "one long stall cost %g s", crowding.alone_until - 160);
+}
+
+KERNEL_TESTS(TEST(only_lasting_stalls_send_the_helpers_away), TEST(each_slice_runs_once_per_phase),
+             TEST(helpers_work_only_within_the_share));

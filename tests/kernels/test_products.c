@@ -1,4 +1,5 @@
 // The three matrix products across the edges of tiles, sweeps and panels.
+#include "backends/cpu/session.h"
 #include "tests/kernels/trial.h"
 
 #include <stdio.h>
@@ -47,6 +48,43 @@ static void around_sweeps_and_panels(void) {
     }
 }
 
+static bool loads_blas(const trial *t, const frl_backend *backend, bool training) {
+    frl_session *session = trial_open(t, backend, 1, training);
+    bool loaded = ((frl_cpu_session *)session)->blas.sgemm != NULL;
+    frl_close(session);
+    return loaded;
+}
+
+// On a CPU with AVX, the variants without FMA hand layers of this size to OpenBLAS. Using the layer twice
+// makes its gradient accumulate, and the last run leaves one slice with no rows.
+static void products_by_openblas(void) {
+#if defined(__x86_64__)
+    trial t = trial_begin(45, 0);
+    frl_node x = frl_tanh(t.g, trial_operand(&t, 1, 67, true));
+    frl_state weights = trial_weights(&t, 2, 65, 67);
+    frl_state bias = trial_weights(&t, 2, 1, 65);
+    frl_node first = frl_unary(t.g, FRL_OP_RELU, frl_linear(t.g, x, weights, bias));
+    trial_finish(&t, frl_add(t.g, first, frl_linear(t.g, frl_neg(t.g, x), weights, bias)), true);
+    expect_backends_agree(&t, 1, (int[]){45}, 1, "OpenBLAS");
+    expect_backends_agree(&t, 2, (int[]){45, 3}, 2, "OpenBLAS");
+    check_layer(21, 70, 64);
+    check_layer(16, 64, 64);
+
+    for (int v = 0; tested_variant(v); v++) {
+        const frl_kernels *kernels = ((const frl_cpu_variant *)tested_variant(v))->kernels;
+        bool expected = !kernels->fused_multiply_add && __builtin_cpu_supports("avx");
+        EXPECT(loads_blas(&t, tested_variant(v), true) == expected, "%s chose wrongly",
+               tested_variant(v)->name);
+        EXPECT(!loads_blas(&t, tested_variant(v), false), "%s acts with OpenBLAS", tested_variant(v)->name);
+    }
+    frl_graph_destroy(t.g);
+#endif
+    const frl_kernels *best = ((const frl_cpu_variant *)tested_variant(0))->kernels;
+    EXPECT(frl_blas_is_faster(best, FRL_OP_LINEAR_GRAD, 512, 2048, 2048),
+           "the table has lost its large shapes");
+    EXPECT(!frl_blas_is_faster(best, FRL_OP_LINEAR_GRAD, 512, 17, 2048), "a narrow layer went to OpenBLAS");
+}
+
 static void a_row_ignores_its_batch(void) {
     enum { ROWS = 70, OUTS = 7 };
     trial t = trial_begin(ROWS, 0);
@@ -70,4 +108,4 @@ static void a_row_ignores_its_batch(void) {
 }
 
 KERNEL_TESTS(TEST(every_row_count), TEST(every_input_width), TEST(every_output_width_at_every_tile_width),
-             TEST(around_sweeps_and_panels), TEST(a_row_ignores_its_batch));
+             TEST(around_sweeps_and_panels), TEST(products_by_openblas), TEST(a_row_ignores_its_batch));
