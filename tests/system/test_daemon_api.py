@@ -163,6 +163,7 @@ def test_cancel_saves_the_policy_and_delete_removes_the_run(daemon):
     assert [listed.id for listed in daemon.call("List").jobs] == ["2"]
 
 
+@pytest.mark.sanitized
 def test_a_reader_that_stalls_misses_updates_but_not_the_last(api, daemon, short_dir):
     # A long path makes each update large, and a small window leaves it no room on the way.
     job = daemon.submit(ENDLESS, short_dir.joinpath(*["x" * 200] * 18))

@@ -84,6 +84,7 @@ def test_a_suspended_daemon_does_not_blame_its_actors(daemon):
     assert daemon.wait_for_steps(job, daemon.get(job).steps + 1000).actor_restarts == 0
 
 
+@pytest.mark.sanitized
 def test_an_actor_leaves_a_silent_daemon_but_not_one_that_has_no_work_for_it(start_daemon):
     # Its second actor is idle for longer than the timeout, while the first evaluates.
     patient = start_daemon("patient")
