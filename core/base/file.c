@@ -114,7 +114,7 @@ static int directory_length(const char *path) {
 }
 
 // Opens a new hidden file beside `path`. Not mkstemp, whose mode ignores the user's umask.
-static int open_temporary(int base, const char *path, char temporary[PATH_MAX]) {
+static int open_temporary(const char *path, char temporary[PATH_MAX]) {
     static atomic_uint serial;
     for (int i = 0; i < TEMPORARY_NAME_TRIES; i++) {
         if (snprintf(temporary, PATH_MAX, "%.*s.fastrl-%ld-%u.tmp", directory_length(path), path,
@@ -122,7 +122,7 @@ static int open_temporary(int base, const char *path, char temporary[PATH_MAX]) 
             errno = ENAMETOOLONG;
             return -1;
         }
-        int descriptor = openat(base, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (descriptor >= 0 || errno != EEXIST)
             return descriptor;
     }
@@ -130,36 +130,32 @@ static int open_temporary(int base, const char *path, char temporary[PATH_MAX]) 
 }
 
 // Makes a rename outlast a power cut, on the file systems that can.
-static void sync_directory_of(int base, const char *path) {
+static void sync_directory_of(const char *path) {
     char directory[PATH_MAX];
     snprintf(directory, sizeof directory, "%.*s.", directory_length(path), path);
-    int descriptor = openat(base, directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int descriptor = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor >= 0) {
         fsync(descriptor);
         close(descriptor);
     }
 }
 
-bool frl_file_replace_at(int base, const char *path, const void *data, size_t size, frl_error *error) {
+bool frl_file_replace(const char *path, const void *data, size_t size, frl_error *error) {
     char temporary[PATH_MAX];
-    int descriptor = open_temporary(base, path, temporary);
+    int descriptor = open_temporary(path, temporary);
     if (descriptor < 0)
         return fail_on("write", path, error);
     bool ok =
         (frl_write_all(descriptor, data, size) && fsync(descriptor) == 0) || fail_on("write", path, error);
     if (close(descriptor) != 0 && ok)
         ok = fail_on("write", path, error);
-    if (ok && renameat(base, temporary, base, path) != 0)
+    if (ok && rename(temporary, path) != 0)
         ok = fail_on("write", path, error);
     if (ok)
-        sync_directory_of(base, path);
+        sync_directory_of(path);
     else
-        unlinkat(base, temporary, 0);
+        unlink(temporary);
     return ok;
-}
-
-bool frl_file_replace(const char *path, const void *data, size_t size, frl_error *error) {
-    return frl_file_replace_at(AT_FDCWD, path, data, size, error);
 }
 
 static bool make_directory(const char *path, unsigned mode) {

@@ -11,9 +11,6 @@ bool frl_file_read(const char *path, size_t max_bytes, frl_buffer *out, frl_erro
 // Writes a temporary file, syncs it and renames it, so that a reader sees the old content or the new.
 bool frl_file_replace(const char *path, const void *data, size_t size, frl_error *error);
 
-// The same for a path that is relative to the open directory `base`.
-bool frl_file_replace_at(int base, const char *path, const void *data, size_t size, frl_error *error);
-
 // Writes all of the bytes to a descriptor. False, with errno set, if it cannot.
 bool frl_write_all(int descriptor, const void *data, size_t size);
 

@@ -198,16 +198,31 @@ uint64_t frl_system_memory_bytes(void) {
     return limit > 0 && limit < physical ? limit : physical;
 }
 
+// False, with errno set, if it cannot.
+static bool read_link(const char *link, char target[FRL_MAX_PATH_BYTES]) {
+    errno = ENAMETOOLONG; // the cause, if readlink itself succeeds
+    ssize_t length = readlink(link, target, FRL_MAX_PATH_BYTES);
+    if (length < 0 || length == FRL_MAX_PATH_BYTES)
+        return false;
+    target[length] = '\0';
+    return true;
+}
+
 bool frl_system_beside_program(const char *name, char path[FRL_MAX_PATH_BYTES], frl_error *error) {
     char program[FRL_MAX_PATH_BYTES];
-    ssize_t length = readlink("/proc/self/exe", program, sizeof program);
-    if (length < 0 || (size_t)length >= sizeof program)
+    if (!read_link("/proc/self/exe", program))
         return frl_fail(error, FRL_IO_FAILED, "cannot find this program through /proc/self/exe: %s",
-                        frl_errno_text(length < 0 ? errno : ENAMETOOLONG));
-    while (length > 0 && program[length - 1] != '/')
-        length--;
-    program[length] = '\0';
+                        frl_errno_text(errno));
+    char *slash = strrchr(program, '/');
+    if (slash)
+        slash[1] = '\0';
     return frl_path_join(path, FRL_MAX_PATH_BYTES, program, name, error);
+}
+
+bool frl_system_descriptor_path(int descriptor, char path[FRL_MAX_PATH_BYTES]) {
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+    return read_link(link, path);
 }
 
 void frl_system_fill_standard_streams(void) {

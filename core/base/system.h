@@ -22,5 +22,8 @@ frl_cgroup_limits frl_system_cgroup_limits(const char *root);
 // Joins `name` to the directory that holds the running program, with links resolved.
 bool frl_system_beside_program(const char *name, char path[FRL_MAX_PATH_BYTES], frl_error *error);
 
+// Where an open file is now, also after it has been renamed. False if the system cannot say.
+bool frl_system_descriptor_path(int descriptor, char path[FRL_MAX_PATH_BYTES]);
+
 // Opens /dev/null for each closed standard stream, whose number would otherwise go to a file or a socket.
 void frl_system_fill_standard_streams(void);

@@ -2,6 +2,7 @@
 
 #include "core/base/file.h"
 #include "core/base/limits.h"
+#include "core/base/system.h"
 #include "core/base/utf8.h"
 #include "core/format/tensorboard.h"
 
@@ -122,10 +123,12 @@ bool frl_run_dir_flush(frl_run_dir *run, frl_error *error) {
 }
 
 bool frl_run_dir_save(frl_run_dir *run, const char *name, const void *data, size_t size, frl_error *error) {
-    if (frl_file_replace_at(run->directory, name, data, size, error))
+    char present[FRL_MAX_PATH_BYTES];
+    const char *folder = frl_system_descriptor_path(run->directory, present) ? present : run->path;
+    char path[PATH_MAX];
+    if (frl_path_join(path, sizeof path, folder, name, error) && frl_file_replace(path, data, size, error))
         return true;
     error->code = FRL_IO_FAILED;
-    frl_error_prefix(error, "%s", run->path);
     return false;
 }
 
