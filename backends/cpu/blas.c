@@ -15,8 +15,13 @@ void frl_blas_init(void) {
 // The library stays loaded for later jobs.
 bool frl_blas_load(frl_blas *blas, frl_error *error) {
     void *library = blas->sgemm ? NULL : dlopen(library_name, RTLD_NOW | RTLD_LOCAL);
-    if (library)
+    if (library) {
+        void (*set_threads)(int) = NULL; // its OpenMP build ignores the variable
+        *(void **)&set_threads = dlsym(library, "openblas_set_num_threads");
+        if (set_threads)
+            set_threads(1);
         *(void **)&blas->sgemm = dlsym(library, "cblas_sgemm");
+    }
     return blas->sgemm || frl_fail(error, FRL_UNAVAILABLE,
                                    "layers of this size need OpenBLAS: %s; install it "
                                    "(libopenblas0 on Debian and Ubuntu)",

@@ -159,7 +159,7 @@ void frl_pool_run(frl_pool *pool, int phase, int threads) {
         try_slice(pool, slice, turn);
 
     double helper_waits_since = take_helpers_wait(pool);
-    if (helper_waits_since != 0)
+    if (helper_waits_since != 0 && pool->slices % threads == 0) // else it simply had less to do
         note_stall(pool, helper_waits_since);
     for (int slice = 1; slice < pool->slices; slice++)
         await_slice(pool, slice, turn);

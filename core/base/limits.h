@@ -9,6 +9,7 @@
 #define FRL_MAX_SLOTS 4096
 #define FRL_MAX_LAYERS 16
 #define FRL_MAX_LAYER_WIDTH 16384
+#define FRL_MAX_ORTHOGONAL_WIDTH 4096 // of a layer's narrower side: the time grows with its cube
 #define FRL_MAX_CRITICS 32
 #define FRL_MAX_BATCH_ROWS (1 << 24)
 #define FRL_MAX_POLICY_LAG 8

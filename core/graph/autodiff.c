@@ -15,6 +15,11 @@ static bool is_param(const tape *t, frl_state state) {
     return state.id >= t->params.first.id && state.id < t->params.first.id + t->params.count;
 }
 
+static bool uses_param(const tape *t, const frl_node_def *def) {
+    return (def->op == FRL_OP_READ || def->op == FRL_OP_LINEAR) &&
+           (is_param(t, def->states[0]) || is_param(t, def->states[1]));
+}
+
 static bool blocks_gradient(frl_op op) {
     return op == FRL_OP_DETACH || op == FRL_OP_AT_MOST || op == FRL_OP_EQUAL || op == FRL_OP_ARGMAX;
 }
@@ -22,7 +27,7 @@ static bool blocks_gradient(frl_op op) {
 static void mark_paths(tape *t, int first, int last) {
     for (int id = first; id <= last; id++) {
         const frl_node_def *def = &t->g->nodes[id];
-        bool reaches = (def->op == FRL_OP_READ || def->op == FRL_OP_LINEAR) && is_param(t, def->states[0]);
+        bool reaches = uses_param(t, def);
         for (int i = def->op == FRL_OP_SELECT ? 1 : 0; i < FRL_OP_INPUTS; i++)
             reaches = reaches || t->reaches_params[def->inputs[i].id];
         t->reaches_params[id] = reaches && !blocks_gradient(def->op);
@@ -117,7 +122,7 @@ static void linear_backward(tape *t, frl_node y, frl_node dy) {
         if (frl_nodes_conflict(def, &g->nodes[later]))
             frl_graph_fail(g, "\"%s\" changes between its use and its gradient", g->states[weights.id].name);
 
-    if (is_param(t, weights))
+    if (uses_param(t, def))
         write_gradient(
             t, (frl_node_def){FRL_OP_LINEAR_GRAD, .inputs = {x, dy}, .states = {weights, def->states[1]}});
 

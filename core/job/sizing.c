@@ -7,7 +7,9 @@
 
 enum {
     PRIMING_TRANSITIONS = 1024,
-    // A thread pays for its meetings with the others once it has this many rows, and rows times parameters.
+    LEAST_PRIMING_STEPS = 32, // of each slot, so that the statistics are not those of start states
+                              // A thread pays for its meetings with the others once it has this many rows,
+                              // and rows times parameters.
     LEAST_THREAD_ROWS = 32,
     LEAST_THREAD_WORK = 300000,
 };
@@ -22,7 +24,7 @@ int frl_job_priming_steps(const frl_learner *learner) {
     const frl_settings *settings = &learner->settings;
     if (!learner->on_policy || !(settings->normalize.norm_obs || settings->normalize.norm_reward))
         return 0;
-    return FRL_MIN(settings->chunk_steps, FRL_MAX(32, PRIMING_TRANSITIONS / settings->n_envs));
+    return FRL_MAX(LEAST_PRIMING_STEPS, PRIMING_TRANSITIONS / settings->n_envs);
 }
 
 static int64_t count_parameters(const frl_graph *g) {
@@ -32,10 +34,14 @@ static int64_t count_parameters(const frl_graph *g) {
     return count;
 }
 
+static bool uses_reference(const frl_learner *learner) {
+    return strcmp(learner->settings.device, "reference") == 0;
+}
+
 int frl_job_threads(const frl_learner *learner, int cores) {
     if (learner->settings.threads)
         return learner->settings.threads;
-    if (strcmp(learner->settings.device, "reference") == 0)
+    if (uses_reference(learner))
         return 1;
     int64_t rows = learner->graph->programs[learner->updates[0].program.id].max_rows;
     int64_t useful =
@@ -67,11 +73,22 @@ static bool add_plan_bytes(const frl_graph *g, frl_job_needs *needs, frl_error *
     return planned;
 }
 
+// The reference backend has no plan: it keeps every value, in double precision.
+static void add_value_bytes(const frl_graph *g, frl_job_needs *needs) {
+    for (const frl_program_def *p = g->programs + 1; p < g->programs + g->program_count; p++)
+        for (int id = p->first_node; id < p->end_node; id++) {
+            frl_shape shape = g->nodes[id].shape;
+            needs->memory_bytes +=
+                sizeof(double) * shape.members * shape.cols * (shape.batched ? p->max_rows : 1);
+        }
+}
+
 // Every step may end an episode, and so bring a second observation.
 static uint64_t chunk_bytes(const frl_learner *learner) {
     uint64_t observation = learner->spaces.observation_size * sizeof(float);
     uint64_t step = 2 * observation + (learner->spaces.action.size + 2) * sizeof(float) + 1;
-    return (learner->settings.chunk_steps * step + observation) * learner->settings.n_envs;
+    int steps = FRL_MAX(learner->settings.chunk_steps, frl_job_priming_steps(learner));
+    return (steps * step + observation) * learner->settings.n_envs;
 }
 
 static bool measure(const frl_learner *learner, int cores, frl_job_needs *needs, frl_error *error) {
@@ -87,7 +104,10 @@ static bool measure(const frl_learner *learner, int cores, frl_job_needs *needs,
     };
     frl_policy_destroy(policy);
     add_state_bytes(learner, needs);
-    return add_plan_bytes(learner->graph, needs, error);
+    if (!uses_reference(learner))
+        return add_plan_bytes(learner->graph, needs, error);
+    add_value_bytes(learner->graph, needs);
+    return true;
 }
 
 bool frl_job_measure(const frl_settings *settings, const frl_spaces *spaces, int cores, frl_job_needs *needs,

@@ -33,7 +33,8 @@ static bool start(frl_trainer *trainer, const frl_backend *backend, frl_error *e
     frl_session_options options = {frl_job_threads(learner, trainer->budget->cores), trainer->budget,
                                    .training = true};
     trainer->session = frl_open(backend, learner->graph, options, error);
-    if (!trainer->session || !frl_fill_states(trainer->session, error))
+    if (!trainer->session ||
+        !frl_fill_states(trainer->session, trainer->hooks.cancelled, trainer->hooks.context, error))
         return false;
     frl_acting_publish(learner, trainer->session);
     return frl_trainer_refresh_policy(trainer, error);

@@ -44,7 +44,7 @@ typedef struct {
 bool frl_job_measure(const frl_settings *settings, const frl_spaces *spaces, int cores, frl_job_needs *needs,
                      frl_error *error);
 
-// Copies the settings and spaces. The budget must outlive the trainer.
+// Can be cancelled too. Copies the settings and spaces. The budget must outlive the trainer.
 frl_trainer *frl_trainer_create(const frl_settings *settings, const frl_spaces *spaces,
                                 const frl_backend *backend, frl_core_budget *budget, frl_trainer_hooks hooks,
                                 frl_error *error);

@@ -17,6 +17,11 @@ frl_mlp frl_mlp_create(frl_graph *g, const char *name, frl_mlp_spec spec) {
         int outs = last ? spec.outputs : spec.hidden.widths[layer];
         frl_state_def weight = {.members = spec.members, .rows = outs, .cols = ins, .weights = true};
         frl_state_def bias = {.members = spec.members, .cols = outs, .weights = true};
+        if (spec.orthogonal_gain > 0 && FRL_MIN(ins, outs) > FRL_MAX_ORTHOGONAL_WIDTH)
+            frl_graph_fail(g,
+                           "a layer of %d x %d is too large for ortho_init, whose limit is %d on the "
+                           "narrower side; turn it off, or use a smaller net_arch",
+                           ins, outs, FRL_MAX_ORTHOGONAL_WIDTH);
         if (spec.orthogonal_gain > 0)
             weight.fill = (frl_fill){FRL_FILL_ORTHOGONAL, .scale = last ? spec.orthogonal_gain : M_SQRT2};
         else

@@ -20,12 +20,28 @@ static bool has_ports(const frl_graph *g, const frl_spaces *spaces, frl_error *e
            frl_fail(error, FRL_BAD_INPUT, "the graph has state besides ports and weights");
 }
 
-static bool has_programs(const frl_graph *g, frl_error *error) {
+static bool writes_port(const frl_graph *g, const frl_program_def *program, const frl_state_def *port) {
+    for (const frl_node_def *def = g->nodes + program->first_node; def < g->nodes + program->end_node; def++)
+        if (def->op == FRL_OP_SCATTER && def->states[0].id == frl_find_state(g, port->name).id &&
+            frl_shape_of(g, def->inputs[0]).cols == port->cols)
+            return true;
+    return false;
+}
+
+static bool has_programs(const frl_graph *g, const frl_spaces *spaces, frl_error *error) {
     for (int mode = 0; mode < FRL_POLICY_MODES; mode++) {
         const char *name = frl_policy_program_name((frl_policy_mode)mode);
-        if (g->programs[frl_find_program(g, name).id].max_rows != FRL_POLICY_ROWS)
+        const frl_program_def *program = &g->programs[frl_find_program(g, name).id];
+        if (program->max_rows != FRL_POLICY_ROWS)
             return frl_fail(error, FRL_BAD_INPUT, "the graph has no program \"%s\" of %d rows", name,
                             FRL_POLICY_ROWS);
+        for (int port = FRL_PORT_ACTION; port <= (mode == FRL_ACT ? FRL_PORT_ACTION : FRL_PORT_LOG_PROB);
+             port++) {
+            frl_state_def output = frl_port_definition((frl_port)port, spaces);
+            if (!writes_port(g, program, &output))
+                return frl_fail(error, FRL_BAD_INPUT, "the program \"%s\" does not write \"%s\"", name,
+                                output.name);
+        }
     }
     return g->program_count == 1 + FRL_POLICY_MODES ||
            frl_fail(error, FRL_BAD_INPUT, "the graph has other programs");
@@ -69,7 +85,7 @@ frl_policy *frl_policy_create(frl_graph *graph, const char *algo, const char *en
     snprintf(policy->env, sizeof policy->env, "%s", env);
     policy->spaces = *spaces;
     policy->graph = graph;
-    if (frl_graph_ok(graph, error) && has_ports(graph, spaces, error) && has_programs(graph, error) &&
+    if (frl_graph_ok(graph, error) && has_ports(graph, spaces, error) && has_programs(graph, spaces, error) &&
         is_safe_to_run(graph, error) && allocate_weights(policy, error))
         return policy;
     frl_policy_destroy(policy);

@@ -110,6 +110,40 @@ static void noise_has_its_distribution(void) {
         }
 }
 
+// Four runs of a program with two noises, and a shuffle that takes two runs to pass over its rows.
+static void draws_are_fresh_for_each_op_run_and_pass(void) {
+    enum { ROWS = 32, RUNS = 4, COLS = 3, SHUFFLED = 2 };
+    frl_graph *g = new_graph();
+    frl_program program = frl_begin(g, "draws", ROWS);
+    frl_state numbers = frl_add_state(g, (frl_state_def){.rows = 2 * ROWS, .cols = 1}, "numbers");
+    frl_state out = frl_add_state(g, (frl_state_def){.rows = 2 * ROWS, .cols = COLS}, "out");
+    frl_node first = frl_normal(g, frl_random_keys(g), 1);
+    frl_node noises = frl_concat(g, first, frl_normal(g, frl_random_keys(g), 1));
+    frl_scatter(g, out, frl_concat(g, noises, frl_gather(g, numbers, frl_shuffled_index(g, 2 * ROWS), 0, 1)));
+    frl_session *session = open_or_fail(tested_variant(0), g, (frl_session_options){0});
+    for (int i = 0; i < 2 * ROWS; i++)
+        inputs[i] = (float)i;
+    frl_upload(session, numbers, inputs);
+
+    float drawn[RUNS * ROWS][COLS];
+    for (int row = 0; row < RUNS * ROWS; row += ROWS) {
+        frl_run(session, program, row % (2 * ROWS), ROWS);
+        frl_download_rows(session, out, row % (2 * ROWS), ROWS, drawn[row]);
+    }
+    int repeats = 0;
+    uint64_t visited = 0;
+    for (int row = 0; row < 2 * ROWS; row++) {
+        EXPECT(drawn[row][0] != drawn[row][1] && drawn[row][0] != drawn[row + ROWS][0],
+               "row %d repeats noise", row);
+        repeats += drawn[row][SHUFFLED] == drawn[row + 2 * ROWS][SHUFFLED];
+        visited |= (uint64_t)1 << (int)drawn[row][SHUFFLED];
+    }
+    EXPECT(visited == UINT64_MAX, "a pass missed some rows");
+    EXPECT(repeats < 8, "two passes agree in %d places", repeats);
+    frl_close(session);
+    frl_graph_destroy(g);
+}
+
 static void a_shuffle_visits_everything_once(void) {
     static const uint32_t sizes[] = {1, 2, 3, 16, 17, 100, 512, 4097};
     for (size_t s = 0; s < FRL_COUNT(sizes); s++) {
@@ -137,4 +171,5 @@ static void a_shuffle_parts_neighbours(void) {
 
 KERNEL_TESTS(TEST(functions_are_accurate), TEST(special_values_come_out_right),
              TEST(threefry_gives_the_published_answers), TEST(noise_has_its_distribution),
-             TEST(a_shuffle_visits_everything_once), TEST(a_shuffle_parts_neighbours));
+             TEST(draws_are_fresh_for_each_op_run_and_pass), TEST(a_shuffle_visits_everything_once),
+             TEST(a_shuffle_parts_neighbours));

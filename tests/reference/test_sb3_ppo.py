@@ -10,6 +10,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from trainer_probe import Trainer
 
 UPDATES, SLOTS, STEPS = 10, 4, 70  # 280 rows: four minibatches of 64 and one of 24, twice over
+PRIMING_STEPS = 1024 // SLOTS
 
 
 def name_tensors(model):
@@ -51,11 +52,11 @@ def prime(trainer, recorder):
     env = VecNormalize(recorder, clip_obs=2.0, clip_reward=1.0)
     env.seed(5)
     env.reset()
-    actions = np.random.default_rng(0).uniform(-1, 1, (STEPS, SLOTS, ACTIONS))
+    actions = np.random.default_rng(0).uniform(-1, 1, (PRIMING_STEPS, SLOTS, ACTIONS))
     for action in actions:
         seen = env.obs_rms.copy()  # without the observation that follows the last step
         env.step(action)
-    trainer.learn(**recorder.chunk(actions, np.zeros((STEPS, SLOTS))))
+    trainer.learn(**recorder.chunk(actions, np.zeros((PRIMING_STEPS, SLOTS))))
 
     assert_close(trainer.read("observation.mean"), seen.mean, "mean", 1e-4)
     assert_close(trainer.read("observation.std"), np.sqrt(seen.var), "std", 1e-4)

@@ -6,6 +6,7 @@ import torch
 from sb3_referee import ACTIONS, OBSERVATIONS, History, Recorder, flat, linears, name_layers
 from stable_baselines3 import SAC
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecNormalize
 from trainer_probe import Trainer
 
 UPDATES, WARM_UP = 10, 150
@@ -30,6 +31,14 @@ def widen(model, monkeypatch):
     monkeypatch.setattr(model.replay_buffer, "to_torch", lambda array: torch.tensor(array).double())
 
 
+def undo_wrapper_quirks(model, env, chunk):
+    """VecNormalize counts the observation after the last step, and hands replay clipped final ones."""
+    seen = chunk["observations"][:-1]
+    env.obs_rms.mean, env.obs_rms.var = np.mean(seen, (0, 1)), np.var(seen, (0, 1))
+    ends = np.flatnonzero(chunk["flags"])
+    model.replay_buffer.next_observations[ends, 0] = chunk["final_observations"]
+
+
 def train_theirs(model, trainer, trained, targets, monkeypatch):
     history = History()
     rows = model.batch_size
@@ -46,7 +55,9 @@ def train_theirs(model, trainer, trained, targets, monkeypatch):
         history.gradients.append({})
         history.note_theirs(trained | targets)
         noise[:] = [trainer.noise(update, which, rows, ACTIONS) for which in (0, 1)]  # next_obs, then obs
-        return model.replay_buffer._get_samples(trainer.indices(update, 0, rows, WARM_UP))
+        return model.replay_buffer._get_samples(
+            trainer.indices(update, 0, rows, WARM_UP), model.get_vec_normalize_env()
+        )
 
     noise = []
     monkeypatch.setattr(model.replay_buffer, "sample", sample)
@@ -77,17 +88,22 @@ def train_theirs(model, trainer, trained, targets, monkeypatch):
             {"batch_size": 64, "ent_coef": 0.2, "target_update_interval": 3, "learning_rate": 1e-3},
             id="fixed-temperature",
         ),
+        pytest.param(
+            {"normalize": {"clip_obs": 2, "clip_reward": 1}}, {"net_arch": [16]}, {}, id="normalised"
+        ),
     ],
 )
 def test_updates_match(build_dir, monkeypatch, ours_only, network, shared):
-    env = Recorder(1)
+    recorder = Recorder(1)
+    env = VecNormalize(recorder, **ours_only["normalize"]) if "normalize" in ours_only else recorder
     policy_kwargs = network | {"activation_fn": ACTIVATIONS[network.get("activation_fn", "relu")]}
     model = SAC("MlpPolicy", env, learning_starts=WARM_UP, policy_kwargs=policy_kwargs, seed=1, **shared)
     model.set_logger(Logger(None, []))
     model.learn(WARM_UP)  # only collects
-    chunk = env.chunk(model.replay_buffer.actions[:WARM_UP], np.zeros(WARM_UP))
+    chunk = recorder.chunk(model.replay_buffer.actions[:WARM_UP], np.zeros(WARM_UP))
     if network:  # small networks saturate on this env; the default one is compared in float32
         widen(model, monkeypatch)
+        model.actor.log_std.bias.data[:2] = torch.tensor([2.0, 5.0])  # around its upper clamp, and past it
     trained, targets = name_tensors(model)
 
     job = {"algo": "sac", "steps": WARM_UP, "learning_starts": 0, "gradient_steps": UPDATES}
@@ -100,4 +116,6 @@ def test_updates_match(build_dir, monkeypatch, ours_only, network, shared):
         trainer.before_update = lambda: ours.note_ours(trainer, trained | targets, trained)
         trainer.learn(**chunk)
         trainer.before_update()
+        if "normalize" in ours_only:
+            undo_wrapper_quirks(model, env, chunk)
         ours.assert_matches(train_theirs(model, trainer, trained, targets, monkeypatch), UPDATES)

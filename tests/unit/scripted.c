@@ -16,7 +16,8 @@ void scripted_open(scripted *s, const char *job, bool discrete) {
     s->agent = frl_agent_create(frl_trainer_policy(s->trainer), frl_cpu_backend(), &s->error);
     FRL_ASSERT_OK(s->agent, s->error);
 
-    size_t rows = (size_t)(settings.chunk_steps + 1) * settings.n_envs;
+    int longest = FRL_MAX(settings.chunk_steps, frl_trainer_order(s->trainer, 0).steps);
+    size_t rows = (size_t)(longest + 1) * settings.n_envs;
     s->observations = FRL_NEW(&s->arena, float, SCRIPT_OBSERVATIONS *rows);
     s->final_observations = FRL_NEW(&s->arena, float, SCRIPT_OBSERVATIONS *rows);
     s->actions = FRL_NEW(&s->arena, float, rows);
@@ -94,6 +95,10 @@ void scripted_read(const scripted *s, const char *name, int rows, void *data) {
     frl_state state = frl_find_state(s->trainer->learner.graph, name);
     ck_assert_msg(state.id, "no state %s", name);
     frl_download_rows(s->trainer->session, state, 0, rows, data);
+}
+
+void scripted_write(scripted *s, const char *name, const float *values) {
+    frl_upload(s->trainer->session, frl_find_state(s->trainer->learner.graph, name), values);
 }
 
 float scripted_metric(const scripted *s, const char *name) {

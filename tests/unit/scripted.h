@@ -41,4 +41,5 @@ void scripted_train(scripted *s, script *play);   // all the rounds that are lef
 
 // Part of a state's first rows, by the state's name.
 void scripted_read(const scripted *s, const char *name, int rows, void *data);
+void scripted_write(scripted *s, const char *name, const float *values);
 float scripted_metric(const scripted *s, const char *name);

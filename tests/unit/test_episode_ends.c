@@ -131,8 +131,7 @@ START_TEST(the_last_reward_of_a_rollout_changes_the_policy) {
     for (int paid = 0; paid < 2; paid++) {
         scripted s;
         scripted_open(&s, PPO_JOB "n_steps: 4\nsteps: 4\nnet_arch: []\nnormalize_advantage: false", true);
-        frl_upload(s.trainer->session, frl_find_state(s.trainer->learner.graph, "critic.0.weight"),
-                   (float[SCRIPT_OBSERVATIONS]){0});
+        scripted_write(&s, "critic.0.weight", (float[SCRIPT_OBSERVATIONS]){0});
         scripted_train(&s, paid ? paid_on_the_fourth : never_paid);
         scripted_read(&s, "actor.0.bias", 1, biases[paid]);
         scripted_close(&s);

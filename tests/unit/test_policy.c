@@ -1,5 +1,6 @@
 #include "backends/backends.h"
 #include "core/base/rng.h"
+#include "core/policy/internal.h"
 #include "tests/unit/scripted.h"
 
 #include <math.h>
@@ -135,6 +136,43 @@ START_TEST(a_wrong_file_is_refused_with_its_cause) {
     }
 }
 
+// Encodes the policy after a change to it, and expects the file to be refused.
+static void assert_refused_after(void (*change)(frl_policy *policy), const char *text) {
+    scripted s;
+    frl_buffer file = {0};
+    scripted_open(&s, PPO_JOB "net_arch: [3]", false);
+    change(s.trainer->policy);
+    FRL_ASSERT_OK(frl_policy_encode(s.trainer->policy, &file, &s.error), s.error);
+    FRL_ASSERT_FAILS(frl_policy_decode(file.data, file.size, &s.error), s.error, FRL_BAD_INPUT, text);
+    frl_buffer_free(&file);
+    scripted_close(&s);
+}
+
+static void spoil_a_weight(frl_policy *policy) {
+    policy->weights[1] = NAN;
+}
+
+static void add_an_index(frl_policy *policy) {
+    frl_graph *g = policy->graph;
+    frl_node index = frl_gather(g, frl_find_state(g, "port.key"), (frl_node){0}, 0, 1);
+    frl_gather(g, frl_find_state(g, "port.observation"), index, 0, 1);
+}
+
+static void add_a_learners_op(frl_policy *policy) {
+    frl_row_count(policy->graph);
+}
+
+static void drop_the_last_output(frl_policy *policy) {
+    policy->graph->programs[policy->graph->program_count - 1].end_node--;
+}
+
+START_TEST(a_well_formed_file_that_is_no_sound_policy_is_refused) {
+    assert_refused_after(spoil_a_weight, "holds nan");
+    assert_refused_after(add_an_index, "cannot use this \"gather\"");
+    assert_refused_after(add_a_learners_op, "cannot use this \"row_count\"");
+    assert_refused_after(drop_the_last_output, "does not write \"port.log_prob\"");
+}
+
 // The digits are the shapes, offsets and links of the graph. The sanitizers watch what is accepted.
 START_TEST(a_file_with_wrong_numbers_is_refused_or_safe_to_run) {
     frl_buffer file = trained_policy_file();
@@ -164,5 +202,6 @@ Suite *frl_test_suite(void) {
     return FRL_SUITE("policy", a_loaded_policy_acts_as_it_did_when_saved,
                      every_way_of_acting_shares_one_scale, discrete_actions_begin_at_their_start,
                      a_wrong_file_is_refused_with_its_cause,
+                     a_well_formed_file_that_is_no_sound_policy_is_refused,
                      a_file_with_wrong_numbers_is_refused_or_safe_to_run);
 }

@@ -22,10 +22,6 @@ static bool is_finite(const frl_policy *policy) {
     return true;
 }
 
-static void write_state(scripted *s, const char *name, const float *values) {
-    frl_upload(s->trainer->session, frl_find_state(s->trainer->learner.graph, name), values);
-}
-
 START_TEST(updates_fall_where_stable_baselines_puts_them) {
     static const struct {
         const char *job;
@@ -94,8 +90,8 @@ START_TEST(equal_advantages_give_a_finite_loss) {
 START_TEST(a_saturated_squashed_gaussian_stays_finite) {
     scripted s;
     scripted_open(&s, SMALL_SAC "steps: 100", false);
-    write_state(&s, "actor.1.weight", (float[2 * 16]){0});
-    write_state(&s, "actor.1.bias", (float[]){20, logf(0.01f)});
+    scripted_write(&s, "actor.1.weight", (float[2 * 16]){0});
+    scripted_write(&s, "actor.1.bias", (float[]){20, logf(0.01f)});
     scripted_train(&s, walk);
     ck_assert_float_eq(s.actions[0], 1);
     ck_assert_float_finite(s.log_probs[0]);
@@ -152,8 +148,8 @@ START_TEST(idle_moments_never_become_denormal) {
     float means[8 * SCRIPT_OBSERVATIONS];
     for (size_t i = 0; i < FRL_COUNT(means); i++)
         means[i] = 1e-3f;
-    write_state(&s, "adam.mean.actor.0.weight", means);
-    write_state(&s, "adam.mean.critic.0.weight", means);
+    scripted_write(&s, "adam.mean.actor.0.weight", means);
+    scripted_write(&s, "adam.mean.critic.0.weight", means);
     scripted_train(&s, all_alike);
     for (int critic = 0; critic < 2; critic++) {
         scripted_read(&s, critic ? "adam.mean.critic.0.weight" : "adam.mean.actor.0.weight", 8, means);
@@ -166,14 +162,54 @@ START_TEST(idle_moments_never_become_denormal) {
 }
 
 START_TEST(a_linear_schedule_stops_at_zero) {
+    static const char *const jobs[] = {
+        SMALL_PPO "steps: 150\nlearning_rate: lin_3e-3",
+        SMALL_SAC "steps: 150\nlearning_rate: lin_3e-3\nchunk_steps: 50\ntrain_freq: 50"};
+    for (size_t i = 0; i < FRL_COUNT(jobs); i++) {
+        scripted s;
+        scripted_open(&s, jobs[i], false);
+        scripted_collect(&s, walk);
+        FRL_ASSERT_OK(scripted_learn(&s), s.error);
+        ck_assert_float_eq_tol(scripted_metric(&s, "charts/learning_rate"), 1e-3f, 1e-9f);
+        scripted_train(&s, walk);
+        ck_assert_float_eq(scripted_metric(&s, "charts/learning_rate"), 0);
+        scripted_close(&s);
+    }
+}
+
+static script_outcome rising(int age, int64_t step, float action) {
+    (void)age, (void)action;
+    return (script_outcome){(float)step + 1, 0, 0};
+}
+
+START_TEST(priming_and_later_rollouts_feed_the_normaliser) {
     scripted s;
-    scripted_open(&s, SMALL_PPO "steps: 150\nlearning_rate: lin_3e-3", false);
-    scripted_collect(&s, walk);
+    float mean[SCRIPT_OBSERVATIONS];
+    scripted_open(&s, PPO_JOB "n_steps: 64\nchunk_steps: 2\nsteps: 64\nnormalize: true", true);
+    scripted_collect(&s, rising);
     FRL_ASSERT_OK(scripted_learn(&s), s.error);
-    ck_assert_float_eq_tol(scripted_metric(&s, "charts/learning_rate"), 1e-3f, 1e-9f);
-    scripted_train(&s, walk);
-    ck_assert_float_eq(scripted_metric(&s, "charts/learning_rate"), 0);
+    scripted_read(&s, "observation.mean", 1, mean);
+    ck_assert_float_eq(mean[0], 1023 / 2.0f); // however short the chunks are
+
+    s.current[0] = 0;
+    scripted_train(&s, rising);
+    scripted_read(&s, "observation.mean", 1, mean);
+    ck_assert_float_eq_tol(mean[0], (1023 * 512 + 63 * 32) / 1088.0f, 1e-3f);
     scripted_close(&s);
+}
+
+START_TEST(the_reference_device_needs_more_memory) {
+    frl_error error;
+    frl_job_needs needs[2];
+    frl_spaces spaces = {3, {FRL_ACTION_DISCRETE, .size = 1, .count = 2}};
+    for (int reference = 0; reference < 2; reference++) {
+        frl_settings settings =
+            frl_job_text_settings(reference ? PPO_JOB "n_steps: 1e5\nbatch_size: 1e5\ndevice: reference"
+                                            : PPO_JOB "n_steps: 1e5\nbatch_size: 1e5");
+        FRL_ASSERT_OK(frl_job_measure(&settings, &spaces, 2, &needs[reference], &error), error);
+    }
+    ck_assert_uint_gt(needs[0].memory_bytes, sizeof(float) * 100000 * 4 * 64);      // four hidden layers
+    ck_assert_uint_gt(needs[1].memory_bytes, sizeof(double) * 100000 * 4 * 4 * 64); // each four times over
 }
 
 static bool cancel_at_the_third(void *context) {
@@ -192,27 +228,6 @@ START_TEST(cancelling_stops_between_updates) {
     scripted_close(&s);
 }
 
-START_TEST(orthogonal_layers_have_their_gains) {
-    scripted s;
-    scripted_open(&s, SMALL_PPO, true);
-    float tall[16][SCRIPT_OBSERVATIONS];
-    float wide[2][16];
-    scripted_read(&s, "actor.0.weight", 16, tall);
-    scripted_read(&s, "actor.1.weight", 2, wide);
-    for (int a = 0; a < 2; a++)
-        for (int b = 0; b < 2; b++) {
-            float columns = 0;
-            float rows = 0;
-            for (int i = 0; i < 16; i++) {
-                columns += tall[i][a] * tall[i][b];
-                rows += wide[a][i] * wide[b][i];
-            }
-            ck_assert_float_eq_tol(columns, a == b ? 2 : 0, 1e-6f);
-            ck_assert_float_eq_tol(rows, a == b ? 1e-4f : 0, 1e-10f);
-        }
-    scripted_close(&s);
-}
-
 START_TEST(spaces_that_do_not_suit_are_refused) {
     frl_error error;
     frl_job_needs needs;
@@ -227,7 +242,8 @@ START_TEST(spaces_that_do_not_suit_are_refused) {
         {SAC_JOB "action_bounds: [2, 3]", "nothing of action dimension 0", &open_box},
         {PPO_JOB "action_bounds: [2, 3]", "action_bounds does not apply", &discrete},
         {PPO_JOB "log_std_init: -1", "log_std_init does not apply", &discrete},
-        {PPO_JOB "net_arch: [16384, 16384]", "smaller net_arch", &discrete},
+        {PPO_JOB "net_arch: [16384, 16384]\northo_init: false", "weights and the limit is", &discrete},
+        {PPO_JOB "net_arch: {pi: [8], vf: [5000, 5000]}", "too large for ortho_init", &discrete},
     };
     for (size_t i = 0; i < FRL_COUNT(cases); i++) {
         frl_settings settings = frl_job_text_settings(cases[i].job);
@@ -247,5 +263,6 @@ Suite *frl_test_suite(void) {
                      bad_env_data_is_named_and_never_stored,
                      a_diverged_learner_is_named_and_leaves_a_good_policy, idle_moments_never_become_denormal,
                      a_linear_schedule_stops_at_zero, cancelling_stops_between_updates,
-                     orthogonal_layers_have_their_gains, spaces_that_do_not_suit_are_refused);
+                     priming_and_later_rollouts_feed_the_normaliser, the_reference_device_needs_more_memory,
+                     spaces_that_do_not_suit_are_refused);
 }
