@@ -3,6 +3,7 @@
 #include "backends/cpu/crowding.h"
 #include "backends/cpu/fpu.h"
 #include "core/base/clock.h"
+#include "core/base/file.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -185,7 +186,8 @@ frl_pool *frl_pool_create(int slices, frl_slice_work *work, void *context, frl_e
         slice_slot *slot = &pool->slots[pool->started];
         int failure = pthread_create(&slot->thread, NULL, help, slot);
         if (failure) {
-            frl_error_set(error, FRL_NO_MEMORY, "cannot start %d threads: %s", slices, strerror(failure));
+            frl_error_set(error, FRL_NO_MEMORY, "cannot start %d threads: %s", slices,
+                          frl_errno_text(failure));
             frl_pool_destroy(pool);
             return NULL;
         }

@@ -1,4 +1,4 @@
-"""Stable-Baselines3 as a referee: a small env, a record of its steps, and its tensors under fastrl's names."""
+"""Stable-Baselines3 as a referee: a small env, a record of its steps, and its tensors by our names."""
 
 import gymnasium as gym
 import numpy as np
