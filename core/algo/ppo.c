@@ -13,17 +13,25 @@ typedef struct {
 
 static ppo create_networks(frl_graph *g, const frl_settings *settings, const frl_spaces *spaces) {
     bool discrete = spaces->action.kind == FRL_ACTION_DISCRETE;
-    int obs = spaces->observation_size;
-    int outputs = discrete ? spaces->action.count : spaces->action.size;
+    frl_mlp_spec actor = {
+        .inputs = spaces->observation_size,
+        .hidden = settings->net_arch.actor,
+        .outputs = discrete ? spaces->action.count : spaces->action.size,
+        .activation = settings->activation_fn,
+        .orthogonal_gain = settings->ortho_init ? 0.01 : 0,
+    };
+    frl_mlp_spec critic = {
+        .inputs = spaces->observation_size,
+        .hidden = settings->net_arch.critic,
+        .outputs = 1,
+        .activation = settings->activation_fn,
+        .orthogonal_gain = settings->ortho_init ? 1 : 0,
+    };
     ppo n = {0};
-    n.actor = frl_mlp_create(g, "actor",
-                             (frl_mlp_spec){1, obs, settings->net_arch.actor, outputs,
-                                            settings->activation_fn, settings->ortho_init ? 0.01 : 0});
+    n.actor = frl_mlp_create(g, "actor", actor);
     if (!discrete)
-        n.log_std = frl_parameter(g, "log_std", outputs, settings->log_std_init);
-    n.critic = frl_mlp_create(g, "critic",
-                              (frl_mlp_spec){1, obs, settings->net_arch.critic, 1, settings->activation_fn,
-                                             settings->ortho_init ? 1 : 0});
+        n.log_std = frl_parameter(g, "log_std", actor.outputs, settings->log_std_init);
+    n.critic = frl_mlp_create(g, "critic", critic);
     n.adam =
         frl_adam_create(g, frl_params_since(g, n.actor.params.first), adam_epsilon, settings->max_grad_norm);
     return n;

@@ -15,15 +15,22 @@ typedef struct {
 } sac;
 
 static sac create_networks(frl_graph *g, const frl_settings *settings, const frl_spaces *spaces) {
-    int obs = spaces->observation_size;
-    int actions = spaces->action.size;
+    frl_mlp_spec actor = {
+        .inputs = spaces->observation_size,
+        .hidden = settings->net_arch.actor,
+        .outputs = 2 * spaces->action.size,
+        .activation = settings->activation_fn,
+    };
+    frl_mlp_spec critics = {
+        .members = settings->n_critics,
+        .inputs = spaces->observation_size + spaces->action.size,
+        .hidden = settings->net_arch.critic,
+        .outputs = 1,
+        .activation = settings->activation_fn,
+    };
     sac n = {0};
-    n.actor = frl_mlp_create(
-        g, "actor",
-        (frl_mlp_spec){1, obs, settings->net_arch.actor, 2 * actions, .activation = settings->activation_fn});
-    n.critics = frl_mlp_create(g, "critics",
-                               (frl_mlp_spec){settings->n_critics, obs + actions, settings->net_arch.critic,
-                                              1, .activation = settings->activation_fn});
+    n.actor = frl_mlp_create(g, "actor", actor);
+    n.critics = frl_mlp_create(g, "critics", critics);
     n.target_critics = frl_mlp_target(g, n.critics);
     n.actor_adam = frl_adam_create(g, n.actor.params, adam_epsilon, 0);
     n.critic_adam = frl_adam_create(g, n.critics.params, adam_epsilon, 0);
