@@ -38,8 +38,8 @@ else()
   target_link_libraries(frl_mujoco INTERFACE mujoco::mujoco)
   set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # that copy stays where it is
 endif()
-# Under ASan, MuJoCo's headers assume that the library was built with it too, and GCC cannot parse them.
-target_compile_options(frl_mujoco INTERFACE -U__SANITIZE_ADDRESS__)
+# Under ASan, mjsan.h assumes that the library was built with it too, and GCC cannot parse it. Its guard skips it.
+target_compile_definitions(frl_mujoco INTERFACE MUJOCO_INCLUDE_MJSAN_H_)
 
 # The models.
 set(gymnasium_download ${FASTRL_DEPS_DIR}/gymnasium-${gymnasium_pin})
