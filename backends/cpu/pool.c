@@ -38,6 +38,7 @@ struct frl_pool {
     frl_slice_work *work;
     void *context;
     int slices, started;
+    atomic_uint_fast64_t running; // helpers that are past their start-up
 
     OWN_CACHE_LINE _Atomic double helper_waits_since; // set by one that has given up spinning; else 0
     frl_crowding crowding;                            // the caller's
@@ -102,6 +103,8 @@ static void *help(void *argument) {
     frl_pool *pool = own->pool;
     int index = (int)(own - pool->slots);
     frl_set_fpu_mode(frl_fpu_mode() | FRL_FLUSH_DENORMALS);
+    atomic_fetch_add(&pool->running, 1);
+    wake(&pool->slots[0].bed);
 
     uint64_t seen = 0;
     bool wanted = false;
@@ -192,6 +195,9 @@ frl_pool *frl_pool_create(int slices, frl_slice_work *work, void *context, frl_e
             return NULL;
         }
     }
+    // A thread's start-up may allocate, which belongs to the job's start and not to its first updates.
+    for (uint64_t running; (running = atomic_load(&pool->running)) < (uint64_t)slices - 1;)
+        sleep_for_change(&pool->slots[0].bed, &pool->running, running);
     return pool;
 }
 
