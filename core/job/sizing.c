@@ -8,8 +8,8 @@
 enum {
     PRIMING_TRANSITIONS = 1024,
     LEAST_PRIMING_STEPS = 32, // of each slot, so that the statistics are not those of start states
-                              // A thread pays for its meetings with the others once it has this many rows,
-                              // and rows times parameters.
+
+    // A thread pays for its meetings with the others once it has this many rows, and rows times parameters.
     LEAST_THREAD_ROWS = 32,
     LEAST_THREAD_WORK = 300000,
 };
@@ -18,6 +18,10 @@ int64_t frl_job_slot_steps(const frl_learner *learner) {
     const frl_settings *settings = &learner->settings;
     int64_t period = learner->on_policy ? settings->n_steps : settings->train_freq;
     return FRL_ROUND_UP(FRL_CEIL_DIV(settings->steps, settings->n_envs), period);
+}
+
+int64_t frl_job_total_steps(const frl_learner *learner) {
+    return frl_job_slot_steps(learner) * learner->settings.n_envs;
 }
 
 int frl_job_priming_steps(const frl_learner *learner) {
@@ -98,7 +102,7 @@ static bool measure(const frl_learner *learner, int cores, frl_job_needs *needs,
     *needs = (frl_job_needs){
         .threads = frl_job_threads(learner, cores),
         .parameters = count_parameters(learner->graph),
-        .total_steps = frl_job_slot_steps(learner) * learner->settings.n_envs,
+        .total_steps = frl_job_total_steps(learner),
         .memory_bytes = 2 * policy->weight_count * sizeof(float),
         .chunk_bytes = chunk_bytes(learner),
     };

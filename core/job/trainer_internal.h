@@ -42,6 +42,7 @@ static inline int64_t frl_trainer_steps(const frl_trainer *trainer) {
 // The steps that each slot takes in the whole job, and in a priming round (0 if there is none).
 int64_t frl_job_slot_steps(const frl_learner *learner);
 int frl_job_priming_steps(const frl_learner *learner);
+int64_t frl_job_total_steps(const frl_learner *learner); // over all slots
 int frl_job_threads(const frl_learner *learner, int cores);
 
 // Sets the schedules for the updates that follow.

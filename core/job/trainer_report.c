@@ -60,7 +60,7 @@ void frl_trainer_log(frl_trainer *trainer) {
     if (trainer->updates > trainer->logged_updates)
         report_last_update(trainer);
 
-    int64_t last_step = frl_job_slot_steps(&trainer->learner) * trainer->learner.settings.n_envs;
+    int64_t last_step = frl_job_total_steps(&trainer->learner);
     trainer->next_log_step =
         FRL_MIN(FRL_ROUND_UP(steps + 1, log_interval(&trainer->learner.settings)), last_step);
 }
