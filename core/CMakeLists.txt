@@ -6,7 +6,8 @@ if(FASTRL_KERNELS_ONLY)
   return()
 endif()
 
-file(GLOB core_sources CONFIGURE_DEPENDS nn/*.c algo/*.c replay/*.c policy/*.c job/*.c format/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS nn/*.c algo/*.c replay/*.c policy/*.c job/*.c job/rows/*.c
+     format/*.c)
 add_library(frl_core STATIC ${core_sources})
 target_link_libraries(frl_core PUBLIC frl_graph PkgConfig::JANSSON PkgConfig::YAML)
 

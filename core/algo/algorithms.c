@@ -20,3 +20,7 @@ const frl_algorithm *frl_algorithm_find(const char *name) {
             return &algorithms[i];
     return NULL;
 }
+
+const char *frl_algorithm_kind(const frl_algorithm *algorithm) {
+    return algorithm->on_policy ? "on-policy" : algorithm->offline ? "offline" : "off-policy";
+}

@@ -9,6 +9,7 @@ typedef struct {
     const char *name;
     const char *summary;
     bool on_policy;
+    bool offline; // learns from a dataset alone, which fills its replay
     bool box_actions;
     bool discrete_actions;
     bool needs_bounds; // on every dimension of a box
@@ -17,6 +18,7 @@ typedef struct {
 
 const frl_algorithm *frl_algorithm_at(int index); // NULL past the end
 const frl_algorithm *frl_algorithm_find(const char *name);
+const char *frl_algorithm_kind(const frl_algorithm *algorithm); // "on-policy", "off-policy" or "offline"
 
 void frl_build_ppo(frl_learner *learner);
 void frl_build_sac(frl_learner *learner);

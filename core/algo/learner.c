@@ -82,7 +82,30 @@ void frl_begin_update(frl_learner *learner, const char *name, int every) {
     frl_program program =
         frl_begin(learner->graph, name, learner->on_policy ? FRL_MIN(rows, learner->rollout.size) : rows);
     if (program.id)
-        learner->updates[learner->update_count++] = (frl_update){program, every};
+        learner->updates[learner->update_count++] = (frl_update){program, every, 0};
+}
+
+frl_node frl_delay(frl_learner *learner, const char *name, int delay, frl_node carried) {
+    frl_graph *g = learner->graph;
+    if (delay == 1)
+        return carried;
+    frl_state_def def = {.rows = learner->settings.batch_size, .cols = frl_shape_of(g, carried).cols};
+    frl_state table = frl_add_state(g, def, "%s.carried", name);
+    frl_scatter(g, table, carried);
+    frl_begin_update(learner, name, delay);
+    if (g->error.code == FRL_OK)
+        learner->updates[learner->update_count - 1].phase = delay - 1;
+    return frl_rows(g, table);
+}
+
+frl_batch frl_sample_batch(frl_learner *learner) {
+    return frl_replay_sample(learner->graph, &learner->replay, &learner->normalizer, learner->settings.gamma);
+}
+
+frl_node frl_replay_loss(frl_learner *learner, frl_batch batch, frl_node loss, frl_node td_error) {
+    (void)batch; // uniform sampling counts every row alike, and has no priorities
+    (void)td_error;
+    return frl_mean(learner->graph, loss);
 }
 
 frl_node frl_scheduled(frl_learner *learner, frl_schedule schedule) {

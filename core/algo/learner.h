@@ -11,10 +11,10 @@
 
 #define FRL_METRIC_PREFIX "metric."
 
-// An update runs each of these in turn: update n runs those whose `every` divides n, counting from 0.
+// An update runs each of these in turn: update n, counting from 0, runs those for which n % every == phase.
 typedef struct {
     frl_program program;
-    int every;
+    int every, phase;
 } frl_update;
 
 typedef struct frl_learner {
@@ -39,6 +39,18 @@ void frl_learner_release(frl_learner *learner);
 
 // Begins a program over a batch, or a minibatch, that is part of every `every`-th update.
 void frl_begin_update(frl_learner *learner, const char *name, int every);
+
+// What follows runs only in every `delay`-th update, counting from 1. Of the nodes so far, only `carried`
+// lives on, as the node that is returned.
+frl_node frl_delay(frl_learner *learner, const char *name, int delay, frl_node carried);
+
+// Off-policy and offline: a fresh sample of replay for this update.
+frl_batch frl_sample_batch(frl_learner *learner);
+
+// The mean of a loss that has a value per row, with each row counted as its sampler says. `td_error`, of any
+// sign and with any members and columns, gives the rows their new priorities.
+frl_node frl_replay_loss(frl_learner *learner, frl_batch batch, frl_node loss, frl_node td_error);
+
 frl_node frl_scheduled(frl_learner *learner, frl_schedule schedule);
 void frl_report(frl_learner *learner, const char *metric, frl_node value);
 

@@ -64,7 +64,7 @@ static void add_update(frl_learner *learner, const sac *n) {
     frl_graph *g = learner->graph;
     const frl_settings *settings = &learner->settings;
     frl_begin_update(learner, "update", 1);
-    frl_batch batch = frl_replay_sample(g, &learner->replay, &learner->normalizer, settings->gamma);
+    frl_batch batch = frl_sample_batch(learner);
     frl_node rate = frl_scheduled(learner, settings->learning_rate);
     frl_node alpha = settings->ent_coef.automatic ? frl_exp(g, frl_read(g, n->log_alpha.first))
                                                   : frl_constant(g, settings->ent_coef.value);

@@ -7,16 +7,19 @@
 
 enum { HELP_COLUMNS = 100, HELP_INDENT = 26 };
 
-// "ppo 64, sac 256", or one value if every algorithm has the same. `quote` goes around each value.
+// "ppo 64; off-policy, offline 256", or one value where there is no choice. `quote` goes around each value.
 static void write_defaults(const frl_setting *row, const frl_algorithm *only, const char *quote,
                            frl_buffer *out) {
-    bool shared = only || !row->defaults[1].algos;
-    const frl_algorithm *algorithm = NULL;
-    for (int i = 0, written = 0; (algorithm = frl_algorithm_at(i)) && !(shared && written > 0); i++) {
-        const frl_setting_default *fallback = frl_setting_default_for(row, algorithm);
-        if (fallback && fallback->yaml && (!only || only == algorithm))
-            frl_buffer_printf(out, "%s%s%s%s%s%s", written++ > 0 ? ", " : "", shared ? "" : algorithm->name,
-                              shared ? "" : " ", quote, fallback->yaml, quote);
+    const frl_setting_default *first = only ? frl_setting_default_for(row, only) : row->defaults;
+    bool alone = only || !row->defaults[1].algos;
+    const frl_setting_default *end = alone ? first + 1 : row->defaults + FRL_MAX_SETTING_DEFAULTS;
+    for (const frl_setting_default *d = first; d < end && d->algos; d++) {
+        if (!d->yaml)
+            continue;
+        frl_buffer_printf(out, "%s", d > first ? "; " : "");
+        for (const char *c = strcmp(d->algos, "all") == 0 ? "others" : d->algos; !alone && *c; c++)
+            frl_buffer_printf(out, "%s%c", *c == ' ' ? "," : "", *c);
+        frl_buffer_printf(out, "%s%s%s%s", alone ? "" : " ", quote, d->yaml, quote);
     }
 }
 
@@ -129,7 +132,7 @@ static void write_absent_reference(frl_buffer *out) {
 void frl_settings_write_reference(frl_buffer *out) {
     frl_buffer_printf(
         out, "# Settings\n\n"
-             "<!-- Written from core/job/settings_table.c. To renew it:\n"
+             "<!-- Written from core/job/rows/. To renew it:\n"
              "     FASTRL_RENEW_DOCS=1 build/tests/test_settings_output -->\n\n"
              "Give a setting in a [job file](jobs.md) or with `--set KEY=VALUE`. Where Stable-Baselines3\n"
              "2.7.1 or its zoo has the setting, the name, meaning and default are the same, except that\n"

@@ -6,7 +6,7 @@
 #include "core/format/yaml_tree.h"
 #include "core/job/settings.h"
 
-enum { FRL_MAX_SETTING_ROWS = 128, FRL_MAX_SETTING_DEFAULTS = 4 };
+enum { FRL_MAX_SETTING_ROWS = 192, FRL_MAX_SETTING_DEFAULTS = 6 };
 
 typedef struct frl_setting frl_setting;
 
@@ -27,8 +27,9 @@ typedef struct {
 } frl_setting_range;
 
 typedef struct {
-    const char *algos; // "all", "on-policy", "off-policy" or one algorithm's name
-    const char *yaml;  // NULL: the row has no default
+    // Words apart by spaces: algorithms, "on-policy", "off-policy", "online" (those two), "offline" or "all".
+    const char *algos;
+    const char *yaml; // NULL: the row has no default
 } frl_setting_default;
 
 struct frl_setting {

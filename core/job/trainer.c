@@ -96,7 +96,7 @@ bool frl_trainer_update(frl_trainer *trainer, int first_row, int rows) {
     if (trainer->hooks.cancelled && trainer->hooks.cancelled(trainer->hooks.context))
         return false;
     for (int i = 0; i < learner->update_count; i++)
-        if (trainer->updates % learner->updates[i].every == 0)
+        if (trainer->updates % learner->updates[i].every == learner->updates[i].phase)
             frl_run(trainer->session, learner->updates[i].program, first_row, rows);
     trainer->updates++;
     return true;

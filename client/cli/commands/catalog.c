@@ -14,15 +14,15 @@ static bool list_algos(frl_cli *cli, frl_error *error) {
         json_t *algos = json_array();
         for (int i = 0; (a = frl_algorithm_at(i)); i++)
             json_array_append_new(algos,
-                                  json_pack("{s:s, s:b, s:[s*, s*], s:s}", "name", a->name, "on_policy",
-                                            a->on_policy, "actions", a->box_actions ? "box" : NULL,
+                                  json_pack("{s:s, s:s, s:[s*, s*], s:s}", "name", a->name, "kind",
+                                            frl_algorithm_kind(a), "actions", a->box_actions ? "box" : NULL,
                                             a->discrete_actions ? "discrete" : NULL, "summary", a->summary));
         return frl_output_json(json_pack("{s:o}", "algos", algos), error);
     }
     frl_table table = {.alignments = "llll"};
     FRL_TABLE_ROW(&table, "ALGO", "KIND", "ACTIONS", "SUMMARY");
     for (int i = 0; (a = frl_algorithm_at(i)); i++)
-        FRL_TABLE_ROW(&table, a->name, a->on_policy ? "on-policy" : "off-policy",
+        FRL_TABLE_ROW(&table, a->name, frl_algorithm_kind(a),
                       !a->discrete_actions ? "box"
                       : a->box_actions     ? "box, discrete"
                                            : "discrete",

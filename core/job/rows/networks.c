@@ -1,0 +1,56 @@
+#include "core/job/rows/rows.h"
+
+static bool has_hidden_layers(const frl_settings *s) {
+    return s->net_arch.actor.count + s->net_arch.critic.count > 0;
+}
+
+// clang-format off
+static const frl_setting rows[] = {
+    {"policy", &frl_type_word, .defaults = {{"all", "MlpPolicy"}}, .words = WORDS("MlpPolicy"),
+     .later_words = WORDS("CnnPolicy", "MultiInputPolicy", "MlpLstmPolicy", "CnnLstmPolicy"),
+     .section = "Networks",
+     .help = "The kind of network."},
+    {"net_arch", &frl_type_net_arch,
+     .defaults = {{"on-policy dqn", "[64, 64]"}, {"ddpg td3", "[400, 300]"},
+                  {"crossq", "{pi: [256, 256], qf: [1024, 1024]}"}, {"all", "[256, 256]"}},
+     FROM(1, FRL_MAX_LAYER_WIDTH),
+     .help = "Hidden layers of the actor and of the critic, which share none. `[]` is a linear model."},
+    {"net_arch.pi", &frl_type_layers, FIELD(net_arch.actor), .defaults = {{"all", NULL}},
+     FROM(1, FRL_MAX_LAYER_WIDTH),
+     .help = "Hidden layers of the actor."},
+    {"net_arch.vf", &frl_type_layers, FIELD(net_arch.critic), .defaults = {{"on-policy", NULL}},
+     FROM(1, FRL_MAX_LAYER_WIDTH),
+     .help = "Hidden layers of the value network."},
+    {"net_arch.qf", &frl_type_layers, FIELD(net_arch.critic), .defaults = {{"off-policy", NULL}},
+     FROM(1, FRL_MAX_LAYER_WIDTH),
+     .help = "Hidden layers of each Q network."},
+    {"activation_fn", &frl_type_word, FIELD(activation_fn),
+     .defaults = {{"on-policy", "tanh"}, {"all", "relu"}},
+     .words = WORDS([FRL_RELU] = "relu", [FRL_TANH] = "tanh", [FRL_ELU] = "elu",
+                    [FRL_LEAKY_RELU] = "leaky_relu"),
+     .later_words = WORDS("gelu", "silu", "selu", "mish", "sigmoid"),
+     .needed = {has_hidden_layers, "net_arch", "without hidden layers"},
+     .help = "What follows each hidden layer. PyTorch's names, such as `nn.ReLU`, work too."},
+    {"ortho_init", &frl_type_bool, FIELD(ortho_init), .defaults = {{"on-policy", "true"}},
+     .help = "Start from orthogonal weights."},
+    {"log_std_init", &frl_type_number, FIELD(log_std_init), .defaults = {{"on-policy", "0"}},
+     FROM(-20, 20),
+     .help = "The first log standard deviation of continuous actions."},
+    {"n_critics", &frl_type_count, FIELD(n_critics),
+     .defaults = {{"ddpg", "1"}, {"redq", "10"}, {"sac td3 tqc crossq cql iql", "2"}}, FROM(1, FRL_MAX_CRITICS),
+     .help = "Q networks; the least of their values counts."},
+
+    {"learning_rate", &frl_type_schedule, FIELD(learning_rate),
+     .defaults = {{"a2c", "7e-4"}, {"dqn", "1e-4"}, {"reinforce ddpg td3 crossq", "1e-3"}, {"all", "3e-4"}},
+     FROM(0, LARGE),
+     .section = "Learning",
+     .help = "Adam's step size. `lin_3e-4` falls linearly to zero over `steps`."},
+    {"gamma", &frl_type_number, FIELD(gamma), .defaults = {{"all", "0.99"}}, FROM(0, 1),
+     .help = "The discount."},
+    {"batch_size", &frl_type_count, FIELD(batch_size),
+     .defaults = {{"ppo", "64"}, {"dqn", "32"}, {"off-policy offline", "256"}}, FROM(1, FRL_MAX_BATCH_ROWS),
+     .help = "Rows in one update."},
+};
+// clang-format on
+
+const frl_setting_rows frl_networks_rows = {rows, FRL_COUNT(rows)};

@@ -1,0 +1,23 @@
+#include "core/job/rows/rows.h"
+
+// clang-format off
+static const frl_setting rows[] = {
+    {"learning_starts", &frl_type_count, FIELD(learning_starts), .defaults = {{"off-policy", "100"}},
+     FROM(0, FRL_MAX_STEPS), .section = "Off-policy learning",
+     .help = "Env steps with uniformly random actions before the first update."},
+    {"train_freq", &frl_type_frequency, FIELD(train_freq), .defaults = {{"dqn", "4"}, {"off-policy", "1"}},
+     FROM(1, FRL_MAX_BATCH_ROWS),
+     .help = "Steps of each env between bursts of updates."},
+    {"gradient_steps", &frl_type_count_or_all, FIELD(gradient_steps), .defaults = {{"off-policy", "1"}},
+     FROM(1, FRL_MAX_REPEATS),
+     .help = "Updates in a burst. -1 is one for each env step collected."},
+    {"tau", &frl_type_number, FIELD(tau),
+     .defaults = {{"dqn", "1"}, {"sac ddpg td3 redq tqc cql iql", "0.005"}}, FROM(0, 1),
+     .help = "The share of the way that the target networks move when they are updated."},
+    {"target_update_interval", &frl_type_count, FIELD(target_update_interval),
+     .defaults = {{"sac redq tqc", "1"}}, FROM(1, FRL_MAX_REPEATS),
+     .help = "Updates between moves of the target networks."},
+};
+// clang-format on
+
+const frl_setting_rows frl_off_policy_rows = {rows, FRL_COUNT(rows)};

@@ -1,0 +1,24 @@
+// The settings table's rows, a file to a subject, and the shorthand in which they are written.
+#pragma once
+
+#include "core/job/setting_types.h"
+
+#define FIELD(member) .offset = offsetof(frl_settings, member), .size = sizeof(((frl_settings *)NULL)->member)
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define FROM(lowest, highest) .range = {lowest, highest, false}
+#define ABOVE(too_low, highest) .range = {too_low, highest, true}
+#define LARGE FRL_MAX_SETTING_MAGNITUDE
+
+typedef struct {
+    const frl_setting *rows;
+    int count;
+} frl_setting_rows;
+
+extern const frl_setting_rows frl_job_rows;
+extern const frl_setting_rows frl_networks_rows;
+extern const frl_setting_rows frl_on_policy_rows;
+extern const frl_setting_rows frl_off_policy_rows;
+extern const frl_setting_rows frl_soft_rows;
+extern const frl_setting_rows frl_replay_rows;
+extern const frl_setting_rows frl_env_rows;
+extern const frl_setting_rows frl_running_rows;

@@ -1,0 +1,48 @@
+#include "core/job/rows/rows.h"
+
+static bool evaluates(const frl_settings *s) {
+    return s->eval_episodes > 0;
+}
+
+// clang-format off
+static const frl_setting rows[] = {
+    {"eval_episodes", &frl_type_count, FIELD(eval_episodes), .defaults = {{"all", "10"}},
+     FROM(0, FRL_MAX_REPEATS), .section = "Evaluation and metrics",
+     .help = "Episodes in an evaluation, with deterministic actions. 0 turns evaluation off."},
+    {"eval_every", &frl_type_count, FIELD(eval_every), .defaults = {{"all", "0"}},
+     FROM(0, FRL_MAX_STEPS),
+     .needed = {evaluates, "eval_episodes", "while eval_episodes is 0"},
+     .help = "Env steps between evaluations. 0 evaluates only at the end."},
+    {"eval_max_steps", &frl_type_count, FIELD(eval_max_steps), .defaults = {{"all", "10000"}},
+     FROM(1, INT32_MAX), .needed = {evaluates, "eval_episodes", "while eval_episodes is 0"},
+     .help = "An evaluation episode is cut off after this many steps."},
+    {"log_every", &frl_type_count_or_auto, FIELD(log_every), .defaults = {{"all", "auto"}},
+     FROM(1, FRL_MAX_STEPS),
+     .help = "Env steps between metric points. `auto` follows from `steps`."},
+
+    {"device", &frl_type_word, FIELD(device), .defaults = {{"all", "auto"}},
+     .words = WORDS("auto", "cpu", "reference"), .later_words = WORDS("cuda", "opencl", "gpu", "mps"),
+     .section = "How the job runs",
+     .help = "What runs the learner. `reference` is slow, plain C for checking the others."},
+    {"threads", &frl_type_count_or_auto, FIELD(threads), .defaults = {{"all", "auto"}},
+     FROM(1, FRL_MAX_THREADS),
+     .help = "Learner threads. `auto` follows from the job and the cores."},
+    {"actors", &frl_type_count_or_auto, FIELD(actors), .defaults = {{"all", "auto"}},
+     FROM(1, FRL_MAX_ACTORS),
+     .help = "Processes that step the envs, at most `n_envs`. Their number does not change the result."},
+    {"pacing", &frl_type_word, .defaults = {{"all", "lockstep"}}, .words = WORDS("lockstep"),
+     .later_words = WORDS("free"),
+     .help = "Actors and learner advance in rounds, so that timing never changes the result."},
+    {"chunk_steps", &frl_type_count_or_auto, FIELD(chunk_steps),
+     .defaults = {{"on-policy", "auto"}, {"off-policy", "16"}}, FROM(1, FRL_MAX_BATCH_ROWS),
+     .help = "Steps of each env in one round. On-policy it must divide `n_steps`, and `auto` is `n_steps`."},
+    {"policy_lag", &frl_type_count, FIELD(policy_lag), .defaults = {{"on-policy", "0"}, {"off-policy", "1"}},
+     FROM(0, FRL_MAX_POLICY_LAG),
+     .help = "Rounds by which the actors' weights trail the learner's. Above 0, acting overlaps learning."},
+    {"actor_timeout", &frl_type_number, FIELD(actor_timeout_seconds), .defaults = {{"all", "60"}},
+     ABOVE(0, FRL_MAX_ACTOR_TIMEOUT_SECONDS),
+     .help = "Seconds without a finished env step after which an actor counts as stuck."},
+};
+// clang-format on
+
+const frl_setting_rows frl_running_rows = {rows, FRL_COUNT(rows)};
