@@ -1,46 +1,32 @@
 // Proximal policy optimisation with the clipped objective (Schulman et al., 2017), as Stable-Baselines3 has
 // it.
+#include "core/algo/actor.h"
 #include "core/algo/algorithms.h"
-#include "core/algo/learner.h"
 
 static const double adam_epsilon = 1e-5;
 
 typedef struct {
-    frl_mlp actor, critic;
-    frl_params log_std; // only for continuous actions
-    frl_adam adam;      // of all three
+    frl_actor actor;
+    frl_mlp critic;
+    frl_adam adam; // of both
 } ppo;
 
-static ppo create_networks(frl_graph *g, const frl_settings *settings, const frl_spaces *spaces) {
-    bool discrete = spaces->action.kind == FRL_ACTION_DISCRETE;
-    frl_mlp_spec actor = {
-        .inputs = spaces->observation_size,
-        .hidden = settings->net_arch.actor,
-        .outputs = discrete ? spaces->action.count : spaces->action.size,
-        .activation = settings->activation_fn,
-        .orthogonal_gain = settings->ortho_init ? 0.01 : 0,
-    };
+static ppo create_networks(frl_learner *learner) {
+    frl_graph *g = learner->graph;
+    const frl_settings *settings = &learner->settings;
     frl_mlp_spec critic = {
-        .inputs = spaces->observation_size,
+        .inputs = learner->spaces.observation_size,
         .hidden = settings->net_arch.critic,
         .outputs = 1,
         .activation = settings->activation_fn,
         .orthogonal_gain = settings->ortho_init ? 1 : 0,
     };
     ppo n = {0};
-    n.actor = frl_mlp_create(g, "actor", actor);
-    if (!discrete)
-        n.log_std = frl_parameter(g, "log_std", actor.outputs, settings->log_std_init);
+    n.actor = frl_actor_create(learner);
     n.critic = frl_mlp_create(g, "critic", critic);
     n.adam =
         frl_adam_create(g, frl_params_since(g, n.actor.params.first), adam_epsilon, settings->max_grad_norm);
     return n;
-}
-
-static frl_distribution policy(frl_graph *g, const ppo *n, frl_node obs) {
-    frl_node outputs = frl_apply(g, n->actor, obs);
-    return n->log_std.count ? frl_gaussian(outputs, frl_read(g, n->log_std.first))
-                            : frl_categorical(g, outputs);
 }
 
 // To mean 0 and sample standard deviation 1. A minibatch of one row has no spread, and is left alone.
@@ -61,15 +47,15 @@ static void add_update(frl_learner *learner, const ppo *n) {
     frl_node advantage = settings->normalize_advantage ? standardize(g, batch.advantage) : batch.advantage;
 
     // The surrogate gains nothing from moving the probability ratio more than `clip` away from 1.
-    frl_distribution pi = policy(g, n, batch.obs);
-    frl_node log_ratio = frl_sub(g, frl_log_prob(g, pi, batch.action), batch.log_prob);
+    frl_assessment pi = frl_actor_assess(learner, &n->actor, batch.obs, batch.action);
+    frl_node log_ratio = frl_sub(g, pi.log_prob, batch.log_prob);
     frl_node ratio = frl_exp(g, log_ratio);
     frl_node clipped = frl_clamp(g, ratio, frl_shift(g, frl_neg(g, clip), 1), frl_shift(g, clip, 1));
     frl_node surrogate = frl_min(g, frl_mul(g, advantage, ratio), frl_mul(g, advantage, clipped));
     frl_node policy_loss = frl_neg(g, frl_mean(g, surrogate));
 
     frl_node value_loss = frl_mse(g, frl_apply(g, n->critic, batch.obs), batch.target_value);
-    frl_node entropy = frl_mean(g, frl_entropy(g, pi));
+    frl_node entropy = frl_mean(g, pi.entropy);
     frl_node loss = frl_add(g, policy_loss, frl_scale(g, value_loss, settings->vf_coef));
     loss = frl_sub(g, loss, frl_scale(g, entropy, settings->ent_coef.value));
     frl_minimize(g, n->adam, loss, rate);
@@ -86,14 +72,8 @@ static void add_update(frl_learner *learner, const ppo *n) {
 void frl_build_ppo(frl_learner *learner) {
     frl_graph *g = learner->graph;
     const frl_settings *settings = &learner->settings;
-    ppo n = create_networks(g, settings, &learner->spaces);
-
-    frl_node obs = frl_begin_act(learner);
-    frl_end_act(learner, frl_mode(g, policy(g, &n, obs)));
-
-    frl_node keys;
-    obs = frl_begin_explore(learner, &keys);
-    frl_end_explore(learner, frl_draw(g, policy(g, &n, obs), keys));
+    ppo n = create_networks(learner);
+    frl_actor_add_acting(learner, &n.actor);
 
     frl_node explained_variance = frl_rollout_estimate(g, &learner->rollout, n.critic, &learner->normalizer,
                                                        settings->gamma, settings->gae_lambda);

@@ -1,0 +1,26 @@
+// A stochastic actor for any action space, as in Stable-Baselines3's ActorCriticPolicy.
+#pragma once
+
+#include "core/algo/learner.h"
+
+typedef struct {
+    frl_mlp network;
+    frl_params log_std; // only for continuous actions
+    frl_params params;  // both. States made next, such as a critic's, can share an optimiser with them
+} frl_actor;
+
+// One value per row in each.
+typedef struct {
+    frl_node log_prob, entropy;
+} frl_assessment;
+
+frl_actor frl_actor_create(frl_learner *learner);
+
+// Adds the programs that act and explore.
+void frl_actor_add_acting(frl_learner *learner, const frl_actor *actor);
+
+// The present policy's view of stored actions. Where entropy has no closed form, it is estimated as minus the
+// log-probability.
+frl_assessment frl_actor_assess(frl_learner *learner, const frl_actor *actor, frl_node obs, frl_node action);
+
+frl_distribution frl_actor_policy(frl_learner *learner, const frl_actor *actor, frl_node obs);
