@@ -114,6 +114,10 @@ frl_node frl_scheduled(frl_learner *learner, frl_schedule schedule) {
                            : frl_constant(g, schedule.initial);
 }
 
+frl_node frl_own_rate(frl_learner *learner, frl_schedule rate) {
+    return frl_scheduled(learner, rate.initial > 0 ? rate : learner->settings.learning_rate);
+}
+
 void frl_report(frl_learner *learner, const char *metric, frl_node value) {
     frl_graph *g = learner->graph;
     frl_store(g, frl_add_state(g, (frl_state_def){.cols = 1}, FRL_METRIC_PREFIX "%s", metric), value);

@@ -10,6 +10,7 @@
 #include "core/replay/rollout.h"
 
 #define FRL_METRIC_PREFIX "metric."
+#define FRL_ADAM_EPSILON 1e-8 // PyTorch's default
 
 // An update runs each of these in turn: update n, counting from 0, runs those for which n % every == phase.
 typedef struct {
@@ -52,6 +53,7 @@ frl_batch frl_sample_batch(frl_learner *learner);
 frl_node frl_replay_loss(frl_learner *learner, frl_batch batch, frl_node loss, frl_node td_error);
 
 frl_node frl_scheduled(frl_learner *learner, frl_schedule schedule);
+frl_node frl_own_rate(frl_learner *learner, frl_schedule rate); // or learning_rate, if it is null
 void frl_report(frl_learner *learner, const char *metric, frl_node value);
 
 // The policy. Actions here are in [-1, 1] for each bounded dimension, or an index from 0. Each "begin" gives

@@ -177,6 +177,17 @@ static json_t *schedule_to_json(const frl_setting *row, const frl_settings *sett
                             : json_real(schedule->initial);
 }
 
+static bool parse_schedule_or_null(const frl_setting *row, const frl_yaml *node, frl_settings *settings,
+                                   frl_error *error) {
+    *FRL_SETTING_FIELD(frl_schedule, row, settings) = (frl_schedule){0};
+    return node->kind == FRL_YAML_NULL || parse_schedule(row, node, settings, error);
+}
+
+static json_t *schedule_or_null_to_json(const frl_setting *row, const frl_settings *settings) {
+    bool given = FRL_SETTING_FIELD(const frl_schedule, row, settings)->initial > 0;
+    return given ? schedule_to_json(row, settings) : json_null();
+}
+
 // Lists.
 
 static bool parse_bounds(const frl_setting *row, const frl_yaml *node, frl_settings *settings,
@@ -272,6 +283,8 @@ const frl_setting_type frl_type_learned_number = {parse_learned_number, learned_
                                                   "auto, a number X RANGE, or auto_X", false};
 const frl_setting_type frl_type_schedule = {parse_schedule, schedule_to_json, "a number X RANGE, or lin_X",
                                             false};
+const frl_setting_type frl_type_schedule_or_null = {parse_schedule_or_null, schedule_or_null_to_json,
+                                                    "null, a number X RANGE, or lin_X", false};
 const frl_setting_type frl_type_bounds = {parse_bounds, bounds_to_json, "null or [low, high], each RANGE",
                                           false};
 const frl_setting_type frl_type_layers = {parse_layers, layers_to_json, "a list of widths RANGE", false};

@@ -13,6 +13,7 @@ extern const frl_setting_type frl_type_fixed_number; // an frl_auto_number that 
 extern const frl_setting_type frl_type_number_or_auto;
 extern const frl_setting_type frl_type_learned_number; // also auto_<first value>
 extern const frl_setting_type frl_type_schedule;
+extern const frl_setting_type frl_type_schedule_or_null; // zero stands for null
 extern const frl_setting_type frl_type_bounds;
 extern const frl_setting_type frl_type_layers;
 extern const frl_setting_type frl_type_net_arch;

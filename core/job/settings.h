@@ -71,7 +71,8 @@ typedef struct {
     int target_update_interval;
     frl_auto_number target_entropy;
     int n_critics;
-    int policy_delay; // critic updates per update of the actor
+    frl_schedule qf_learning_rate, ent_coef_learning_rate; // zero for null
+    int policy_delay;                                      // critic updates per update of the actor
 
     // How the job runs.
     char device[FRL_MAX_NAME_BYTES];

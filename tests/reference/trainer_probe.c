@@ -4,6 +4,7 @@
 #include "core/job/job_file.h"
 #include "core/job/trainer_internal.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 frl_trainer *probe_create(const char *job, int observation_size, int actions, bool discrete,
@@ -54,14 +55,17 @@ void probe_write(frl_trainer *trainer, const char *name, const float *data) {
     frl_upload(trainer->session, find(trainer, name), data);
 }
 
-// The key, in one run, of the update's n-th op of a kind.
-static uint64_t key_of(const frl_trainer *trainer, frl_op op, int n, int run) {
-    const frl_graph *g = trainer->learner.graph;
-    const frl_program_def *update = &g->programs[trainer->learner.updates[0].program.id];
-    int id = update->first_node;
-    while (g->nodes[id].op != op || n-- > 0)
-        id++;
-    return frl_run_key(&g->nodes[id], update, run);
+// The key, in one update, of the n-th op of a kind, counted through all the update's parts.
+static uint64_t key_of(const frl_trainer *trainer, frl_op op, int n, int update) {
+    const frl_learner *learner = &trainer->learner;
+    const frl_graph *g = learner->graph;
+    for (const frl_update *part = learner->updates; part < learner->updates + learner->update_count; part++) {
+        const frl_program_def *program = &g->programs[part->program.id];
+        for (int id = program->first_node; id < program->end_node; id++)
+            if (g->nodes[id].op == op && n-- == 0)
+                return frl_run_key(&g->nodes[id], program, update / part->every);
+    }
+    abort();
 }
 
 void probe_indices(frl_trainer *trainer, int run, int first_row, int rows, int filled, int32_t *indices) {

@@ -14,6 +14,10 @@ static const frl_setting rows[] = {
      .defaults = {{"sac redq tqc crossq cql", "auto"}},
      FROM(-LARGE, LARGE), .needed = {learns_temperature, "ent_coef", "unless ent_coef is auto"},
      .help = "The entropy that a learned temperature aims for. `auto` is minus the size of an action."},
+    {"ent_coef_learning_rate", &frl_type_schedule_or_null, FIELD(ent_coef_learning_rate),
+     .defaults = {{"sac redq tqc crossq cql", "null"}}, ABOVE(0, LARGE),
+     .needed = {learns_temperature, "ent_coef", "unless ent_coef is auto"},
+     .help = "A learned temperature's step size, where it differs from `learning_rate`."},
 };
 // clang-format on
 

@@ -1,0 +1,47 @@
+#include "core/algo/critics.h"
+
+frl_critics frl_critics_create(frl_learner *learner, int outputs, bool with_target) {
+    frl_graph *g = learner->graph;
+    const frl_settings *settings = &learner->settings;
+    frl_mlp_spec spec = {
+        .members = settings->n_critics,
+        .inputs = learner->spaces.observation_size + learner->spaces.action.size,
+        .hidden = settings->net_arch.critic,
+        .outputs = outputs,
+        .activation = settings->activation_fn,
+    };
+    frl_critics critics = {.online = frl_mlp_create(g, "critics", spec)};
+    if (with_target)
+        critics.target = frl_mlp_target(g, critics.online);
+    critics.adam = frl_adam_create(g, critics.online.params, FRL_ADAM_EPSILON, 0);
+    return critics;
+}
+
+frl_node frl_bellman_target(frl_graph *g, frl_batch batch, frl_node next_value) {
+    return frl_detach(g, frl_add(g, batch.reward, frl_mul(g, batch.discount, next_value)));
+}
+
+frl_node frl_bellman_loss(frl_learner *learner, frl_batch batch, frl_node q, frl_node target) {
+    frl_graph *g = learner->graph;
+    frl_node error = frl_sub(g, q, target);
+    frl_node mean_square = frl_replay_loss(learner, batch, frl_square(g, error), error);
+    return frl_scale(g, mean_square, 0.5 * frl_shape_of(g, q).members);
+}
+
+void frl_critics_improve(frl_learner *learner, const frl_critics *critics, frl_node loss, frl_node q) {
+    frl_graph *g = learner->graph;
+    const frl_settings *settings = &learner->settings;
+    frl_minimize(g, critics->adam, loss, frl_own_rate(learner, settings->qf_learning_rate));
+    if (settings->target_update_interval == 1)
+        frl_polyak(g, critics->target.params, critics->online.params, settings->tau);
+    frl_report(learner, "losses/qf_values", frl_mean(g, q));
+    frl_report(learner, "losses/qf_loss", loss);
+}
+
+void frl_critics_finish(frl_learner *learner, const frl_critics *critics) {
+    const frl_settings *settings = &learner->settings;
+    if (settings->target_update_interval == 1)
+        return;
+    frl_begin_update(learner, "targets", settings->target_update_interval);
+    frl_polyak(learner->graph, critics->target.params, critics->online.params, settings->tau);
+}

@@ -1,0 +1,25 @@
+// An ensemble of Q networks, which runs as one batched op, with its slow copy and its optimiser.
+#pragma once
+
+#include "core/algo/learner.h"
+
+typedef struct {
+    frl_mlp online; // "critics"
+    frl_mlp target; // only for algorithms that have a `tau`
+    frl_adam adam;
+} frl_critics;
+
+frl_critics frl_critics_create(frl_learner *learner, int outputs, bool with_target);
+
+// r + discount * next_value, which passes no gradient.
+frl_node frl_bellman_target(frl_graph *g, frl_batch batch, frl_node next_value);
+
+// Half the squared error, summed over the members and averaged over the batch.
+frl_node frl_bellman_loss(frl_learner *learner, frl_batch batch, frl_node q, frl_node target);
+
+// One step down the loss, which is reported with the mean of `q`.
+void frl_critics_improve(frl_learner *learner, const frl_critics *critics, frl_node loss, frl_node q);
+
+// With a target_update_interval of 1, frl_critics_improve moves the slow copy in the optimiser's own pass.
+// With a longer one, this adds the part of the update that does. Call it last.
+void frl_critics_finish(frl_learner *learner, const frl_critics *critics);
