@@ -66,7 +66,7 @@ bool frl_learner_build(frl_learner *learner, const frl_settings *settings, const
     if (algorithm->on_policy)
         learner->rollout = frl_rollout_declare(g, spaces, settings->n_envs, settings->n_steps);
     else
-        learner->replay = frl_replay_declare(g, spaces, settings->n_envs, settings->buffer_size);
+        learner->replay = frl_replay_declare(g, spaces, settings, frl_replay_size_for(settings->buffer_size));
     frl_acting_declare(learner);
     algorithm->build(learner);
     return frl_graph_ok(g, error);

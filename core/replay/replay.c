@@ -8,11 +8,15 @@ static int row_size(const frl_replay *replay) {
     return 2 * replay->observation_size + replay->action_size + 2;
 }
 
-frl_replay frl_replay_declare(frl_graph *g, const frl_spaces *spaces, int slots, int64_t capacity) {
-    frl_replay replay = {spaces->observation_size, spaces->action.size, slots,
-                         .steps = (int)(capacity / slots)};
+frl_replay_size frl_replay_size_for(int64_t buffer_size) {
+    return (frl_replay_size){buffer_size, buffer_size};
+}
+
+frl_replay frl_replay_declare(frl_graph *g, const frl_spaces *spaces, const frl_settings *settings,
+                              frl_replay_size size) {
+    frl_replay replay = {spaces->observation_size, spaces->action.size, .steps = (int)size.steps};
     replay.table =
-        frl_add_state(g, (frl_state_def){.rows = replay.steps * slots, .cols = row_size(&replay)}, "replay");
+        frl_add_state(g, (frl_state_def){.rows = replay.steps, .cols = row_size(&replay)}, "replay");
     replay.filled = frl_add_state(g, (frl_state_def){.dtype = FRL_I32, .cols = 1}, "replay.filled");
     return replay;
 }
@@ -43,8 +47,12 @@ void frl_replay_add(frl_replay *replay, frl_session *session, const frl_transiti
     row[row_size(replay) - 2] = transition->reward;
     row[row_size(replay) - 1] = transition->terminated ? 0 : 1;
 
-    int capacity = replay->steps * replay->slots;
+    int capacity = replay->steps;
     frl_upload_rows(session, replay->table, (int)(replay->added++ % capacity), 1, row);
-    if (transition->slot == replay->slots - 1 && replay->added <= capacity)
+    if (replay->added <= capacity)
         frl_upload(session, replay->filled, &(int32_t){(int32_t)replay->added});
+}
+
+void frl_replay_preload(frl_replay *replay, frl_session *session, const frl_transition *transition) {
+    frl_replay_add(replay, session, transition);
 }
