@@ -122,7 +122,7 @@ static int open_temporary(const char *path, char temporary[PATH_MAX]) {
             errno = ENAMETOOLONG;
             return -1;
         }
-        int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        int descriptor = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (descriptor >= 0 || errno != EEXIST)
             return descriptor;
     }
@@ -140,13 +140,26 @@ static void sync_directory_of(const char *path) {
     }
 }
 
-bool frl_file_replace(const char *path, const void *data, size_t size, frl_error *error) {
+int frl_file_unnamed(const char *folder, frl_error *error) {
+    char inside[PATH_MAX];
+    char temporary[PATH_MAX];
+    if (!frl_path_join(inside, sizeof inside, folder, "", error))
+        return -1;
+    int descriptor = open_temporary(inside, temporary);
+    if (descriptor < 0)
+        fail_on("write in", folder, error);
+    else
+        unlink(temporary);
+    return descriptor;
+}
+
+bool frl_file_replace_with(const char *path, bool (*fill)(void *context, int descriptor, frl_error *error),
+                           void *context, frl_error *error) {
     char temporary[PATH_MAX];
     int descriptor = open_temporary(path, temporary);
     if (descriptor < 0)
         return fail_on("write", path, error);
-    bool ok =
-        (frl_write_all(descriptor, data, size) && fsync(descriptor) == 0) || fail_on("write", path, error);
+    bool ok = fill(context, descriptor, error) && (fsync(descriptor) == 0 || fail_on("write", path, error));
     if (close(descriptor) != 0 && ok)
         ok = fail_on("write", path, error);
     if (ok && rename(temporary, path) != 0)
@@ -156,6 +169,21 @@ bool frl_file_replace(const char *path, const void *data, size_t size, frl_error
     else
         unlink(temporary);
     return ok;
+}
+
+typedef struct {
+    const char *path;
+    const void *data;
+    size_t size;
+} content;
+
+static bool write_content(void *context, int descriptor, frl_error *error) {
+    const content *file = context;
+    return frl_write_all(descriptor, file->data, file->size) || fail_on("write", file->path, error);
+}
+
+bool frl_file_replace(const char *path, const void *data, size_t size, frl_error *error) {
+    return frl_file_replace_with(path, write_content, &(content){path, data, size}, error);
 }
 
 static bool make_directory(const char *path, unsigned mode) {

@@ -11,6 +11,13 @@ bool frl_file_read(const char *path, size_t max_bytes, frl_buffer *out, frl_erro
 // Writes a temporary file, syncs it and renames it, so that a reader sees the old content or the new.
 bool frl_file_replace(const char *path, const void *data, size_t size, frl_error *error);
 
+// The same for a file that `fill` writes to a descriptor.
+bool frl_file_replace_with(const char *path, bool (*fill)(void *context, int descriptor, frl_error *error),
+                           void *context, frl_error *error);
+
+// A file in the folder that has no name, and so goes with its descriptor. -1 on failure.
+int frl_file_unnamed(const char *folder, frl_error *error);
+
 // Writes all of the bytes to a descriptor. False, with errno set, if it cannot.
 bool frl_write_all(int descriptor, const void *data, size_t size);
 

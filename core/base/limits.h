@@ -45,6 +45,13 @@
 #define FRL_MAX_LOG_LINE_BYTES 8192
 #define FRL_RUN_BUFFER_BYTES (64 << 10) // metrics held in memory between flushes
 
+// Datasets.
+#define FRL_MAX_DATASET_STEPS 2000000000
+#define FRL_MAX_DATASET_BYTES (1LL << 40) // as fastrl's own file
+#define FRL_MAX_DATASET_PARTS 256         // arrays in a Dict or Tuple observation
+#define FRL_MAX_DATASET_NESTING 8         // of such an observation
+#define FRL_MAX_MINARI_METADATA_BYTES (64 << 20)
+
 // Command lines.
 #define FRL_MAX_FLAGS 64            // in one table
 #define FRL_MAX_FLAG_VALUES 256     // operands, or uses of one flag
@@ -84,6 +91,9 @@
 #define FRL_ACTOR_EXIT_SECONDS 2.0           // between the end of an actor's stream and SIGKILL
 #define FRL_MAX_LIST_PAGE_JOBS 500
 #define FRL_MAX_FILE_PIECE_BYTES (1 << 20)
+#define FRL_MAX_UPLOAD_BYTES FRL_MAX_DATASET_BYTES
+#define FRL_MAX_UPLOADS 256           // held at once
+#define FRL_UPLOAD_IDLE_SECONDS 600.0 // after which one that nothing has used is dropped
 #define FRL_MAX_RUN_FILES 64
 #define FRL_MAX_METRIC_NAMES 256 // in one request
 

@@ -22,6 +22,10 @@ static const struct {
     [FRL_STORED_U8] = {"U8", 1},
 };
 
+const char *frl_stored_type_name(frl_stored_type type) {
+    return types[type].name;
+}
+
 size_t frl_stored_count(const frl_stored_tensor *tensor) {
     size_t count = 1;
     for (int axis = 0; axis < tensor->rank; axis++)
@@ -43,18 +47,22 @@ static bool add_metadata(json_t *header, const frl_stored_text *metadata, int co
     return ok;
 }
 
-// Describes the tensor in the header and appends its data to the body.
-static bool add_tensor(json_t *header, frl_buffer *body, const frl_stored_tensor *tensor) {
+static bool describe_tensor(json_t *header, const frl_stored_tensor *tensor, size_t begin) {
     assert(tensor->rank <= FRL_MAX_STORED_RANK && !json_object_get(header, tensor->name));
     json_t *shape = json_array();
     bool ok = true;
     for (int axis = 0; axis < tensor->rank; axis++)
         ok = json_array_append_new(shape, json_integer(tensor->shape[axis])) == 0 && ok;
-    json_int_t begin = (json_int_t)body->size;
-    frl_buffer_append(body, tensor->data, frl_stored_bytes(tensor));
+    size_t end = begin + frl_stored_bytes(tensor);
     json_t *entry = json_pack("{s:s, s:o, s:[I,I]}", "dtype", types[tensor->type].name, "shape", shape,
-                              "data_offsets", begin, (json_int_t)body->size);
-    return json_object_set_new(header, tensor->name, entry) == 0 && ok && !body->failed;
+                              "data_offsets", (json_int_t)begin, (json_int_t)end);
+    return json_object_set_new(header, tensor->name, entry) == 0 && ok;
+}
+
+static bool add_tensor(json_t *header, frl_buffer *body, const frl_stored_tensor *tensor) {
+    size_t begin = body->size;
+    frl_buffer_append(body, tensor->data, frl_stored_bytes(tensor));
+    return describe_tensor(header, tensor, begin) && !body->failed;
 }
 
 static bool append_file(const json_t *header, const frl_buffer *body, frl_buffer *out) {
@@ -89,6 +97,24 @@ bool frl_safetensors_write(const frl_stored_tensor *tensors, int tensor_count,
     frl_buffer_free(&body);
     return ok ||
            frl_fail(error, FRL_NO_MEMORY, "cannot write safetensors: out of memory, or text is not UTF-8");
+}
+
+bool frl_safetensors_write_header(const frl_stored_tensor *tensors, int tensor_count,
+                                  const frl_stored_text *metadata, int metadata_count, char *out, size_t size,
+                                  frl_error *error) {
+    json_t *header = json_object();
+    bool ok = header && add_metadata(header, metadata, metadata_count);
+    size_t begin = 0;
+    for (int i = 0; ok && i < tensor_count; begin += frl_stored_bytes(&tensors[i++]))
+        ok = describe_tensor(header, &tensors[i], begin);
+
+    uint64_t room = size - LENGTH_BYTES;
+    memcpy(out, &room, LENGTH_BYTES);
+    memset(out + LENGTH_BYTES, ' ', room);
+    size_t text_bytes = ok ? json_dumpb(header, out + LENGTH_BYTES, room, JSON_COMPACT) : 0;
+    assert(text_bytes <= room);
+    json_decref(header);
+    return text_bytes > 0 || frl_fail(error, FRL_NO_MEMORY, "cannot write safetensors: out of memory");
 }
 
 // Reading.

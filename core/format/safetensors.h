@@ -22,6 +22,7 @@ typedef struct {
     const char *value;
 } frl_stored_text;
 
+const char *frl_stored_type_name(frl_stored_type type);
 size_t frl_stored_count(const frl_stored_tensor *tensor); // elements
 size_t frl_stored_bytes(const frl_stored_tensor *tensor);
 
@@ -30,6 +31,12 @@ size_t frl_stored_bytes(const frl_stored_tensor *tensor);
 bool frl_safetensors_write(const frl_stored_tensor *tensors, int tensor_count,
                            const frl_stored_text *metadata, int metadata_count, frl_buffer *out,
                            frl_error *error);
+
+// For a file too large for memory: fills exactly `size` bytes with the start of one whose tensors follow in
+// the order given. Their data is not read.
+bool frl_safetensors_write_header(const frl_stored_tensor *tensors, int tensor_count,
+                                  const frl_stored_text *metadata, int metadata_count, char *out, size_t size,
+                                  frl_error *error);
 
 typedef struct frl_safetensors frl_safetensors;
 

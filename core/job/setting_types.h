@@ -19,6 +19,7 @@ extern const frl_setting_type frl_type_layers;
 extern const frl_setting_type frl_type_net_arch;
 extern const frl_setting_type frl_type_normalize;
 extern const frl_setting_type frl_type_text;
+extern const frl_setting_type frl_type_path; // or null, which leaves it empty
 extern const frl_setting_type frl_type_word; // kept as an enum or as text; with one word, not at all
 extern const frl_setting_type frl_type_algorithm;
 extern const frl_setting_type frl_type_preset;

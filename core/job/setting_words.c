@@ -137,6 +137,16 @@ static bool parse_text(const frl_setting *row, const frl_yaml *node, frl_setting
     return true;
 }
 
+static bool parse_path(const frl_setting *row, const frl_yaml *node, frl_settings *settings,
+                       frl_error *error) {
+    memset(FRL_SETTING_FIELD(char, row, settings), 0, row->size);
+    return node->kind == FRL_YAML_NULL || parse_text(row, node, settings, error);
+}
+
+static json_t *path_to_json(const frl_setting *row, const frl_settings *settings) {
+    return *FRL_SETTING_FIELD(const char, row, settings) ? text_to_json(row, settings) : json_null();
+}
+
 static bool parse_bool(const frl_setting *row, const frl_yaml *node, frl_settings *settings,
                        frl_error *error) {
     return frl_yaml_bool(node, FRL_SETTING_FIELD(bool, row, settings)) ||
@@ -166,6 +176,7 @@ const frl_setting_type frl_type_algorithm = {parse_word, text_to_json, "WORDS", 
 const frl_setting_type frl_type_preset = {parse_preset, NULL, "WORDS", false};
 const frl_setting_type frl_type_text = {parse_text, text_to_json, "a line of UTF-8 text up to 255 bytes",
                                         false};
+const frl_setting_type frl_type_path = {parse_path, path_to_json, "a path in UTF-8, or null", false};
 const frl_setting_type frl_type_bool = {parse_bool, bool_to_json, "true or false", false};
 const frl_setting_type frl_type_normalize = {parse_normalize, NULL, "true, false or a mapping of its parts",
                                              true};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/base/limits.h"
+#include "core/format/dataset.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -73,6 +74,12 @@ typedef struct {
     int n_critics;
     frl_schedule qf_learning_rate, ent_coef_learning_rate; // zero for null
     int policy_delay;                                      // critic updates per update of the actor
+
+    // Datasets.
+    struct {
+        char source[FRL_MAX_PATH_BYTES]; // as the client found it; empty if the job has none
+        frl_dataset_summary summary;     // no setting: whoever opens the dataset fills it in
+    } dataset;
 
     // How the job runs.
     char device[FRL_MAX_NAME_BYTES];

@@ -96,6 +96,11 @@ bool frl_draft_finish(frl_draft *draft, frl_error *error) {
             "actors (%d) is more than n_envs (%d), and each actor needs an env; lower actors or "
             "raise n_envs",
             s->actors, s->n_envs);
+    if (draft->algorithm->offline && !s->dataset.source[0])
+        return fail_between(draft, "algo", "dataset", error,
+                            "%s learns from a dataset, and the job has none; give --set dataset=PATH, or "
+                            "`dataset: PATH` in a job file",
+                            s->algo);
     if (s->threads > 1 && strcmp(s->device, "reference") == 0)
         return fail_between(draft, "threads", "device", error,
                             "the reference device has one thread; remove threads, or change device");

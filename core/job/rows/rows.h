@@ -20,5 +20,6 @@ extern const frl_setting_rows frl_on_policy_rows;
 extern const frl_setting_rows frl_off_policy_rows;
 extern const frl_setting_rows frl_soft_rows;
 extern const frl_setting_rows frl_replay_rows;
+extern const frl_setting_rows frl_dataset_rows;
 extern const frl_setting_rows frl_env_rows;
 extern const frl_setting_rows frl_running_rows;

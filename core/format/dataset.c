@@ -1,0 +1,216 @@
+// Reads a dataset file through a mapping.
+#include "core/base/file.h"
+#include "core/format/dataset_layout.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { RESIDENT_BYTES = 4 << 20 };
+
+struct frl_dataset {
+    void *mapping;
+    size_t bytes;
+    frl_dataset_summary summary;
+    const void *arrays[FRL_DATASET_ARRAYS];
+};
+
+frl_stored_tensor frl_dataset_array(const frl_dataset_summary *summary, int array) {
+    int64_t steps = summary->steps;
+    int64_t episodes = summary->episodes;
+    const frl_stored_tensor arrays[FRL_DATASET_ARRAYS] = {
+        {"observations", FRL_STORED_F32, 2, {steps + episodes, summary->observation_size}, NULL},
+        {"actions", FRL_STORED_F32, 2, {steps, summary->action_size}, NULL},
+        {"rewards", FRL_STORED_F32, 1, {steps}, NULL},
+        {"episode_lengths", FRL_STORED_I32, 1, {episodes}, NULL},
+        {"episode_terminated", FRL_STORED_U8, 1, {episodes}, NULL},
+    };
+    return arrays[array];
+}
+
+const char *frl_dataset_action_word(frl_dataset_actions kind) {
+    static const char *const words[] = {"unstated", "continuous", "discrete"};
+    return words[kind];
+}
+
+static bool read_metadata(const frl_safetensors *file, frl_dataset_summary *summary, frl_error *error) {
+    const char *format = frl_safetensors_metadata(file, "format");
+    if (!format || strcmp(format, FRL_DATASET_FORMAT) != 0)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "it is a safetensors file, but not a dataset: its metadata `format` is \"%.50s\", "
+                        "not \"" FRL_DATASET_FORMAT "\"",
+                        format ? format : "");
+    const char *version = frl_safetensors_metadata(file, "format_version");
+    if (!version || strcmp(version, FRL_DATASET_VERSION) != 0)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "it has format version \"%.20s\", and fastrl " FRL_VERSION
+                        " reads version " FRL_DATASET_VERSION "; upgrade fastrl if the file is newer",
+                        version ? version : "");
+    const char *kind = frl_safetensors_metadata(file, "action_kind");
+    for (int i = FRL_DATASET_UNSTATED; kind && i <= FRL_DATASET_DISCRETE; i++) {
+        summary->action_kind = (frl_dataset_actions)i;
+        if (strcmp(kind, frl_dataset_action_word(summary->action_kind)) == 0)
+            return true;
+    }
+    return !kind ||
+           frl_fail(error, FRL_BAD_INPUT,
+                    "its metadata `action_kind` must be continuous, discrete or unstated, not \"%.50s\"",
+                    kind);
+}
+
+static bool find_arrays(const frl_safetensors *file, const frl_stored_tensor **found, frl_error *error) {
+    for (int i = 0; i < FRL_DATASET_ARRAYS; i++) {
+        frl_stored_tensor wanted = frl_dataset_array(&(frl_dataset_summary){0}, i);
+        if (!(found[i] = frl_safetensors_find(file, wanted.name)))
+            return frl_fail(error, FRL_BAD_INPUT, "the field `%s` is missing", wanted.name);
+        if (found[i]->type != wanted.type || found[i]->rank != wanted.rank)
+            return frl_fail(error, FRL_BAD_INPUT, "`%s` must be a %d-dimensional array of %s", wanted.name,
+                            wanted.rank, frl_stored_type_name(wanted.type));
+        if (wanted.type != FRL_STORED_U8 && (uintptr_t)found[i]->data % sizeof(float) != 0)
+            return frl_fail(error, FRL_BAD_INPUT,
+                            "`%s` is not aligned in the file; save it again with the safetensors package",
+                            wanted.name);
+    }
+    return true;
+}
+
+static bool read_width(const frl_stored_tensor *array, int limit, int *width, frl_error *error) {
+    *width = (int)FRL_MIN(array->shape[1], limit);
+    return (array->shape[1] >= 1 && array->shape[1] <= limit) ||
+           frl_fail(error, FRL_BAD_INPUT, "`%s` has %" PRId64 " numbers in a row, and must have from 1 to %d",
+                    array->name, array->shape[1], limit);
+}
+
+static bool count_steps(frl_dataset *dataset, frl_error *error) {
+    frl_dataset_summary *summary = &dataset->summary;
+    const int32_t *lengths = dataset->arrays[FRL_DATASET_LENGTHS];
+    const uint8_t *terminated = dataset->arrays[FRL_DATASET_TERMINATED];
+    for (int64_t i = 0; i < summary->episodes; i++) {
+        if (lengths[i] < 1)
+            return frl_fail(error, FRL_BAD_INPUT,
+                            "episode %" PRId64 ": `episode_lengths` is %d, and must be at least 1", i,
+                            (int)lengths[i]);
+        if (terminated[i] > 1)
+            return frl_fail(error, FRL_BAD_INPUT,
+                            "episode %" PRId64 ": `episode_terminated` is %d, and must be 0 or 1", i,
+                            terminated[i]);
+        if ((summary->steps += lengths[i]) > FRL_MAX_DATASET_STEPS)
+            return frl_fail(error, FRL_BAD_INPUT, "it has more than the limit of %d steps",
+                            FRL_MAX_DATASET_STEPS);
+    }
+    return summary->steps > 0 || frl_fail(error, FRL_BAD_INPUT, "it is empty: it has no episodes");
+}
+
+static bool check_rows(const frl_dataset_summary *summary, const frl_stored_tensor **found, int array,
+                       frl_error *error) {
+    frl_stored_tensor wanted = frl_dataset_array(summary, array);
+    return found[array]->shape[0] == wanted.shape[0] ||
+           frl_fail(error, FRL_BAD_INPUT,
+                    "`%s` has %" PRId64 " rows, and `episode_lengths` calls for %" PRId64, wanted.name,
+                    found[array]->shape[0], wanted.shape[0]);
+}
+
+static bool read_layout(frl_dataset *dataset, const frl_safetensors *file, frl_error *error) {
+    frl_dataset_summary *summary = &dataset->summary;
+    const frl_stored_tensor *found[FRL_DATASET_ARRAYS];
+    if (!read_metadata(file, summary, error) || !find_arrays(file, found, error))
+        return false;
+    for (int i = 0; i < FRL_DATASET_ARRAYS; i++)
+        dataset->arrays[i] = found[i]->data;
+    summary->episodes = found[FRL_DATASET_LENGTHS]->shape[0];
+    return check_rows(summary, found, FRL_DATASET_TERMINATED, error) && count_steps(dataset, error) &&
+           read_width(found[FRL_DATASET_OBSERVATIONS], FRL_MAX_OBSERVATION_SIZE, &summary->observation_size,
+                      error) &&
+           read_width(found[FRL_DATASET_ACTIONS], FRL_MAX_ACTION_SIZE, &summary->action_size, error) &&
+           check_rows(summary, found, FRL_DATASET_OBSERVATIONS, error) &&
+           check_rows(summary, found, FRL_DATASET_ACTIONS, error) &&
+           check_rows(summary, found, FRL_DATASET_REWARDS, error);
+}
+
+static bool map_file(frl_dataset *dataset, int descriptor, frl_error *error) {
+    struct stat status;
+    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode))
+        return frl_fail(error, FRL_BAD_INPUT, "it is not a regular file");
+    if (status.st_size == 0)
+        return frl_fail(error, FRL_BAD_INPUT, "the file is empty");
+    if (status.st_size > FRL_MAX_DATASET_BYTES)
+        return frl_fail(error, FRL_BAD_INPUT, "it is larger than the limit of %lld GiB",
+                        FRL_MAX_DATASET_BYTES >> 30);
+    void *mapping = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, descriptor, 0);
+    if (mapping == MAP_FAILED)
+        return frl_fail(error, FRL_IO_FAILED, "cannot map it into memory: %s", frl_errno_text(errno));
+    dataset->mapping = mapping;
+    dataset->bytes = (size_t)status.st_size;
+    return true;
+}
+
+frl_dataset *frl_dataset_open_descriptor(int descriptor, frl_error *error) {
+    frl_dataset *dataset = calloc(1, sizeof *dataset);
+    if (!dataset) {
+        frl_error_set(error, FRL_NO_MEMORY, "out of memory while opening a dataset");
+        return NULL;
+    }
+    frl_safetensors *file = map_file(dataset, descriptor, error)
+                                ? frl_safetensors_open(dataset->mapping, dataset->bytes, error)
+                                : NULL;
+    bool ok = file && read_layout(dataset, file, error);
+    frl_safetensors_close(file);
+    if (ok)
+        return dataset;
+    frl_dataset_close(dataset);
+    return NULL;
+}
+
+frl_dataset *frl_dataset_open(const char *path, frl_error *error) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) {
+        frl_error_set(error, errno == ENOENT ? FRL_NOT_FOUND : FRL_BAD_INPUT, "cannot read it: %s",
+                      frl_errno_text(errno));
+        return NULL;
+    }
+    frl_dataset *dataset = frl_dataset_open_descriptor(descriptor, error);
+    close(descriptor);
+    return dataset;
+}
+
+void frl_dataset_close(frl_dataset *dataset) {
+    if (dataset && dataset->mapping)
+        munmap(dataset->mapping, dataset->bytes);
+    free(dataset);
+}
+
+const frl_dataset_summary *frl_dataset_summarize(const frl_dataset *dataset) {
+    return &dataset->summary;
+}
+
+bool frl_dataset_next(const frl_dataset *dataset, frl_dataset_episode *episode) {
+    const frl_dataset_summary *summary = &dataset->summary;
+    int64_t index = episode->steps ? episode->index + 1 : 0;
+    int64_t first = episode->first_step + episode->steps;
+
+    // The pages stay in the system's cache, and come back by themselves if they are read again.
+    int64_t step_bytes = (summary->observation_size + summary->action_size + 1) * (int64_t)sizeof(float);
+    if (index == summary->episodes ||
+        first * step_bytes / RESIDENT_BYTES != episode->first_step * step_bytes / RESIDENT_BYTES)
+        madvise(dataset->mapping, dataset->bytes, MADV_DONTNEED);
+    if (index == summary->episodes)
+        return false;
+
+    const void *const *arrays = dataset->arrays;
+    *episode = (frl_dataset_episode){
+        .index = index,
+        .first_step = first,
+        .steps = ((const int32_t *)arrays[FRL_DATASET_LENGTHS])[index],
+        .observations =
+            (const float *)arrays[FRL_DATASET_OBSERVATIONS] + (first + index) * summary->observation_size,
+        .actions = (const float *)arrays[FRL_DATASET_ACTIONS] + first * summary->action_size,
+        .rewards = (const float *)arrays[FRL_DATASET_REWARDS] + first,
+        .terminated = ((const uint8_t *)arrays[FRL_DATASET_TERMINATED])[index],
+    };
+    return true;
+}
