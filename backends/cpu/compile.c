@@ -25,6 +25,8 @@ static frl_cpu_work *const work_for[FRL_OP_COUNT] = {
     [FRL_OP_LINEAR_GRAD] = frl_cpu_linear_gradient,
     [FRL_OP_READ_GRAD] = frl_cpu_state_gradient,
     [FRL_OP_ADAM] = frl_cpu_adam,
+    [FRL_OP_RMSPROP] = frl_cpu_rmsprop,
+    [FRL_OP_STOP_IF] = frl_cpu_stop_if,
     [FRL_OP_POLYAK] = frl_cpu_polyak,
 };
 
@@ -88,7 +90,7 @@ static void describe_steps(compiler *c) {
         if (step->def.op == FRL_OP_SUM_ROWS)
             described->shared = reserve(c, (ptrdiff_t)step->def.shape.members *
                                                FRL_ROUND_UP(step->def.shape.cols, FRL_LINE_FLOATS));
-        if (step->def.op == FRL_OP_ADAM)
+        if (frl_op_is(step->def.op, FRL_IS_OPTIMIZER))
             described->shared = reserve(c, 1);
     }
 }
@@ -149,7 +151,7 @@ static void add_tasks(compiler *c) {
     for (int s = c->plan.first_varying; s < c->plan.step_count; s++) {
         const frl_node_def *def = &c->plan.steps[s].def;
         end_phase_on_conflict(c, def);
-        if (def->op == FRL_OP_ADAM && def->values[FRL_MAX_NORM] > 0) {
+        if (frl_op_is(def->op, FRL_IS_OPTIMIZER) && def->values[FRL_MAX_NORM] > 0) {
             add_task(c, frl_cpu_gradient_norm, s);
             end_phase(c);
         }

@@ -74,6 +74,7 @@ typedef struct {
     void (*reduce)(const frl_reduction *reduction);
     void (*sum_rows)(float *sums, const float *x, int rows, int cols, bool accumulate);
     void (*splat)(float *out, const float *values, int count); // each value into every lane of a vector
+    void (*scan_back)(float *sums, const float *decays, int count, int stride); // on plain arrays
     void (*noise)(frl_op op, float *out, const float *keys, int blocks, int cols);
 
     // Adds up the parts, and returns the sum of the squares.
@@ -81,5 +82,8 @@ typedef struct {
     // Adds up the parts, steps the weights, and moves `targets` towards them unless it is NULL.
     void (*adam)(float *weights, float *means, float *squares, float *targets, const frl_gradient_span *span,
                  const frl_adam_factors *factors);
+    // The same with no first moment, no bias corrections and no targets.
+    void (*rmsprop)(float *weights, float *squares, const frl_gradient_span *span,
+                    const frl_adam_factors *factors);
     void (*polyak)(float *targets, const float *sources, size_t count, float tau);
 } frl_kernels;

@@ -25,11 +25,16 @@ static frl_cpu_slice slice_of(const frl_cpu_session *session, int index) {
 }
 
 static void run_phase(void *context, int phase, int index) {
-    frl_cpu_slice slice = slice_of(context, index);
+    frl_cpu_session *session = context;
+    frl_cpu_slice slice = slice_of(session, index);
+    bool stopped = false;
+    slice.stopped = &stopped;
     const frl_cpu_task *end = slice.program->tasks + slice.program->phase_starts[phase + 1];
-    for (const frl_cpu_task *task = slice.program->tasks + slice.program->phase_starts[phase]; task < end;
-         task++)
+    for (const frl_cpu_task *task = slice.program->tasks + slice.program->phase_starts[phase];
+         task < end && !stopped; task++)
         task->work(&slice, task->step);
+    if (stopped && index == 0) // every slice has the same copy of the condition
+        session->stopped = true;
 }
 
 void frl_cpu_run(frl_session *session, frl_program program, int first_row, int rows) {
@@ -39,6 +44,7 @@ void frl_cpu_run(frl_session *session, frl_program program, int first_row, int r
     cpu->program = compiled;
     cpu->first_row = first_row;
     cpu->rows = rows;
+    cpu->stopped = false;
 
     uint64_t mode = 0;
     if (cpu->options.training) {
@@ -46,7 +52,7 @@ void frl_cpu_run(frl_session *session, frl_program program, int first_row, int r
         frl_set_fpu_mode(mode | FRL_FLUSH_DENORMALS);
     }
     int threads = cpu->options.budget ? frl_core_share(cpu->options.budget) : cpu->options.threads;
-    for (int phase = 1; phase < compiled->phase_count; phase++) {
+    for (int phase = 1; phase < compiled->phase_count && !cpu->stopped; phase++) {
         if (cpu->pool)
             frl_pool_run(cpu->pool, phase, threads);
         else

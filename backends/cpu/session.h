@@ -51,6 +51,7 @@ typedef struct {
     int index;
     int first_row; // within the run
     int rows, blocks;
+    bool *stopped; // set by a step that ends the run
 } frl_cpu_slice;
 
 typedef void frl_cpu_work(const frl_cpu_slice *slice, const frl_cpu_step *step);
@@ -82,6 +83,7 @@ struct frl_cpu_session {
     // The run in progress.
     const frl_cpu_program *program;
     int first_row, rows;
+    bool stopped;
 };
 
 bool frl_cpu_compile(frl_cpu_session *session, frl_program program, frl_error *error);

@@ -9,11 +9,11 @@ frl_cpu_work frl_cpu_sum_own_rows, frl_cpu_sum_slices;
 
 // steps_storage.c
 frl_cpu_work frl_cpu_draw, frl_cpu_noise, frl_cpu_read_state, frl_cpu_gather, frl_cpu_store, frl_cpu_scatter;
-frl_cpu_work frl_cpu_scan_back;
+frl_cpu_work frl_cpu_scan_back, frl_cpu_stop_if;
 
 // steps_weights.c
 frl_cpu_work frl_cpu_product, frl_cpu_linear_gradient, frl_cpu_state_gradient;
-frl_cpu_work frl_cpu_gradient_norm, frl_cpu_adam, frl_cpu_polyak;
+frl_cpu_work frl_cpu_gradient_norm, frl_cpu_adam, frl_cpu_rmsprop, frl_cpu_polyak;
 
 // The blocks that an element-wise pass takes at a time: few enough to keep its temporaries in cache.
 static inline int frl_cpu_pass_blocks(int cols) {

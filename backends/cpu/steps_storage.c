@@ -112,9 +112,10 @@ void frl_cpu_scatter(const frl_cpu_slice *slice, const frl_cpu_step *step) {
 void frl_cpu_scan_back(const frl_cpu_slice *slice, const frl_cpu_step *step) {
     if (slice->index != 0)
         return;
-    float *sums = frl_cpu_state_of(slice, step, 0)->data;
-    const float *decays = frl_cpu_state_of(slice, step, 1)->data;
-    int stride = step->step->def.count;
-    for (int i = table_of(slice, step)->rows - stride - 1; i >= 0; i--)
-        sums[i] += decays[i] * sums[i + stride];
+    slice->kernels->scan_back(frl_cpu_state_of(slice, step, 0)->data, frl_cpu_state_of(slice, step, 1)->data,
+                              table_of(slice, step)->rows, step->step->def.count);
+}
+
+void frl_cpu_stop_if(const frl_cpu_slice *slice, const frl_cpu_step *step) {
+    *slice->stopped = *frl_cpu_at(slice, &step->in[0], 0, 0) != 0;
 }

@@ -119,22 +119,33 @@ void frl_cpu_gradient_norm(const frl_cpu_slice *slice, const frl_cpu_step *step)
     slice->arena[step->shared] = squares;
 }
 
+static bool clips(const frl_cpu_step *step) {
+    return step->step->def.values[FRL_MAX_NORM] > 0;
+}
+
 static double clipping_factor(const frl_cpu_slice *slice, const frl_cpu_step *step) {
+    if (!clips(step))
+        return 1;
     double squares = 0;
     for (int other = 0; other < slice->session->options.threads; other++)
         squares += slice->program->arenas[other][step->shared];
     return fmin(1, step->step->def.values[FRL_MAX_NORM] / (sqrt(squares) + 1e-6));
 }
 
+// Finding the norm has already added up the slices' gradients.
+static frl_gradient_span span_of(const frl_cpu_step *step, const frl_cpu_state *param, const share *s) {
+    return clips(step) ? (frl_gradient_span){&param->gradient, 1, s->begin, s->end}
+                       : (frl_gradient_span){param->partial, s->session->options.threads, s->begin, s->end};
+}
+
 void frl_cpu_adam(const frl_cpu_slice *slice, const frl_cpu_step *step) {
     const frl_node_def *def = &step->step->def;
-    bool clipped = def->values[FRL_MAX_NORM] > 0;
     double rate = *frl_cpu_at(slice, &step->in[0], 0, 0);
     double number = *frl_cpu_at(slice, &step->in[1], 0, 0);
     double beta1 = def->values[FRL_BETA1];
     double beta2 = def->values[FRL_BETA2];
     frl_adam_factors factors = {
-        .gradient_scale = clipped ? (float)clipping_factor(slice, step) : 1,
+        .gradient_scale = (float)clipping_factor(slice, step),
         .beta1 = (float)beta1,
         .one_minus_beta1 = (float)(1 - beta1),
         .beta2 = (float)beta2,
@@ -146,14 +157,29 @@ void frl_cpu_adam(const frl_cpu_slice *slice, const frl_cpu_step *step) {
     };
     for (share s = share_of(slice, def); next_part(&s);) {
         const frl_cpu_state *param = frl_cpu_state_of(slice, step, FRL_ADAM_PARAMS) + s.param;
-        frl_gradient_span span = {clipped ? &param->gradient : param->partial,
-                                  clipped ? 1 : s.session->options.threads, s.begin, s.end};
+        frl_gradient_span span = span_of(step, param, &s);
         float *targets = def->states[FRL_ADAM_TARGETS].id
                              ? frl_cpu_state_of(slice, step, FRL_ADAM_TARGETS)[s.param].data
                              : NULL;
         slice->kernels->adam(param->data, frl_cpu_state_of(slice, step, FRL_ADAM_MEANS)[s.param].data,
                              frl_cpu_state_of(slice, step, FRL_ADAM_SQUARES)[s.param].data, targets, &span,
                              &factors);
+    }
+}
+
+void frl_cpu_rmsprop(const frl_cpu_slice *slice, const frl_cpu_step *step) {
+    const frl_node_def *def = &step->step->def;
+    frl_adam_factors factors = {
+        .gradient_scale = (float)clipping_factor(slice, step),
+        .beta2 = (float)def->values[FRL_BETA2],
+        .one_minus_beta2 = (float)(1 - def->values[FRL_BETA2]),
+        .step_size = *frl_cpu_at(slice, &step->in[0], 0, 0),
+        .epsilon = (float)def->values[FRL_EPSILON],
+    };
+    for (share s = share_of(slice, def); next_part(&s);) {
+        const frl_cpu_state *param = frl_cpu_state_of(slice, step, 0) + s.param;
+        frl_gradient_span span = span_of(step, param, &s);
+        slice->kernels->rmsprop(param->data, frl_cpu_state_of(slice, step, 1)[s.param].data, &span, &factors);
     }
 }
 

@@ -94,6 +94,23 @@ static void adam(frl_reference_session *s, const frl_node_def *def) {
     }
 }
 
+static void rmsprop(frl_reference_session *s, const frl_node_def *def) {
+    double rate = s->values[def->inputs[0].id][0];
+    double decay = def->values[FRL_BETA2];
+    double clip = clipping_factor(s, def);
+    for (int p = 0; p < def->count; p++) {
+        frl_state param = frl_state_after(def->states[0], p);
+        float *weights = floats(s, param, 0);
+        float *squares = floats(s, def->states[1], p);
+        for (size_t i = 0; i < items(s, param); i++) {
+            double gradient = clip * s->gradients[param.id][i];
+            double square = decay * squares[i] + (1 - decay) * gradient * gradient;
+            weights[i] = (float)(weights[i] - rate * gradient / (sqrt(square) + def->values[FRL_EPSILON]));
+            squares[i] = (float)square;
+        }
+    }
+}
+
 static void polyak(frl_reference_session *s, const frl_node_def *def) {
     double tau = def->values[FRL_TAU];
     for (int p = 0; p < def->count; p++) {
@@ -110,6 +127,8 @@ void frl_reference_effect(frl_reference_session *s, const frl_node_def *def) {
     case FRL_OP_LINEAR_GRAD: linear_gradient(s, def); break;
     case FRL_OP_READ_GRAD: read_gradient(s, def); break;
     case FRL_OP_ADAM: adam(s, def); break;
+    case FRL_OP_RMSPROP: rmsprop(s, def); break;
+    case FRL_OP_STOP_IF: break; // the run itself looks at it
     case FRL_OP_POLYAK: polyak(s, def); break;
     default: store(s, def); break;
     }

@@ -63,6 +63,8 @@ static void run(frl_session *session, frl_program program, int first_row, int ro
     s->rows = rows;
     assert(rows >= 1 && rows <= s->program->max_rows);
     for (int id = s->program->first_node; id < s->program->end_node; id++) {
+        if (g->nodes[id].op == FRL_OP_STOP_IF && s->values[g->nodes[id].inputs[0].id][0] != 0)
+            break;
         if (frl_op_is(g->nodes[id].op, FRL_IS_EFFECT))
             frl_reference_effect(s, &g->nodes[id]);
         else

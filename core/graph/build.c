@@ -140,6 +140,10 @@ void frl_scan_back(frl_graph *g, frl_state sums, frl_state decays, int stride) {
     frl_emit(g, (frl_node_def){FRL_OP_SCAN_BACK, .states = {sums, decays}, .count = stride});
 }
 
+void frl_stop_if(frl_graph *g, frl_node condition) {
+    frl_unary(g, FRL_OP_STOP_IF, condition);
+}
+
 void frl_polyak(frl_graph *g, frl_params targets, frl_params sources, double tau) {
     frl_emit(g, (frl_node_def){FRL_OP_POLYAK, .states = {targets.first, sources.first},
                                .count = sources.count, .values[FRL_TAU] = tau});

@@ -71,4 +71,5 @@ frl_node frl_gather(frl_graph *g, frl_state table, frl_node index, int first, in
 void frl_store(frl_graph *g, frl_state state, frl_node x);
 void frl_scatter(frl_graph *g, frl_state table, frl_node x);
 void frl_scan_back(frl_graph *g, frl_state sums, frl_state decays, int stride);
+void frl_stop_if(frl_graph *g, frl_node condition); // ends the run there, unless the condition is 0
 void frl_polyak(frl_graph *g, frl_params targets, frl_params sources, double tau);

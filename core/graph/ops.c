@@ -32,7 +32,9 @@ static const frl_op_info ops[FRL_OP_COUNT] = {
     [FRL_OP_SCAN_BACK] = {"scan_back", 0, 2, FRL_IS_EFFECT | FRL_CROSSES_ROWS},
     [FRL_OP_LINEAR_GRAD] = {"linear_grad", 2, 2, FRL_IS_EFFECT},
     [FRL_OP_READ_GRAD] = {"read_grad", 1, 1, FRL_IS_EFFECT},
-    [FRL_OP_ADAM] = {"adam", 2, 3, FRL_IS_EFFECT | FRL_CROSSES_ROWS},
+    [FRL_OP_ADAM] = {"adam", 2, 3, FRL_IS_EFFECT | FRL_CROSSES_ROWS | FRL_IS_OPTIMIZER},
+    [FRL_OP_RMSPROP] = {"rmsprop", 1, 2, FRL_IS_EFFECT | FRL_CROSSES_ROWS | FRL_IS_OPTIMIZER},
+    [FRL_OP_STOP_IF] = {"stop_if", 1, 0, FRL_IS_EFFECT},
     [FRL_OP_POLYAK] = {"polyak", 0, 2, FRL_IS_EFFECT | FRL_CROSSES_ROWS},
     FRL_ELEMENTWISE_OPS(X)};
 #undef X
@@ -60,14 +62,15 @@ typedef struct {
 
 static int list_accesses(const frl_node_def *def, access list[FRL_OP_STATES + 1]) {
     bool gradient = def->op == FRL_OP_LINEAR_GRAD || def->op == FRL_OP_READ_GRAD;
-    bool writes_all = gradient || def->op == FRL_OP_ADAM;
-    int run = def->op == FRL_OP_ADAM || def->op == FRL_OP_POLYAK ? def->count : 1;
+    bool optimizer = frl_op_is(def->op, FRL_IS_OPTIMIZER);
+    bool writes_all = gradient || optimizer;
+    int run = optimizer || def->op == FRL_OP_POLYAK ? def->count : 1;
     int count = 0;
     for (int i = 0; i < FRL_OP_STATES && def->states[i].id; i++) {
         bool write = writes_all || (i == 0 && frl_op_is(def->op, FRL_IS_EFFECT));
         list[count++] = (access){def->states[i].id, run, gradient, write};
     }
-    if (def->op == FRL_OP_ADAM)
+    if (optimizer)
         list[count++] = (access){def->states[FRL_ADAM_PARAMS].id, run, .gradient = true};
     return count;
 }

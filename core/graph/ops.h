@@ -67,6 +67,8 @@ typedef enum {
     FRL_OP_LINEAR_GRAD, // gradient of S = y' x; of T = the sum of y's rows
     FRL_OP_READ_GRAD,   // gradient of S = x
     FRL_OP_ADAM,        // steps `count` states from S, with moments from T and U, rate x and step number y
+    FRL_OP_RMSPROP,     // steps `count` states from S, with mean squares from T and rate x
+    FRL_OP_STOP_IF,     // unless x is 0, later effects do not happen; the run still counts
     FRL_OP_POLYAK,      // moves `count` states from S towards those from T, by values[FRL_TAU]
     FRL_OP_COUNT,
 } frl_op;
@@ -95,6 +97,7 @@ enum {
     FRL_CROSSES_ROWS = 8,  // threads that share the rows must meet here
     FRL_IS_FIXED = 16,     // the same in every run
     FRL_IS_PORTABLE = 32,  // may appear in a policy file
+    FRL_IS_OPTIMIZER = 64, // steps the parameters from S by their gradient, clipped to values[FRL_MAX_NORM]
 };
 
 typedef struct {

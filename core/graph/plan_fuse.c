@@ -42,7 +42,8 @@ static void fuse_activation(frl_plan *plan, int s, const int *uses) {
 static void fuse_polyak(frl_plan *plan, int s) {
     const frl_node_def *polyak = &plan->steps[s].def;
     int last = s - 1;
-    while (last > 0 && !frl_nodes_conflict(&plan->steps[last].def, polyak))
+    while (last > 0 && plan->steps[last].def.op != FRL_OP_STOP_IF &&
+           !frl_nodes_conflict(&plan->steps[last].def, polyak))
         last--;
     frl_node_def *adam = &plan->steps[last].def;
     if (adam->op != FRL_OP_ADAM || adam->states[FRL_ADAM_PARAMS].id != polyak->states[1].id ||

@@ -19,6 +19,13 @@ static bool depends_on(const frl_plan *plan, int later, int earlier) {
     for (int i = 0; i < FRL_OP_INPUTS; i++)
         if (def->inputs[i].id == earlier)
             return true;
+
+    // No effect may cross a stop, and no work is done ahead of one that could have saved it.
+    frl_op before = plan->steps[earlier].def.op;
+    if (before == FRL_OP_STOP_IF)
+        return !frl_op_is(def->op, FRL_IS_FIXED);
+    if (def->op == FRL_OP_STOP_IF)
+        return frl_op_is(before, FRL_IS_EFFECT);
     return frl_nodes_conflict(&plan->steps[earlier].def, def);
 }
 

@@ -98,6 +98,8 @@ static bool effect_fits(const frl_graph *g, const frl_node_def *def) {
     case FRL_OP_SCAN_BACK: return is_column(s) && is_column(t) && s->rows == t->rows && def->count >= 1;
     case FRL_OP_LINEAR_GRAD:
         return is_layer(s, t, x) && frl_same_shape(y, (frl_shape){FRL_F32, s->members, s->rows, true});
+    case FRL_OP_STOP_IF: return frl_same_shape(x, scalar);
+    case FRL_OP_RMSPROP: return runs_match(g, def) && frl_same_shape(x, scalar);
     case FRL_OP_ADAM: return runs_match(g, def) && frl_same_shape(x, scalar) && frl_same_shape(y, scalar);
     default: return runs_match(g, def);
     }

@@ -3,7 +3,8 @@
 #include "core/graph/autodiff.h"
 
 frl_adam frl_adam_create(frl_graph *g, frl_params params, double epsilon, double max_grad_norm) {
-    frl_adam adam = {params, .epsilon = epsilon, .max_grad_norm = max_grad_norm};
+    frl_adam adam = {params, .beta1 = 0.9, .beta2 = 0.999, .epsilon = epsilon,
+                     .max_grad_norm = max_grad_norm};
     adam.means = frl_mirror(g, params, "adam.mean", false);
     adam.squares = frl_mirror(g, params, "adam.square", false);
     adam.steps =
@@ -11,19 +12,31 @@ frl_adam frl_adam_create(frl_graph *g, frl_params params, double epsilon, double
     return adam;
 }
 
+frl_adam frl_rmsprop_create(frl_graph *g, frl_params params, double epsilon, double max_grad_norm) {
+    return (frl_adam){params, .squares = frl_mirror(g, params, "rmsprop.square", false), .beta2 = 0.99,
+                      .epsilon = epsilon, .max_grad_norm = max_grad_norm};
+}
+
 void frl_minimize(frl_graph *g, frl_adam adam, frl_node loss, frl_node learning_rate) {
-    // A float stops counting at 2^24, long after the bias corrections have reached 1.
-    frl_node step = frl_shift(g, frl_read(g, adam.steps), 1);
+    frl_node_def def = {
+        FRL_OP_RMSPROP,
+        .inputs = {learning_rate},
+        .states = {adam.params.first, adam.squares.first},
+        .count = adam.params.count,
+        .values = {[FRL_BETA1] = adam.beta1,
+                   [FRL_BETA2] = adam.beta2,
+                   [FRL_EPSILON] = adam.epsilon,
+                   [FRL_MAX_NORM] = adam.max_grad_norm},
+    };
+    if (adam.means.count) {
+        def.op = FRL_OP_ADAM;
+        def.states[FRL_ADAM_MEANS] = adam.means.first;
+        def.states[FRL_ADAM_SQUARES] = adam.squares.first;
+        // A float stops counting at 2^24, long after the bias corrections have reached 1.
+        def.inputs[1] = frl_shift(g, frl_read(g, adam.steps), 1);
+    }
     frl_backward(g, loss, adam.params);
-    frl_emit(g, (frl_node_def){
-                    FRL_OP_ADAM,
-                    .inputs = {learning_rate, step},
-                    .states = {adam.params.first, adam.means.first, adam.squares.first},
-                    .count = adam.params.count,
-                    .values = {[FRL_BETA1] = 0.9,
-                               [FRL_BETA2] = 0.999,
-                               [FRL_EPSILON] = adam.epsilon,
-                               [FRL_MAX_NORM] = adam.max_grad_norm},
-                });
-    frl_store(g, adam.steps, step);
+    frl_emit(g, def);
+    if (adam.means.count)
+        frl_store(g, adam.steps, def.inputs[1]);
 }

@@ -121,12 +121,14 @@ static frl_node gather(trial *t) {
     return frl_gather(g, table, index, 1, 4);
 }
 
+static const int scan_strides[] = {1, 3, 4, 16, 23};
+
 // Each row reads what other slices' rows have written.
 static frl_node scan(trial *t) {
     frl_state sums = trial_table(t, FRL_F32, t->rows, 1);
     frl_state decays = trial_table(t, FRL_F32, t->rows, 1);
     frl_scatter(t->g, sums, trial_data(t, 1));
-    frl_scan_back(t->g, sums, decays, t->variety ? 3 : 1);
+    frl_scan_back(t->g, sums, decays, scan_strides[t->variety]);
     return frl_rows(t->g, sums);
 }
 
@@ -153,6 +155,43 @@ static frl_node optimizer(trial *t) {
     return frl_add(g, old_target, frl_linear(g, x, params.first, frl_state_after(params.first, 1)));
 }
 
+// With and without clipping.
+static frl_node rmsprop(trial *t) {
+    frl_graph *g = t->g;
+    frl_node x = trial_data(t, 21);
+    frl_params params = {{g->state_count}, 2};
+    frl_node y = trial_layer(t, x, 2, 7);
+    frl_params squares = frl_mirror(g, params, "square", false);
+    frl_backward(g, frl_mean(g, frl_square(g, y)), params);
+    frl_emit(g, (frl_node_def){
+                    FRL_OP_RMSPROP, .inputs = {frl_constant(g, 0.1)}, .states = {params.first, squares.first},
+                    .count = params.count,
+                    .values = {[FRL_BETA2] = 0.7, [FRL_EPSILON] = 0.05, [FRL_MAX_NORM] = 0.1 * t->variety}});
+    return frl_linear(g, x, params.first, frl_state_after(params.first, 1));
+}
+
+// Runs of fewer than 40 rows stop, or those of more, on a sum over all slices. Effects on either side of the
+// stop could be moved or fused across it, and the draws show that a stopped run counts.
+static frl_node stop(trial *t) {
+    frl_graph *g = t->g;
+    frl_node x = frl_uniform(g, frl_random_keys(g), 3);
+    frl_params params = {{g->state_count}, 2};
+    frl_node y = trial_layer(t, x, 1, 4);
+    frl_params means = frl_mirror(g, params, "mean", false);
+    frl_params squares = frl_mirror(g, params, "square", false);
+    frl_params targets = frl_mirror(g, params, "target", false);
+    frl_backward(g, frl_mean(g, y), params);
+    frl_emit(g, (frl_node_def){FRL_OP_ADAM, .inputs = {frl_constant(g, 0.01), frl_constant(g, 1)},
+                               .states = {params.first, means.first, squares.first}, .count = params.count,
+                               .values = {0.5, 0.9, 1e-5}});
+    frl_node rows = frl_sum_rows(g, frl_at_most(g, frl_slice(g, x, 0, 1), frl_constant(g, 1)));
+    frl_node few = frl_at_most(g, rows, frl_constant(g, 40));
+    frl_store(g, trial_table(t, FRL_F32, 1, 1), few);
+    frl_stop_if(g, t->variety ? few : frl_shift(g, few, -1));
+    frl_polyak(g, targets, params, 0.25);
+    return x;
+}
+
 #define CASE(build, varieties, differentiable) \
     { #build, build, varieties, differentiable }
 
@@ -172,8 +211,10 @@ static const op_case cases[] = {
     CASE(spare_lanes, 1, true),
     CASE(noise, 2, false),
     CASE(gather, 4, false),
-    CASE(scan, 2, false),
+    CASE(scan, FRL_COUNT(scan_strides), false),
     CASE(optimizer, 6, false),
+    CASE(rmsprop, 2, false),
+    CASE(stop, 2, false),
 };
 
 const op_case *op_case_at(int index) {

@@ -45,6 +45,19 @@ static void adam(float *weights, float *means, float *squares, float *targets, c
     }
 }
 
+static void rmsprop(float *weights, float *squares, const frl_gradient_span *span,
+                    const frl_adam_factors *factors) {
+    frl_gradient_span s = *span;
+    frl_adam_factors f = *factors;
+    for (size_t i = s.begin; i < s.end; i += LANES) {
+        vec gradient = gradient_at(s.partial, s.parts, i) * f.gradient_scale;
+        vec square = multiply_add(load(squares + i), splat(f.beta2), gradient * gradient * f.one_minus_beta2);
+        vec direction = gradient / (real_sqrt(square) + f.epsilon);
+        store(squares + i, square);
+        store(weights + i, multiply_add(direction, splat(-f.step_size), load(weights + i)));
+    }
+}
+
 static void polyak(float *targets, const float *sources, size_t count, float tau) {
     for (size_t i = 0; i < count; i += LANES)
         store(targets + i, blend(load(targets + i), load(sources + i), tau));

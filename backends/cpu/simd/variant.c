@@ -3,6 +3,7 @@
 #include "backends/cpu/simd/outer_product.h"
 #include "backends/cpu/simd/product.h"
 #include "backends/cpu/simd/rowwise.h"
+#include "backends/cpu/simd/scan.h"
 
 extern const frl_kernels FRL_KERNELS;
 
@@ -20,8 +21,10 @@ const frl_kernels FRL_KERNELS = {
     .reduce = reduce,
     .sum_rows = sum_rows,
     .splat = splat_each,
+    .scan_back = scan_back,
     .noise = noise,
     .sum_gradients = sum_gradients,
     .adam = adam,
+    .rmsprop = rmsprop,
     .polyak = polyak,
 };
