@@ -15,6 +15,8 @@ static bool take_assignment(frl_worker *worker, const Fastrl__V1__Assignment *as
     worker->first_slot = assignment->first_slot;
     worker->slots = assignment->slots;
 
+    if (!(worker->policy = frl_policy_decode(assignment->policy.data, assignment->policy.len, error)))
+        return false;
     frl_collector_config config = {
         .env = worker->env,
         .seed = assignment->seed,
@@ -23,9 +25,9 @@ static bool take_assignment(frl_worker *worker, const Fastrl__V1__Assignment *as
         .slots = (int)assignment->slots,
         .max_steps = (int)assignment->max_order_steps,
         .control = &worker->control,
+        .needs = frl_policy_needs(worker->policy),
     };
-    return (worker->policy = frl_policy_decode(assignment->policy.data, assignment->policy.len, error)) &&
-           (worker->collector = frl_collector_create(&config, error)) &&
+    return (worker->collector = frl_collector_create(&config, error)) &&
            frl_policy_fits(worker->policy, assignment->env, frl_collector_spaces(worker->collector), error) &&
            (worker->agent = frl_agent_create(worker->policy, worker->backend, error));
 }

@@ -49,6 +49,35 @@ void frl_end_explore(frl_learner *learner, frl_sample sample) {
     frl_scatter(learner->graph, learner->ports[FRL_PORT_LOG_PROB], sample.log_prob);
 }
 
+// The optional ports come into being when first used, so that other policies pay nothing for them.
+static frl_state port_of_width(frl_learner *learner, frl_port port, int cols) {
+    frl_state_def def = frl_port_definition(port, &learner->spaces);
+    def.cols = cols;
+    if (!learner->ports[port].id)
+        learner->ports[port] = frl_add_state(learner->graph, def, "%s", def.name);
+    if (learner->graph->states[learner->ports[port].id].cols != cols)
+        frl_graph_fail(learner->graph, "\"%s\" cannot have two widths", def.name);
+    return learner->ports[port];
+}
+
+frl_node frl_acting_step(frl_learner *learner) {
+    return frl_rows(learner->graph, port_of_width(learner, FRL_PORT_STEP, 1));
+}
+
+frl_node frl_held_keys(frl_learner *learner, frl_key_holding holding) {
+    learner->holding = holding;
+    return frl_rows(learner->graph, port_of_width(learner, FRL_PORT_HELD_KEY, 2));
+}
+
+frl_node frl_recall(frl_learner *learner, int cols) {
+    return frl_rows(learner->graph, port_of_width(learner, FRL_PORT_MEMORY, cols));
+}
+
+void frl_remember(frl_learner *learner, frl_node x) {
+    frl_graph *g = learner->graph;
+    frl_scatter(g, port_of_width(learner, FRL_PORT_MEMORY, frl_shape_of(g, x).cols), x);
+}
+
 static void add_uniform_exploration(frl_learner *learner) {
     frl_graph *g = learner->graph;
     const frl_action_space *space = &learner->spaces.action;
@@ -64,7 +93,7 @@ static void add_uniform_exploration(frl_learner *learner) {
 void frl_acting_declare(frl_learner *learner) {
     static const char *const part_names[MAP_PARTS] = {"scale", "shift", "low", "high"};
     frl_graph *g = learner->graph;
-    for (int port = 0; port < FRL_PORTS; port++) {
+    for (int port = 0; port < FRL_REQUIRED_PORTS; port++) {
         frl_state_def def = frl_port_definition((frl_port)port, &learner->spaces);
         learner->ports[port] = frl_add_state(g, def, "%s", def.name);
     }
@@ -101,5 +130,10 @@ frl_policy *frl_acting_extract(const frl_learner *learner, frl_error *error) {
     for (int mode = 0; mode < FRL_POLICY_MODES; mode++)
         frl_copy_program(g, learner->graph,
                          frl_find_program(learner->graph, frl_policy_program_name((frl_policy_mode)mode)));
-    return frl_policy_create(g, learner->settings.algo, learner->settings.env, &learner->spaces, error);
+    frl_policy *policy =
+        frl_policy_create(g, learner->settings.algo, learner->settings.env, &learner->spaces, error);
+    if (policy && frl_policy_hold_keys(policy, learner->holding, error))
+        return policy;
+    frl_policy_destroy(policy);
+    return NULL;
 }

@@ -29,6 +29,7 @@ typedef struct frl_learner {
     frl_state remaining;  // the share of the step budget that is left, for schedules
     frl_state action_map; // the first of: scale, shift, low, high
     frl_state ports[FRL_PORTS];
+    frl_key_holding holding;
     frl_update updates[FRL_MAX_GRAPH_PROGRAMS];
     int update_count;
 } frl_learner;
@@ -56,12 +57,24 @@ frl_node frl_scheduled(frl_learner *learner, frl_schedule schedule);
 frl_node frl_own_rate(frl_learner *learner, frl_schedule rate); // or learning_rate, if it is null
 void frl_report(frl_learner *learner, const char *metric, frl_node value);
 
-// The policy. Actions here are in [-1, 1] for each bounded dimension, or an index from 0. Each "begin" gives
-// the normalised observation, and each "end" takes the action on to the env's units.
+// The policy. A best discrete action comes from frl_greedy, which lets divergence show. Actions here are in
+// [-1, 1] for each bounded dimension, or an index from 0. Each "begin" gives the normalised observation, and
+// each "end" takes the action on to the env's units.
 frl_node frl_begin_act(frl_learner *learner);
 void frl_end_act(frl_learner *learner, frl_node action);
 frl_node frl_begin_explore(frl_learner *learner, frl_node *keys);
 void frl_end_explore(frl_learner *learner, frl_sample sample);
+
+// While exploring: the number of steps that the row's slot has taken, warm-up included.
+frl_node frl_acting_step(frl_learner *learner);
+
+// While exploring: keys like the fresh ones, which each slot holds for several steps.
+frl_node frl_held_keys(frl_learner *learner, frl_key_holding holding);
+
+// While acting or exploring: what the row's slot remembered at its last step, or zeros at an episode's start.
+// A policy has one memory, of one width.
+frl_node frl_recall(frl_learner *learner, int cols);
+void frl_remember(frl_learner *learner, frl_node x);
 
 // For the job, not for algorithms.
 void frl_acting_declare(frl_learner *learner);

@@ -17,15 +17,17 @@ static const frl_stream PURPOSES[STREAMS] = {
 struct frl_collector {
     frl_stepper stepper;
     int slots, max_steps;
-    size_t observation_size, action_size;
+    size_t observation_size, action_size, memory_size;
+    frl_key_holding holding;
 
     // What carries over from one chunk to the next, beside the env and the stepper's episode lengths.
     frl_rng *streams[STREAMS]; // [slots] each
     float *latest;             // [slots][observation_size]
+    float *memory;             // [slots][memory_size], the policy's
     bool mid_episode;
 
     // One step's scratch.
-    uint64_t *keys;
+    uint64_t *keys, *held_keys;
     float *env_actions;
 
     // The chunk.
@@ -44,7 +46,9 @@ static void allocate_arrays(frl_collector *c) {
         c->streams[stream] = FRL_NEW(&c->arena, frl_rng, c->slots);
     c->stepper.episode_steps = FRL_NEW(&c->arena, int64_t, c->slots);
     c->latest = FRL_NEW(&c->arena, float, c->slots * c->observation_size);
+    c->memory = FRL_NEW(&c->arena, float, c->slots * c->memory_size);
     c->keys = FRL_NEW(&c->arena, uint64_t, c->slots);
+    c->held_keys = FRL_NEW(&c->arena, uint64_t, c->slots);
     c->env_actions = FRL_NEW(&c->arena, float, c->slots * c->action_size);
     c->observations = FRL_NEW(&c->arena, float, (rows + c->slots) * c->observation_size);
     c->actions = FRL_NEW(&c->arena, float, rows * c->action_size);
@@ -84,6 +88,8 @@ frl_collector *frl_collector_create(const frl_collector_config *config, frl_erro
         .max_steps = config->max_steps,
         .observation_size = env->spaces.observation_size,
         .action_size = env->spaces.action.size,
+        .memory_size = config->needs.memory_size,
+        .holding = config->needs.holding,
     };
     allocate_arrays(&draft);
     frl_collector *c = FRL_NEW(&draft.arena, frl_collector, 1);
@@ -119,11 +125,24 @@ static frl_rng *streams_for(const frl_collector *c, const frl_order *order, int 
     return c->streams[order->priming ? PRIMING_STREAM : stream];
 }
 
+static bool start_episode(frl_collector *c, int slot, frl_rng *rngs, float *observation, frl_error *error) {
+    memset(c->memory + slot * c->memory_size, 0, c->memory_size * sizeof(float));
+    return frl_stepper_reset(&c->stepper, slot, &rngs[slot], observation, error);
+}
+
 static bool start_episodes(frl_collector *c, frl_rng *rngs, frl_error *error) {
     for (int slot = 0; slot < c->slots; slot++)
-        if (!frl_stepper_reset(&c->stepper, slot, &rngs[slot], c->latest + slot * c->observation_size, error))
+        if (!start_episode(c, slot, rngs, c->latest + slot * c->observation_size, error))
             return false;
     return true;
+}
+
+// A held key is a function of the slot's stream and of the step at which the hold began, so it needs no
+// state. Fresh keys are the stream's draws from its start, and held ones are from before its start.
+static void derive_held_keys(frl_collector *c, const frl_rng *rngs, int64_t step) {
+    uint64_t since = step - step % c->holding.period % c->holding.steps;
+    for (int slot = 0; slot < c->slots; slot++)
+        c->held_keys[slot] = frl_derive(rngs[slot].key, ~since);
 }
 
 static bool choose_actions(frl_collector *c, frl_agent *agent, const frl_order *order, int step,
@@ -132,6 +151,9 @@ static bool choose_actions(frl_collector *c, frl_agent *agent, const frl_order *
     frl_rng *rngs = streams_for(c, order, random ? RANDOM_STREAM : EXPLORATION_STREAM);
     for (int slot = 0; slot < c->slots; slot++)
         c->keys[slot] = frl_rng_bits(&rngs[slot]);
+    if (c->holding.steps)
+        derive_held_keys(c, rngs, order->first_step + step);
+    frl_agent_set_context(agent, (frl_slot_context){order->first_step + step, c->held_keys, c->memory});
 
     size_t row = (size_t)step * c->slots;
     frl_exploration out = {c->env_actions, c->actions + row * c->action_size, c->log_probs + row};
@@ -166,7 +188,7 @@ static bool step_slots(frl_collector *c, frl_rng *rngs, int step, frl_error *err
         float *observation = result.observations + slot * c->observation_size;
         memcpy(c->final_observations + c->ends++ * c->observation_size, observation,
                c->observation_size * sizeof(float));
-        if (!frl_stepper_reset(&c->stepper, slot, &rngs[slot], observation, error))
+        if (!start_episode(c, slot, rngs, observation, error))
             return false;
     }
     return true;
@@ -217,7 +239,8 @@ bool frl_collector_run(frl_collector *collector, frl_agent *agent, const frl_ord
 
 enum { RECORD_VERSION = 1 };
 
-// A slot's record is this, its latest observation and the env's state, in the machine's byte order.
+// A slot's record is this, its latest observation, the policy's memory and the env's state, in the machine's
+// byte order.
 typedef struct {
     uint32_t version;
     uint32_t slot;
@@ -235,13 +258,15 @@ static uint64_t env_key(const frl_env *env) {
 }
 
 static size_t record_bytes(const frl_collector *c) {
-    return sizeof(record_head) + c->observation_size * sizeof(float) + c->stepper.env->state_bytes;
+    return sizeof(record_head) + (c->observation_size + c->memory_size) * sizeof(float) +
+           c->stepper.env->state_bytes;
 }
 
 bool frl_collector_save(const frl_collector *collector, frl_buffer *out, frl_error *error) {
     const frl_collector *c = collector;
     const frl_env *env = c->stepper.env;
     size_t observation_bytes = c->observation_size * sizeof(float);
+    size_t memory_bytes = c->memory_size * sizeof(float);
     char *record = frl_buffer_extend(out, c->slots * record_bytes(c));
     if (!record)
         return frl_fail(error, FRL_NO_MEMORY, "out of memory for the state of %d slots", c->slots);
@@ -258,8 +283,9 @@ bool frl_collector_save(const frl_collector *collector, frl_buffer *out, frl_err
             head.streams[stream] = c->streams[stream][slot];
         memcpy(record, &head, sizeof head);
         memcpy(record + sizeof head, c->latest + slot * c->observation_size, observation_bytes);
+        memcpy(record + sizeof head + observation_bytes, c->memory + slot * c->memory_size, memory_bytes);
         if (env->state_bytes)
-            env->type->save(env, slot, record + sizeof head + observation_bytes);
+            env->type->save(env, slot, record + sizeof head + observation_bytes + memory_bytes);
     }
     return true;
 }
@@ -296,6 +322,7 @@ bool frl_collector_restore(frl_collector *collector, const void *records, size_t
 
     frl_env *env = c->stepper.env;
     size_t observation_bytes = c->observation_size * sizeof(float);
+    size_t memory_bytes = c->memory_size * sizeof(float);
     const char *record = records;
     for (int slot = 0; slot < c->slots; slot++, record += record_bytes(c)) {
         record_head head;
@@ -305,8 +332,9 @@ bool frl_collector_restore(frl_collector *collector, const void *records, size_t
         for (int stream = 0; stream < STREAMS; stream++)
             c->streams[stream][slot] = head.streams[stream];
         memcpy(c->latest + slot * c->observation_size, record + sizeof head, observation_bytes);
+        memcpy(c->memory + slot * c->memory_size, record + sizeof head + observation_bytes, memory_bytes);
         if (env->state_bytes)
-            env->type->restore(env, slot, record + sizeof head + observation_bytes);
+            env->type->restore(env, slot, record + sizeof head + observation_bytes + memory_bytes);
     }
     return true;
 }

@@ -19,6 +19,7 @@ typedef struct {
     int slots;
     int max_steps;            // of any one order
     frl_env_control *control; // outlives the collector; may be NULL
+    frl_slot_needs needs;     // of the policy that will act
 } frl_collector_config;
 
 frl_collector *frl_collector_create(const frl_collector_config *config, frl_error *error);
@@ -26,9 +27,9 @@ void frl_collector_destroy(frl_collector *collector);
 
 const frl_spaces *frl_collector_spaces(const frl_collector *collector);
 
-// Carries out the order, with an agent whose policy fits the env (frl_policy_fits of evaluate.h). The chunk's
-// arrays are the collector's, and last until its next call. `restarted` is set in the first chunk, in a
-// priming one and in the one after that.
+// Carries out the order, with an agent whose policy has the needs given at creation and fits the env
+// (frl_policy_fits of evaluate.h). The chunk's arrays are the collector's, and last until its next call.
+// `restarted` is set in the first chunk, in a priming one and in the one after that.
 //
 // Fails with FRL_ENV_FAILED for the env's own error or a non-finite observation or reward, FRL_DIVERGED for a
 // non-finite action (which the env never sees), FRL_CANCELLED when stopped, and FRL_BAD_INPUT for an order

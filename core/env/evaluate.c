@@ -5,6 +5,7 @@
 #include "core/replay/chunk.h"
 
 #include <math.h>
+#include <string.h>
 
 static bool discrete_actions_fit(const frl_action_space *own, const frl_action_space *env, frl_error *error) {
     if (own->count == env->count && own->start == env->start)
@@ -51,7 +52,8 @@ typedef struct {
     const frl_evaluation_config *config;
     frl_stepper stepper;
     frl_agent *agent;
-    float *observation, *action;
+    float *observation, *action, *memory;
+    int memory_size;
 } player;
 
 typedef struct {
@@ -68,6 +70,7 @@ static bool play(player *p, int number, episode *played, frl_error *error) {
 
     p->stepper.first = number;
     p->stepper.step = 0;
+    memset(p->memory, 0, p->memory_size * sizeof(float));
     if (!frl_stepper_reset(&p->stepper, 0, &rng, p->observation, error))
         return false;
     for (; !(flags & FRL_STEP_ENDED) && played->steps < p->config->max_steps; played->steps++) {
@@ -101,7 +104,7 @@ static bool play_all(player *p, frl_evaluation *result, frl_error *error) {
     return true;
 }
 
-static bool evaluate_on(frl_env *env, frl_agent *agent, const frl_evaluation_config *config,
+static bool evaluate_on(frl_env *env, frl_agent *agent, int memory_size, const frl_evaluation_config *config,
                         frl_evaluation *result, frl_error *error) {
     frl_arena arena = {0};
     int64_t episode_steps = 0;
@@ -114,7 +117,10 @@ static bool evaluate_on(frl_env *env, frl_agent *agent, const frl_evaluation_con
         .agent = agent,
         .observation = FRL_NEW(&arena, float, env->spaces.observation_size),
         .action = FRL_NEW(&arena, float, env->spaces.action.size),
+        .memory = FRL_NEW(&arena, float, memory_size),
+        .memory_size = memory_size,
     };
+    frl_agent_set_context(agent, (frl_slot_context){.memory = p.memory});
     bool done = arena.failed ? frl_fail(error, FRL_NO_MEMORY, "out of memory") : play_all(&p, result, error);
     frl_arena_free(&arena);
     return done;
@@ -130,7 +136,7 @@ bool frl_evaluate(const frl_evaluation_config *config, const frl_policy *policy,
     frl_env *env = frl_env_create(config->env, 1, error);
     bool fits = env && frl_policy_fits(policy, config->env->id, &env->spaces, error);
     frl_agent *agent = fits ? frl_agent_create(policy, backend, error) : NULL;
-    bool done = agent && evaluate_on(env, agent, config, result, error);
+    bool done = agent && evaluate_on(env, agent, frl_policy_needs(policy).memory_size, config, result, error);
     if (agent)
         frl_agent_destroy(agent);
     frl_env_destroy(env);

@@ -29,8 +29,13 @@ static frl_node gaussian_at(frl_graph *g, frl_distribution d, frl_node z) {
     return frl_add(g, d.mean, frl_mul(g, frl_exp(g, d.log_std), z));
 }
 
+frl_node frl_greedy(frl_graph *g, frl_node values) {
+    frl_node zero_or_nan = frl_sum(g, frl_detach(g, frl_sub(g, values, values)), FRL_COLS);
+    return frl_add(g, frl_argmax(g, values, FRL_COLS), zero_or_nan);
+}
+
 frl_node frl_mode(frl_graph *g, frl_distribution d) {
-    return d.log_probs.id ? frl_argmax(g, d.log_probs, FRL_COLS) : d.mean;
+    return d.log_probs.id ? frl_greedy(g, d.log_probs) : d.mean;
 }
 
 // Gumbel's trick: the largest of log p + noise is a draw from p.

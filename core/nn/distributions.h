@@ -17,6 +17,10 @@ typedef struct {
 frl_distribution frl_categorical(frl_graph *g, frl_node logits);
 frl_distribution frl_gaussian(frl_node mean, frl_node log_std);
 
+// The column of the largest value. Unlike frl_argmax it is NaN if any value is not finite, so that a diverged
+// network cannot pass for one that prefers some action.
+frl_node frl_greedy(frl_graph *g, frl_node values);
+
 frl_node frl_mode(frl_graph *g, frl_distribution d);
 frl_sample frl_draw(frl_graph *g, frl_distribution d, frl_node keys);
 frl_node frl_log_prob(frl_graph *g, frl_distribution d, frl_node action);

@@ -13,12 +13,22 @@ typedef struct {
     float *log_probs;
 } frl_exploration;
 
+// Where the rows stand, for a policy that asks (frl_slot_needs). The caller owns the arrays.
+typedef struct {
+    int64_t step;              // that each row's slot took before this one
+    const uint64_t *held_keys; // one per row; NULL for the call's own keys
+    float *memory;             // one row per row, read and then replaced; NULL for zeros
+} frl_slot_context;
+
 // The policy must outlive the agent, which starts with the policy's present weights.
 frl_agent *frl_agent_create(const frl_policy *policy, const frl_backend *backend, frl_error *error);
 void frl_agent_destroy(frl_agent *agent);
 
 // Takes up the policy's weights again, after frl_policy_set_weights.
 void frl_agent_reload(frl_agent *agent);
+
+// Applies to every later call. An agent starts with all zeros.
+void frl_agent_set_context(frl_agent *agent, frl_slot_context context);
 
 // The deterministic action for each row. A diverged policy may give non-finite ones.
 void frl_agent_act(frl_agent *agent, int rows, const float *observations, float *env_actions);

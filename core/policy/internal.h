@@ -8,6 +8,7 @@ struct frl_policy {
     char algo[FRL_MAX_NAME_BYTES];
     char env[FRL_MAX_NAME_BYTES];
     frl_spaces spaces;
+    frl_slot_needs needs;
     frl_graph *graph;
     float *weights; // of the graph's weight states, one after another
     size_t weight_count;
@@ -17,3 +18,6 @@ struct frl_policy {
 // zero.
 frl_policy *frl_policy_create(frl_graph *graph, const char *algo, const char *env, const frl_spaces *spaces,
                               frl_error *error);
+
+// For a policy with a held key, and no other. FRL_BAD_INPUT if the two disagree.
+bool frl_policy_hold_keys(frl_policy *policy, frl_key_holding holding, frl_error *error);

@@ -4,6 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+static frl_state find_port(const frl_graph *g, frl_port port, const frl_spaces *spaces) {
+    frl_state_def def = frl_port_definition(port, spaces);
+    return frl_find_state(g, def.name);
+}
+
 static bool has_ports(const frl_graph *g, const frl_spaces *spaces, frl_error *error) {
     int tables = 0;
     for (int id = 1; id < g->state_count; id++)
@@ -11,13 +16,17 @@ static bool has_ports(const frl_graph *g, const frl_spaces *spaces, frl_error *e
     for (int port = 0; port < FRL_PORTS; port++) {
         frl_state_def wanted = frl_port_definition((frl_port)port, spaces);
         const frl_state_def *found = &g->states[frl_find_state(g, wanted.name).id];
+        if (found == g->states && port >= FRL_REQUIRED_PORTS)
+            continue;
+        if (port == FRL_PORT_MEMORY)
+            wanted.cols = FRL_MIN(found->cols, FRL_MAX_POLICY_MEMORY);
+        tables--;
         if (found->weights || found->dtype != wanted.dtype || found->members != wanted.members ||
             found->rows != wanted.rows || found->cols != wanted.cols)
             return frl_fail(error, FRL_BAD_INPUT, "\"%s\" is missing or does not fit the spaces",
                             wanted.name);
     }
-    return tables == FRL_PORTS ||
-           frl_fail(error, FRL_BAD_INPUT, "the graph has state besides ports and weights");
+    return tables == 0 || frl_fail(error, FRL_BAD_INPUT, "the graph has state besides ports and weights");
 }
 
 static bool writes_port(const frl_graph *g, const frl_program_def *program, const frl_state_def *port) {
@@ -85,11 +94,22 @@ frl_policy *frl_policy_create(frl_graph *graph, const char *algo, const char *en
     snprintf(policy->env, sizeof policy->env, "%s", env);
     policy->spaces = *spaces;
     policy->graph = graph;
+    policy->needs.memory_size = graph->states[find_port(graph, FRL_PORT_MEMORY, spaces).id].cols;
     if (frl_graph_ok(graph, error) && has_ports(graph, spaces, error) && has_programs(graph, spaces, error) &&
         is_safe_to_run(graph, error) && allocate_weights(policy, error))
         return policy;
     frl_policy_destroy(policy);
     return NULL;
+}
+
+bool frl_policy_hold_keys(frl_policy *policy, frl_key_holding holding, frl_error *error) {
+    bool fits = find_port(policy->graph, FRL_PORT_HELD_KEY, &policy->spaces).id
+                    ? holding.steps >= 1 && holding.steps <= holding.period
+                    : holding.steps == 0 && holding.period == 0;
+    if (!fits)
+        return frl_fail(error, FRL_BAD_INPUT, "its key_holding does not fit its graph");
+    policy->needs.holding = holding;
+    return true;
 }
 
 void frl_policy_destroy(frl_policy *policy) {
@@ -110,6 +130,10 @@ const char *frl_policy_env(const frl_policy *policy) {
 
 const frl_spaces *frl_policy_spaces(const frl_policy *policy) {
     return &policy->spaces;
+}
+
+frl_slot_needs frl_policy_needs(const frl_policy *policy) {
+    return policy->needs;
 }
 
 size_t frl_policy_weight_count(const frl_policy *policy) {

@@ -7,6 +7,17 @@
 
 typedef struct frl_policy frl_policy;
 
+// A held key is new at each multiple of `period` steps, and every `steps` steps from there.
+typedef struct {
+    int steps, period;
+} frl_key_holding;
+
+// What a policy needs for each slot, beyond an observation and a fresh key. Zeros where it needs nothing.
+typedef struct {
+    int memory_size; // floats that last from step to step, and are zero at each episode's start
+    frl_key_holding holding;
+} frl_slot_needs;
+
 // Appends the policy as a safetensors file. The same policy always gives the same bytes.
 bool frl_policy_encode(const frl_policy *policy, frl_buffer *out, frl_error *error);
 
@@ -19,6 +30,7 @@ const char *frl_policy_env(const frl_policy *policy);
 
 // The env's spaces, with the action box narrowed by the job's `action_bounds`.
 const frl_spaces *frl_policy_spaces(const frl_policy *policy);
+frl_slot_needs frl_policy_needs(const frl_policy *policy);
 
 // All that changes in training, normaliser included, as one array that the policy owns.
 size_t frl_policy_weight_count(const frl_policy *policy);

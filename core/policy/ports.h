@@ -13,10 +13,17 @@ typedef enum {
     FRL_PORT_ACTION,
     FRL_PORT_STORED_ACTION,
     FRL_PORT_LOG_PROB,
+    // A policy has these only if it uses them.
+    FRL_PORT_STEP,
+    FRL_PORT_HELD_KEY,
+    FRL_PORT_MEMORY,
     FRL_PORTS,
 } frl_port;
 
+enum { FRL_REQUIRED_PORTS = FRL_PORT_STEP };
 enum { FRL_POLICY_ROWS = 64 }; // per run, and in each port
 
 const char *frl_policy_program_name(frl_policy_mode mode);
+
+// The memory's width is the policy's own choice, and is 0 here.
 frl_state_def frl_port_definition(frl_port port, const frl_spaces *spaces);

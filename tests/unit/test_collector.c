@@ -35,7 +35,13 @@ static bool strikes(fault kind, int slot) {
 
 struct frl_agent {
     const frl_spaces *spaces;
+    frl_slot_context context;
+    frl_slot_needs needs;
 };
+
+void frl_agent_set_context(frl_agent *agent, frl_slot_context context) {
+    agent->context = context;
+}
 
 static void draw_action(const frl_agent *agent, int row, uint64_t key, frl_exploration out) {
     const frl_action_space *space = &agent->spaces->action;
