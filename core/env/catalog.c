@@ -1,14 +1,28 @@
 #include "core/base/suggest.h"
 #include "core/env/builtin.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 frl_env_catalog frl_builtin_envs(void) {
     static const frl_env_type *const types[] = {
+        &frl_acrobot,
         &frl_cartpole,
+        &frl_mountain_car,
+        &frl_mountain_car_continuous,
         &frl_pendulum,
+        &frl_ant,
         &frl_half_cheetah,
+        &frl_hopper,
+        &frl_humanoid,
+        &frl_humanoid_standup,
+        &frl_inverted_double_pendulum,
+        &frl_inverted_pendulum,
+        &frl_pusher,
+        &frl_reacher,
+        &frl_swimmer,
+        &frl_walker2d,
     };
     return (frl_env_catalog){.types = types, .count = FRL_COUNT(types)};
 }
@@ -20,6 +34,21 @@ static size_t task_length(const char *id) {
     return versioned ? (size_t)(dash - id) : strlen(id);
 }
 
+static void explain_version(const char *id, const char *known, frl_error *error) {
+    size_t length = task_length(known);
+    bool older = id[length] && known[length] &&
+                 strtol(id + length + 2, NULL, 10) < strtol(known + length + 2, NULL, 10);
+    if (!older)
+        frl_error_set(error, FRL_BAD_INPUT,
+                      "unknown env \"%.200s\"; the built-in version of this task is \"%s\"", id, known);
+    else
+        frl_error_set(
+            error, FRL_BAD_INPUT,
+            "unknown env \"%.100s\"; the built-in version of this task is \"%s\". The older one would be "
+            "\"gym:%.*s%.20s\", run by Gymnasium, but this version of fastrl has no gym: envs",
+            id, known, (int)length, known, id + length);
+}
+
 static void explain_unknown(frl_env_catalog catalog, const char *id, frl_error *error) {
     frl_suggestion suggestion = {.typed = id};
     size_t length = task_length(id);
@@ -27,8 +56,7 @@ static void explain_unknown(frl_env_catalog catalog, const char *id, frl_error *
         const char *known = catalog.types[i]->id;
         bool same_task = task_length(known) == length && strncasecmp(known, id, length) == 0;
         if (same_task && strcasecmp(known, id) != 0) {
-            frl_error_set(error, FRL_BAD_INPUT,
-                          "unknown env \"%.200s\"; the built-in version of this task is \"%s\"", id, known);
+            explain_version(id, known, error);
             return;
         }
         frl_suggest(&suggestion, known);

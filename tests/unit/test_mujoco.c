@@ -65,20 +65,13 @@ static void assert_no_output(void) {
     ck_assert_int_ne(access("MUJOCO_LOG.TXT", F_OK), 0);
 }
 
-static int height_only(const mjModel *model) {
-    (void)model;
-    return 1;
-}
-
-static void observe_height(const mjModel *model, const mjData *data, float *observation) {
-    (void)model;
-    observation[0] = (float)data->qpos[0];
+static void observe_height(const frl_mujoco_scene *scene, frl_mujoco_observation *observation) {
+    frl_mujoco_emit(observation, scene->data->qpos, 1);
 }
 
 // A body's position, which lags the state.
-static double body_height(const mjModel *model, const mjData *data) {
-    (void)model;
-    return data->xpos[5] + data->xipos[5];
+static double body_height(const frl_mujoco_scene *scene) {
+    return scene->data->xpos[5] + scene->data->xipos[5];
 }
 
 // HalfCheetah's rewards on a body that falls onto a floor, with `feet` spheres to touch it.
@@ -96,7 +89,6 @@ static const frl_env_type *falling_body(const char *size, int feet, const char *
     task = *(const frl_mujoco_task *)frl_half_cheetah.task;
     task.model_file = frl_test_path("falling.xml");
     task.position = body_height;
-    task.observation_size = height_only;
     task.observe = observe_height;
     frl_error error;
     FRL_ASSERT_OK(frl_file_replace(task.model_file, xml.data, xml.size, &error), error);

@@ -1,7 +1,6 @@
 // CartPole-v1: the cart and pole of Barto, Sutton and Anderson (1983), integrated by Euler's method.
 #include "core/env/builtin.h"
 #include "core/env/plain.h"
-#include "core/replay/chunk.h"
 
 #include <math.h>
 
@@ -28,7 +27,9 @@ static void observe(const cart *c, float *observation) {
     observation[3] = (float)c->spin;
 }
 
-static void advance(cart *c, double force) {
+static frl_plain_outcome advance(void *state, const float *action, float *observation) {
+    cart *c = state;
+    double force = *action == 1 ? PUSH : -PUSH;
     double sine = sin(c->angle);
     double cosine = cos(c->angle);
     double thrust = (force + POLE_MASS * HALF_LENGTH * (c->spin * c->spin) * sine) / TOTAL_MASS;
@@ -40,6 +41,9 @@ static void advance(cart *c, double force) {
     c->velocity += STEP_SECONDS * acceleration;
     c->angle += STEP_SECONDS * c->spin;
     c->spin += STEP_SECONDS * spin_rate;
+    observe(c, observation);
+    bool fell = fabs(c->position) > MAX_POSITION || fabs(c->angle) > MAX_ANGLE;
+    return (frl_plain_outcome){.reward = 1, .terminated = fell};
 }
 
 static bool cartpole_open(frl_env *env, frl_error *error) {
@@ -61,15 +65,7 @@ static bool cartpole_reset(frl_env *env, int slot, frl_rng *rng, float *observat
 
 static bool cartpole_step(frl_env *env, const frl_env_step *step, frl_error *error) {
     (void)error;
-    for (int slot = 0; slot < env->slots; slot++) {
-        cart *c = (cart *)env->data + slot;
-        advance(c, step->actions[slot] == 1 ? PUSH : -PUSH);
-        observe(c, step->observations + slot * OBSERVATION_SIZE);
-        bool fell = fabs(c->position) > MAX_POSITION || fabs(c->angle) > MAX_ANGLE;
-        step->rewards[slot] = 1;
-        step->flags[slot] = fell ? FRL_STEP_TERMINATED : 0;
-    }
-    return true;
+    return frl_plain_env_step(env, step, advance);
 }
 
 const frl_env_type frl_cartpole = {

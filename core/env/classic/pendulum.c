@@ -22,16 +22,18 @@ static void observe(const rod *r, float *observation) {
     observation[2] = (float)r->spin;
 }
 
-// Gives the reward. The terms in the torque are single precision, as they are in Gymnasium.
-static double advance(rod *r, float action) {
-    float torque = FRL_MIN(FRL_MAX(action, -MAX_TORQUE), MAX_TORQUE);
+// The terms in the torque are single precision, as they are in Gymnasium.
+static frl_plain_outcome advance(void *state, const float *action, float *observation) {
+    rod *r = state;
+    float torque = FRL_MIN(FRL_MAX(*action, -MAX_TORQUE), MAX_TORQUE);
     double tilt = r->angle - 2 * M_PI * floor((r->angle + M_PI) / (2 * M_PI));
     double cost = tilt * tilt + 0.1 * (r->spin * r->spin) + 0.001f * (torque * torque);
 
     double spin = r->spin + (1.5 * GRAVITY * sin(r->angle) + 3.0f * torque) * STEP_SECONDS;
     r->spin = FRL_MIN(FRL_MAX(spin, -MAX_SPIN), MAX_SPIN);
     r->angle += r->spin * STEP_SECONDS;
-    return -cost;
+    observe(r, observation);
+    return (frl_plain_outcome){.reward = -cost};
 }
 
 static bool pendulum_open(frl_env *env, frl_error *error) {
@@ -52,13 +54,7 @@ static bool pendulum_reset(frl_env *env, int slot, frl_rng *rng, float *observat
 
 static bool pendulum_step(frl_env *env, const frl_env_step *step, frl_error *error) {
     (void)error;
-    for (int slot = 0; slot < env->slots; slot++) {
-        rod *r = (rod *)env->data + slot;
-        step->rewards[slot] = (float)advance(r, step->actions[slot]);
-        step->flags[slot] = 0;
-        observe(r, step->observations + slot * OBSERVATION_SIZE);
-    }
-    return true;
+    return frl_plain_env_step(env, step, advance);
 }
 
 const frl_env_type frl_pendulum = {

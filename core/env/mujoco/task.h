@@ -6,38 +6,64 @@
 
 #include <mujoco/mujoco.h>
 
-// One env step, just simulated.
+enum { FRL_MUJOCO_MAX_BODIES = 3 };
+
+// One slot, as its task sees it.
 typedef struct {
     const mjModel *model;
-    mjData *data;    // a task that reads contact forces calls mj_rnePostConstraint on it
-    double velocity; // of the task's `position`, over the step
+    mjData *data;
+    // Where the task's `bodies` are. Like all that MuJoCo derives from the state, they lag it by a physics
+    // step.
+    const mjtNum *bodies[FRL_MUJOCO_MAX_BODIES];
+
+    // Of the env step just simulated, for `score`.
+    double velocity; // of the task's `position`
     double effort;   // the sum of the squared actions
-} frl_mujoco_transition;
+} frl_mujoco_scene;
 
 typedef struct {
     double reward;
     bool terminated;
 } frl_mujoco_outcome;
 
+// An observation in the making. With no `values`, it is only being measured.
+typedef struct {
+    float *values;
+    int size;
+} frl_mujoco_observation;
+
 typedef struct {
     const char *model_file; // as for frl_mujoco_load_model
     const char *floor;      // the one geom that the robot can touch, for faster collisions; else NULL
-    int frame_skip;         // physics steps per env step
+    int nq, nv, nsite;      // the least that the task reads of a model; one with fewer is refused
+    const char *bodies[FRL_MUJOCO_MAX_BODIES]; // the names of those whose positions it reads
+    int frame_skip;                            // physics steps per env step
+    bool reads_contact_forces; // in cfrc_ext, which are otherwise not computed, and are zero after a reset
 
-    // Moves qpos and qvel away from the model's defaults, for a new episode.
-    void (*randomize)(const mjModel *model, mjData *data, frl_rng *rng);
-    // How far the robot has come. It may read the state, xpos and xipos; no more survives a restore.
-    double (*position)(const mjModel *model, const mjData *data);
-    frl_mujoco_outcome (*score)(const frl_mujoco_transition *transition);
-    int (*observation_size)(const mjModel *model);
-    void (*observe)(const mjModel *model, const mjData *data, float *observation);
+    // A new episode moves each qpos and qvel from the model's default, uniformly by up to this much.
+    double position_noise, velocity_noise;
+    bool normal_velocities;                      // velocity_noise is a standard deviation instead
+    void (*arrange)(mjData *data, frl_rng *rng); // then places objects and goals; may be NULL
+
+    // How far the robot has come; may be NULL. It may read the state, xpos and xipos; no more survives a
+    // restore.
+    double (*position)(const frl_mujoco_scene *scene);
+    frl_mujoco_outcome (*score)(const frl_mujoco_scene *scene);
+    void (*observe)(const frl_mujoco_scene *scene, frl_mujoco_observation *observation);
 } frl_mujoco_task;
 
-// Copies numbers into an observation, and gives the place after them.
-static inline float *frl_mujoco_emit(float *observation, const mjtNum *values, mjtSize count) {
+// Appends numbers to an observation.
+static inline void frl_mujoco_emit(frl_mujoco_observation *observation, const mjtNum *values, mjtSize count) {
+    for (mjtSize i = 0; observation->values && i < count; i++)
+        observation->values[observation->size + i] = (float)values[i];
+    observation->size += (int)count;
+}
+
+// The same, each cut to [-bound, bound].
+static inline void frl_mujoco_emit_clipped(frl_mujoco_observation *observation, const mjtNum *values,
+                                           mjtSize count, double bound) {
     for (mjtSize i = 0; i < count; i++)
-        observation[i] = (float)values[i];
-    return observation + count;
+        frl_mujoco_emit(observation, &(mjtNum){FRL_MIN(FRL_MAX(values[i], -bound), bound)}, 1);
 }
 
 bool frl_mujoco_open(frl_env *env, frl_error *error);

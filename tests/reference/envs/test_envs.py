@@ -7,7 +7,13 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-ENVS = ["CartPole-v1", "Pendulum-v1", "HalfCheetah-v5"]
+CLASSIC = ["Acrobot-v1", "CartPole-v1", "MountainCar-v0", "MountainCarContinuous-v0", "Pendulum-v1"]
+MUJOCO = [
+    f"{task}-v5"
+    for task in "Ant HalfCheetah Hopper Humanoid HumanoidStandup InvertedDoublePendulum InvertedPendulum "
+    "Pusher Reacher Swimmer Walker2d".split()
+]
+ENVS = CLASSIC + MUJOCO
 TERMINATED, TRUNCATED = 1, 2
 BOX, DISCRETE = 0, 1
 MAX_ACTION_SIZE = 1024
@@ -86,7 +92,7 @@ def reset_alike(ours, theirs):
         inner.set_state(*np.split(state[1 : 1 + inner.model.nq + inner.model.nv], [inner.model.nq]))
     else:
         inner.state = state[: len(inner.state)]
-    expected = inner._get_obs() if hasattr(inner, "_get_obs") else inner.state
+    expected = getattr(inner, "_get_obs", getattr(inner, "_get_ob", lambda: inner.state))()
     np.testing.assert_array_equal(observation, expected.astype(np.float32))
     return observation
 
