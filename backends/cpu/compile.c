@@ -19,6 +19,12 @@ static frl_cpu_work *const work_for[FRL_OP_COUNT] = {
     [FRL_OP_SUM] = frl_cpu_reduce,
     [FRL_OP_LARGEST] = frl_cpu_reduce,
     [FRL_OP_ARGMAX] = frl_cpu_reduce,
+    [FRL_OP_DROPOUT] = frl_cpu_whole_row,
+    [FRL_OP_STANDARDIZE] = frl_cpu_whole_row,
+    [FRL_OP_STANDARDIZE_GRAD] = frl_cpu_whole_row,
+    [FRL_OP_QUANTILE_LOSS] = frl_cpu_whole_row,
+    [FRL_OP_QUANTILE_SLOPE] = frl_cpu_whole_row,
+    [FRL_OP_SORT] = frl_cpu_sort,
     [FRL_OP_STORE] = frl_cpu_store,
     [FRL_OP_SCATTER] = frl_cpu_scatter,
     [FRL_OP_SCAN_BACK] = frl_cpu_scan_back,
@@ -27,6 +33,7 @@ static frl_cpu_work *const work_for[FRL_OP_COUNT] = {
     [FRL_OP_ADAM] = frl_cpu_adam,
     [FRL_OP_RMSPROP] = frl_cpu_rmsprop,
     [FRL_OP_STOP_IF] = frl_cpu_stop_if,
+    [FRL_OP_DRAW_MEMBERS] = frl_cpu_draw_members,
     [FRL_OP_POLYAK] = frl_cpu_polyak,
 };
 

@@ -49,6 +49,15 @@ typedef struct {
     int count, length;
 } frl_reduction;
 
+// One member of an op that takes whole rows. `out` has the shape of x.
+typedef struct {
+    float *out;
+    const float *x, *y;
+    int blocks, cols, y_cols;
+    int member;
+    double value;
+} frl_row_work;
+
 // The floats from `begin` to `end`, both multiples of 16, of the gradients that `parts` threads computed.
 typedef struct {
     float *const *partial;
@@ -72,6 +81,8 @@ typedef struct {
     void (*product)(const frl_product *product);
     void (*outer_product)(const frl_outer_product *product);
     void (*reduce)(const frl_reduction *reduction);
+    void (*whole_row[FRL_OP_COUNT])(const frl_row_work *work);
+    void (*sort)(float *rows, int blocks, int length);
     void (*sum_rows)(float *sums, const float *x, int rows, int cols, bool accumulate);
     void (*splat)(float *out, const float *values, int count); // each value into every lane of a vector
     void (*scan_back)(float *sums, const float *decays, int count, int stride); // on plain arrays

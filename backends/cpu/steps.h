@@ -7,12 +7,15 @@
 frl_cpu_work frl_cpu_fill, frl_cpu_pass, frl_cpu_reduce, frl_cpu_slice_cols, frl_cpu_concat;
 frl_cpu_work frl_cpu_sum_own_rows, frl_cpu_sum_slices;
 
+// steps_whole_row.c
+frl_cpu_work frl_cpu_whole_row, frl_cpu_sort;
+
 // steps_storage.c
 frl_cpu_work frl_cpu_draw, frl_cpu_noise, frl_cpu_read_state, frl_cpu_gather, frl_cpu_store, frl_cpu_scatter;
 frl_cpu_work frl_cpu_scan_back, frl_cpu_stop_if;
 
 // steps_weights.c
-frl_cpu_work frl_cpu_product, frl_cpu_linear_gradient, frl_cpu_state_gradient;
+frl_cpu_work frl_cpu_product, frl_cpu_linear_gradient, frl_cpu_state_gradient, frl_cpu_draw_members;
 frl_cpu_work frl_cpu_gradient_norm, frl_cpu_adam, frl_cpu_rmsprop, frl_cpu_polyak;
 
 // The blocks that an element-wise pass takes at a time: few enough to keep its temporaries in cache.

@@ -1,7 +1,9 @@
 // Steps that use or change weights: products, gradients and the optimiser.
 #include "backends/cpu/steps.h"
+#include "core/graph/draws.h"
 
 #include <math.h>
+#include <string.h>
 
 static float *blas_scratch(const frl_cpu_slice *slice) {
     return slice->arena + slice->program->blas_scratch;
@@ -65,9 +67,32 @@ void frl_cpu_state_gradient(const frl_cpu_slice *slice, const frl_cpu_step *step
     for (int member = 0; member < step->in_shape.members; member++) {
         float *gradient = own_gradient(slice, frl_cpu_state_of(slice, step, 0), member);
         const float *in = frl_cpu_at(slice, &step->in[0], member, 0);
+        if (step->in_shape.batched) {
+            slice->kernels->sum_rows(gradient, in, slice->rows, step->in_shape.cols,
+                                     step->step->def.accumulate[0]);
+            continue;
+        }
         for (int col = 0; col < step->in_shape.cols; col++)
             gradient[col] = (step->step->def.accumulate[0] ? gradient[col] : 0) +
                             (slice->index == 0 ? in[col * step->in[0].col_stride] : 0);
+    }
+}
+
+void frl_cpu_draw_members(const frl_cpu_slice *slice, const frl_cpu_step *step) {
+    const frl_node_def *def = &step->step->def;
+    const frl_cpu_session *session = slice->session;
+    const frl_state_def *states = session->base.graph->states;
+    const frl_program_def *program = slice->program->def;
+    uint64_t key = frl_run_key(def, program, *(const int64_t *)session->states[program->runs.id].data);
+    for (int member = slice->index; member < states[def->states[0].id].members;
+         member += session->options.threads) {
+        int source = (int)frl_permute(key, member, states[def->states[1].id].members);
+        for (int p = 0; p < def->count; p++) {
+            const frl_cpu_state *subset = frl_cpu_state_of(slice, step, 0) + p;
+            memcpy(frl_cpu_member(subset, member),
+                   frl_cpu_member(frl_cpu_state_of(slice, step, 1) + p, source),
+                   subset->member_stride * sizeof(float));
+        }
     }
 }
 

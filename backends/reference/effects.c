@@ -1,5 +1,6 @@
 // The ops that change state.
 #include "backends/reference/session.h"
+#include "core/graph/draws.h"
 
 #include <math.h>
 #include <string.h>
@@ -55,8 +56,11 @@ static void linear_gradient(frl_reference_session *s, const frl_node_def *def) {
 
 static void read_gradient(frl_reference_session *s, const frl_node_def *def) {
     double *gradient = start_gradient(s, def, 0);
-    for (size_t i = 0; i < items(s, def->states[0]); i++)
-        gradient[i] += s->values[def->inputs[0].id][i];
+    frl_shape shape = frl_shape_of(s->base.graph, def->inputs[0]);
+    for (int member = 0; member < shape.members; member++)
+        for (int row = 0; row < (shape.batched ? s->rows : 1); row++)
+            for (int col = 0; col < shape.cols; col++)
+                gradient[member * shape.cols + col] += *frl_reference_at(s, def->inputs[0], member, row, col);
 }
 
 static double clipping_factor(const frl_reference_session *s, const frl_node_def *def) {
@@ -121,6 +125,17 @@ static void polyak(frl_reference_session *s, const frl_node_def *def) {
     }
 }
 
+static void draw_members(frl_reference_session *s, const frl_node_def *def) {
+    uint64_t key = frl_run_key(def, s->program, *(const int64_t *)s->states[s->program->runs.id]);
+    int members = s->base.graph->states[def->states[1].id].members;
+    for (int p = 0; p < def->count; p++) {
+        size_t size = items(s, frl_state_after(def->states[1], p)) / members;
+        for (int m = 0; m < s->base.graph->states[def->states[0].id].members; m++)
+            memcpy(floats(s, def->states[0], p) + m * size,
+                   floats(s, def->states[1], p) + frl_permute(key, m, members) * size, size * sizeof(float));
+    }
+}
+
 void frl_reference_effect(frl_reference_session *s, const frl_node_def *def) {
     switch (def->op) {
     case FRL_OP_SCAN_BACK: scan_back(s, def); break;
@@ -129,6 +144,7 @@ void frl_reference_effect(frl_reference_session *s, const frl_node_def *def) {
     case FRL_OP_ADAM: adam(s, def); break;
     case FRL_OP_RMSPROP: rmsprop(s, def); break;
     case FRL_OP_STOP_IF: break; // the run itself looks at it
+    case FRL_OP_DRAW_MEMBERS: draw_members(s, def); break;
     case FRL_OP_POLYAK: polyak(s, def); break;
     default: store(s, def); break;
     }

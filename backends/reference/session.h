@@ -39,4 +39,6 @@ static inline float *frl_reference_float(const frl_reference_session *s, frl_sta
 
 double frl_reference_element(const frl_reference_session *s, const frl_node_def *def, int member, int row,
                              int col);
+double frl_reference_whole_row(const frl_reference_session *s, const frl_node_def *def, int member, int row,
+                               int col);
 void frl_reference_effect(frl_reference_session *s, const frl_node_def *def);

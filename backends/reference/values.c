@@ -91,6 +91,8 @@ static double summed_rows(const frl_reference_session *s, const frl_node_def *de
 
 double frl_reference_element(const frl_reference_session *s, const frl_node_def *def, int member, int row,
                              int col) {
+    if (frl_op_is(def->op, FRL_TAKES_WHOLE_ROW))
+        return frl_reference_whole_row(s, def, member, row, col);
     int x_cols = frl_shape_of(s->base.graph, def->inputs[0]).cols;
     switch (def->op) {
     case FRL_OP_CONSTANT: return (float)def->values[0];

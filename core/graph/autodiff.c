@@ -34,6 +34,20 @@ static void mark_paths(tape *t, int first, int last) {
     }
 }
 
+static void write_gradient(tape *t, frl_node_def def) {
+    for (size_t i = 0; i < FRL_COUNT(def.accumulate) && def.states[i].id; i++) {
+        if (!is_param(t, def.states[i])) {
+            frl_graph_fail(t->g, "\"%s\" must be trained with its layer",
+                           t->g->states[def.states[i].id].name);
+            return;
+        }
+        bool *written = &t->written[def.states[i].id - t->params.first.id];
+        def.accumulate[i] = *written;
+        *written = true;
+    }
+    frl_emit(t->g, def);
+}
+
 // Adds to a node's gradient, after summing over the axes along which the node was broadcast.
 static void send(tape *t, frl_node node, frl_node gradient) {
     frl_graph *g = t->g;
@@ -42,6 +56,11 @@ static void send(tape *t, frl_node node, frl_node gradient) {
         gradient = frl_sum(g, gradient, FRL_COLS);
     if (shape.members == 1)
         gradient = frl_sum(g, gradient, FRL_MEMBERS);
+    if (g->nodes[node.id].op == FRL_OP_READ) { // sums its own rows, so threads need not meet for it
+        write_gradient(t, (frl_node_def){FRL_OP_READ_GRAD, .inputs = {gradient},
+                                         .states = {g->nodes[node.id].states[0]}});
+        return;
+    }
     if (!shape.batched && frl_shape_of(g, gradient).batched)
         gradient = frl_sum_rows(g, gradient);
     frl_node earlier = t->gradients[node.id];
@@ -87,22 +106,18 @@ static frl_node input_gradient(frl_graph *g, frl_node y, int which, frl_node dy)
         int length = frl_axis_length(a_shape, def->axis);
         return masked(g, frl_one_hot(g, frl_argmax(g, a, def->axis), def->axis, length), true, dy);
     }
-    default: frl_graph_fail(g, "%s has no gradient", frl_op_describe(def->op)->name); return (frl_node){0};
+    case FRL_OP_DROPOUT: return frl_dropout(g, dy, b, def->values[0]);
+    case FRL_OP_STANDARDIZE:
+        return frl_emit(
+            g, (frl_node_def){FRL_OP_STANDARDIZE_GRAD, .inputs = {a, dy}, .values = {def->values[0]}});
+    case FRL_OP_QUANTILE_LOSS:
+        if (first)
+            return frl_mul(g, dy, frl_binary(g, FRL_OP_QUANTILE_SLOPE, a, b));
+        break;
+    default: break;
     }
-}
-
-static void write_gradient(tape *t, frl_node_def def) {
-    for (size_t i = 0; i < FRL_COUNT(def.accumulate) && def.states[i].id; i++) {
-        if (!is_param(t, def.states[i])) {
-            frl_graph_fail(t->g, "\"%s\" must be trained with its layer",
-                           t->g->states[def.states[i].id].name);
-            return;
-        }
-        bool *written = &t->written[def.states[i].id - t->params.first.id];
-        def.accumulate[i] = *written;
-        *written = true;
-    }
-    frl_emit(t->g, def);
+    frl_graph_fail(g, "%s has no gradient", frl_op_describe(def->op)->name);
+    return (frl_node){0};
 }
 
 static void send_through_weights(tape *t, frl_node x, int first_col, frl_state weights, frl_node dy) {
@@ -140,8 +155,6 @@ static void node_backward(tape *t, frl_node y, frl_node dy) {
     const frl_node_def *def = &t->g->nodes[y.id];
     if (def->op == FRL_OP_LINEAR) {
         linear_backward(t, y, dy);
-    } else if (def->op == FRL_OP_READ) {
-        write_gradient(t, (frl_node_def){FRL_OP_READ_GRAD, .inputs = {dy}, .states = {def->states[0]}});
     } else {
         for (int i = def->op == FRL_OP_SELECT ? 1 : 0; i < FRL_OP_INPUTS; i++)
             if (t->reaches_params[def->inputs[i].id])
@@ -161,7 +174,8 @@ void frl_backward(frl_graph *g, frl_node loss, frl_params params) {
     if (g->error.code == FRL_OK) {
         int first = g->programs[g->program_count - 1].first_node;
         mark_paths(&t, first, loss.id);
-        t.gradients[loss.id] = frl_constant(g, 1);
+        if (t.reaches_params[loss.id])
+            send(&t, loss, frl_constant(g, 1));
         for (int id = loss.id; id >= first; id--)
             if (t.reaches_params[id] && t.gradients[id].id)
                 node_backward(&t, (frl_node){id}, t.gradients[id]);

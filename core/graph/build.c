@@ -73,6 +73,22 @@ frl_node frl_one_hot(frl_graph *g, frl_node position, frl_axis axis, int length)
     return frl_equal(g, frl_emit(g, (frl_node_def){FRL_OP_POSITION, shape, .axis = axis}), position);
 }
 
+frl_node frl_dropout(frl_graph *g, frl_node x, frl_node keys, double rate) {
+    return frl_emit(g, (frl_node_def){FRL_OP_DROPOUT, .inputs = {x, keys}, .values = {rate}});
+}
+
+frl_node frl_standardize_cols(frl_graph *g, frl_node x, double epsilon) {
+    return frl_emit(g, (frl_node_def){FRL_OP_STANDARDIZE, .inputs = {x}, .values = {epsilon}});
+}
+
+frl_node frl_sort(frl_graph *g, frl_node x) {
+    return frl_unary(g, FRL_OP_SORT, x);
+}
+
+frl_node frl_quantile_loss(frl_graph *g, frl_node quantiles, frl_node targets) {
+    return frl_binary(g, FRL_OP_QUANTILE_LOSS, quantiles, targets);
+}
+
 frl_node frl_row_count(frl_graph *g) {
     return frl_emit(g, (frl_node_def){.op = FRL_OP_ROW_COUNT});
 }
@@ -142,6 +158,11 @@ void frl_scan_back(frl_graph *g, frl_state sums, frl_state decays, int stride) {
 
 void frl_stop_if(frl_graph *g, frl_node condition) {
     frl_unary(g, FRL_OP_STOP_IF, condition);
+}
+
+void frl_draw_members(frl_graph *g, frl_params subset, frl_params ensemble) {
+    frl_emit(g, (frl_node_def){FRL_OP_DRAW_MEMBERS, .states = {subset.first, ensemble.first},
+                               .count = ensemble.count});
 }
 
 void frl_polyak(frl_graph *g, frl_params targets, frl_params sources, double tau) {

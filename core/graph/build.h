@@ -50,6 +50,10 @@ frl_node frl_largest(frl_graph *g, frl_node x, frl_axis axis);
 frl_node frl_smallest(frl_graph *g, frl_node x, frl_axis axis);
 frl_node frl_argmax(frl_graph *g, frl_node x, frl_axis axis);
 frl_node frl_one_hot(frl_graph *g, frl_node position, frl_axis axis, int length);
+frl_node frl_dropout(frl_graph *g, frl_node x, frl_node keys, double rate);
+frl_node frl_standardize_cols(frl_graph *g, frl_node x, double epsilon);
+frl_node frl_sort(frl_graph *g, frl_node x); // pools the members, and has no gradient
+frl_node frl_quantile_loss(frl_graph *g, frl_node quantiles, frl_node targets); // with Huber's kappa at 1
 
 // Across rows.
 frl_node frl_row_count(frl_graph *g);
@@ -72,4 +76,5 @@ void frl_store(frl_graph *g, frl_state state, frl_node x);
 void frl_scatter(frl_graph *g, frl_state table, frl_node x);
 void frl_scan_back(frl_graph *g, frl_state sums, frl_state decays, int stride);
 void frl_stop_if(frl_graph *g, frl_node condition); // ends the run there, unless the condition is 0
+void frl_draw_members(frl_graph *g, frl_params subset, frl_params ensemble);
 void frl_polyak(frl_graph *g, frl_params targets, frl_params sources, double tau);

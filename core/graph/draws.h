@@ -34,3 +34,18 @@ static inline uint64_t frl_run_key(const frl_node_def *def, const frl_program_de
 // stands for the uniform number ((w >> 9) + 1/2) / 2^23. A normal one is Box and Muller's, from both words.
 double frl_draw_uniform(uint64_t key, int col);
 double frl_draw_normal(uint64_t key, int col);
+
+// Dropout needs a draw for every hidden unit, where Threefry would cost as much as the layer. So `bits`
+// starts as the key's low word plus the unit's number times this stride, and goes through MurmurHash3's two
+// mixing multiplications, with the high word between them. The unit is dropped if the 24 bits left are under
+// the threshold. Units are numbered through the members.
+#define FRL_DROPOUT_STRIDE 0x9E3779B9U
+#define FRL_DROPOUT_HASH(bits, high)                                  \
+    do {                                                              \
+        (bits) = ((bits) ^ (bits) >> 16) * 0x85EBCA6BU;               \
+        (bits) = ((bits) ^ (bits) >> 13 ^ (high)) * 0xC2B2AE35U >> 8; \
+    } while (0)
+
+static inline int32_t frl_dropout_threshold(double rate) {
+    return (int32_t)(rate * (1 << 24));
+}

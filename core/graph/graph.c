@@ -125,7 +125,8 @@ frl_node frl_emit(frl_graph *g, frl_node_def def) {
                        g->node_count - program->first_node + 1, frl_op_describe(def.op)->name, mistake);
         return (frl_node){0};
     }
-    if (def.op == FRL_OP_RANDOM_KEYS || def.op == FRL_OP_RANDOM_INDEX || def.op == FRL_OP_SHUFFLED_INDEX)
+    if (def.op == FRL_OP_RANDOM_KEYS || def.op == FRL_OP_RANDOM_INDEX || def.op == FRL_OP_SHUFFLED_INDEX ||
+        def.op == FRL_OP_DRAW_MEMBERS)
         give_stream(g, program, &def);
     if (def.op == FRL_OP_LINEAR_GRAD || def.op == FRL_OP_READ_GRAD)
         for (int i = 0; i < frl_op_describe(def.op)->states; i++)

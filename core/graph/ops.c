@@ -27,6 +27,12 @@ static const frl_op_info ops[FRL_OP_COUNT] = {
     [FRL_OP_LARGEST] = {"largest", 1, 0, FRL_IS_PORTABLE},
     [FRL_OP_ARGMAX] = {"argmax", 1, 0, FRL_IS_PORTABLE},
     [FRL_OP_SUM_ROWS] = {"sum_rows", 1, 0, FRL_CROSSES_ROWS},
+    [FRL_OP_DROPOUT] = {"dropout", 2, 0, FRL_TAKES_WHOLE_ROW},
+    [FRL_OP_STANDARDIZE] = {"standardize", 1, 0, FRL_TAKES_WHOLE_ROW},
+    [FRL_OP_STANDARDIZE_GRAD] = {"standardize_grad", 2, 0, FRL_TAKES_WHOLE_ROW},
+    [FRL_OP_SORT] = {"sort", 1, 0, FRL_TAKES_WHOLE_ROW},
+    [FRL_OP_QUANTILE_LOSS] = {"quantile_loss", 2, 0, FRL_TAKES_WHOLE_ROW},
+    [FRL_OP_QUANTILE_SLOPE] = {"quantile_slope", 2, 0, FRL_TAKES_WHOLE_ROW},
     [FRL_OP_STORE] = {"store", 1, 1, FRL_IS_EFFECT | FRL_CROSSES_ROWS},
     [FRL_OP_SCATTER] = {"scatter", 1, 1, FRL_IS_EFFECT | FRL_IS_PORTABLE},
     [FRL_OP_SCAN_BACK] = {"scan_back", 0, 2, FRL_IS_EFFECT | FRL_CROSSES_ROWS},
@@ -35,6 +41,7 @@ static const frl_op_info ops[FRL_OP_COUNT] = {
     [FRL_OP_ADAM] = {"adam", 2, 3, FRL_IS_EFFECT | FRL_CROSSES_ROWS | FRL_IS_OPTIMIZER},
     [FRL_OP_RMSPROP] = {"rmsprop", 1, 2, FRL_IS_EFFECT | FRL_CROSSES_ROWS | FRL_IS_OPTIMIZER},
     [FRL_OP_STOP_IF] = {"stop_if", 1, 0, FRL_IS_EFFECT},
+    [FRL_OP_DRAW_MEMBERS] = {"draw_members", 0, 2, FRL_IS_EFFECT | FRL_CROSSES_ROWS},
     [FRL_OP_POLYAK] = {"polyak", 0, 2, FRL_IS_EFFECT | FRL_CROSSES_ROWS},
     FRL_ELEMENTWISE_OPS(X)};
 #undef X
@@ -64,7 +71,7 @@ static int list_accesses(const frl_node_def *def, access list[FRL_OP_STATES + 1]
     bool gradient = def->op == FRL_OP_LINEAR_GRAD || def->op == FRL_OP_READ_GRAD;
     bool optimizer = frl_op_is(def->op, FRL_IS_OPTIMIZER);
     bool writes_all = gradient || optimizer;
-    int run = optimizer || def->op == FRL_OP_POLYAK ? def->count : 1;
+    int run = optimizer || def->op == FRL_OP_POLYAK || def->op == FRL_OP_DRAW_MEMBERS ? def->count : 1;
     int count = 0;
     for (int i = 0; i < FRL_OP_STATES && def->states[i].id; i++) {
         bool write = writes_all || (i == 0 && frl_op_is(def->op, FRL_IS_EFFECT));

@@ -61,15 +61,23 @@ typedef enum {
     FRL_OP_ARGMAX,            // the first position of the largest along `axis`
     FRL_OP_SUM_ROWS,
 
-    FRL_OP_STORE,       // S = x
-    FRL_OP_SCATTER,     // S[the run's rows], from column `first`, = x
-    FRL_OP_SCAN_BACK,   // S[i] += T[i] S[i + count], from the last row to the first
-    FRL_OP_LINEAR_GRAD, // gradient of S = y' x; of T = the sum of y's rows
-    FRL_OP_READ_GRAD,   // gradient of S = x
-    FRL_OP_ADAM,        // steps `count` states from S, with moments from T and U, rate x and step number y
-    FRL_OP_RMSPROP,     // steps `count` states from S, with mean squares from T and rate x
-    FRL_OP_STOP_IF,     // unless x is 0, later effects do not happen; the run still counts
-    FRL_OP_POLYAK,      // moves `count` states from S towards those from T, by values[FRL_TAU]
+    FRL_OP_DROPOUT,          // x with a share values[0] zeroed and the rest scaled up, by the keys y
+    FRL_OP_STANDARDIZE,      // each row of x to mean 0 and variance 1; values[0] is added to the variance
+    FRL_OP_STANDARDIZE_GRAD, // its gradient at x, given the result's, y
+    FRL_OP_SORT,             // the columns of all of x's members as one row, rising
+    FRL_OP_QUANTILE_LOSS,    // of each column of x, as an evenly spaced quantile, averaged over those of y
+    FRL_OP_QUANTILE_SLOPE,   // its derivative by x
+
+    FRL_OP_STORE,        // S = x
+    FRL_OP_SCATTER,      // S[the run's rows], from column `first`, = x
+    FRL_OP_SCAN_BACK,    // S[i] += T[i] S[i + count], from the last row to the first
+    FRL_OP_LINEAR_GRAD,  // gradient of S = y' x; of T = the sum of y's rows
+    FRL_OP_READ_GRAD,    // gradient of S = the sum of x's rows
+    FRL_OP_ADAM,         // steps `count` states from S, with moments from T and U, rate x and step number y
+    FRL_OP_RMSPROP,      // steps `count` states from S, with mean squares from T and rate x
+    FRL_OP_STOP_IF,      // unless x is 0, later effects do not happen; the run still counts
+    FRL_OP_DRAW_MEMBERS, // `count` states from S = a fresh subset of the members of those from T
+    FRL_OP_POLYAK,       // moves `count` states from S towards those from T, by values[FRL_TAU]
     FRL_OP_COUNT,
 } frl_op;
 
@@ -98,6 +106,7 @@ enum {
     FRL_IS_FIXED = 16,     // the same in every run
     FRL_IS_PORTABLE = 32,  // may appear in a policy file
     FRL_IS_OPTIMIZER = 64, // steps the parameters from S by their gradient, clipped to values[FRL_MAX_NORM]
+    FRL_TAKES_WHOLE_ROW = 128, // of a batched value; its parameter is values[0]
 };
 
 typedef struct {

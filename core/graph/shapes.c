@@ -17,7 +17,8 @@ static const char *check_operands(const frl_graph *g, const frl_program_def *pro
             return "wrong number of inputs";
         if (id && (id < program->first_node || id >= g->node_count || g->nodes[id].shape.cols == 0))
             return "an input is not an earlier value of this program";
-        if (id && g->nodes[id].shape.dtype != (takes_integers ? FRL_I32 : FRL_F32))
+        if (id && g->nodes[id].shape.dtype !=
+                      (takes_integers || (def->op == FRL_OP_DROPOUT && i == 1) ? FRL_I32 : FRL_F32))
             return "an input has the wrong type";
     }
     for (int i = 0; i < FRL_OP_STATES; i++) {
@@ -77,7 +78,9 @@ static bool runs_match(const frl_graph *g, const frl_node_def *def) {
         for (int i = 0; i < def->count; i++) {
             const frl_state_def *a = &g->states[def->states[0].id + i];
             const frl_state_def *b = &g->states[def->states[run].id + i];
-            if (!b->weights || a->members != b->members || a->rows != b->rows || a->cols != b->cols)
+            bool members_fit =
+                def->op == FRL_OP_DRAW_MEMBERS ? a->members <= b->members : a->members == b->members;
+            if (!b->weights || !members_fit || a->rows != b->rows || a->cols != b->cols)
                 return false;
         }
     }
@@ -91,7 +94,7 @@ static bool effect_fits(const frl_graph *g, const frl_node_def *def) {
     const frl_state_def *t = &g->states[def->states[1].id];
     switch (def->op) {
     case FRL_OP_STORE: return is_row(s, x);
-    case FRL_OP_READ_GRAD: return is_row(s, x) && s->weights;
+    case FRL_OP_READ_GRAD: return is_row(s, (frl_shape){FRL_F32, x.members, x.cols, false}) && s->weights;
     case FRL_OP_SCATTER:
         return is_table(s) && s->dtype == FRL_F32 && x.batched && x.members == 1 &&
                has_columns(s, def->first, x.cols);
@@ -147,6 +150,12 @@ static bool infer_value(const frl_graph *g, frl_node_def *def) {
         *(def->axis == FRL_COLS ? &shape->cols : &shape->members) = 1;
         return true;
     case FRL_OP_SUM_ROWS: *shape = (frl_shape){FRL_F32, x.members, x.cols, false}; return x.batched;
+    case FRL_OP_DROPOUT: *shape = x; return x.batched && frl_same_shape(y, row_keys);
+    case FRL_OP_STANDARDIZE: *shape = x; return x.batched;
+    case FRL_OP_STANDARDIZE_GRAD: *shape = x; return x.batched && frl_same_shape(x, y);
+    case FRL_OP_SORT: *shape = (frl_shape){FRL_F32, 1, x.members * x.cols, true}; return x.batched;
+    case FRL_OP_QUANTILE_LOSS:
+    case FRL_OP_QUANTILE_SLOPE: *shape = x; return x.batched && y.batched && y.members == 1;
     default: return false;
     }
 }

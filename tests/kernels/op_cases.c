@@ -68,6 +68,37 @@ static frl_node across_rows(trial *t) {
     return frl_mul(t->g, x, frl_mse(t->g, x, frl_mean(t->g, x))); // meetings that depend on each other
 }
 
+// The keys come from a table, so that finite differences see the same mask in each run.
+static frl_node dropout(trial *t) {
+    frl_node x = trial_operand(t, 2, 7, true);
+    return frl_dropout(t->g, x, frl_rows(t->g, trial_table(t, FRL_I32, t->rows, 2)), 0.3);
+}
+
+static frl_node layer_norm(trial *t) {
+    return frl_standardize_cols(t->g, trial_operand(t, 2, t->variety ? 11 : 3, true), 1e-2);
+}
+
+static frl_node sort(trial *t) {
+    static const int sizes[][2] = {{1, 1}, {1, 2}, {3, 1}, {2, 4}, {3, 3}, {1, 17}, {2, 25}};
+    return frl_sort(t->g, trial_operand(t, sizes[t->variety][0], sizes[t->variety][1], true));
+}
+
+static frl_node quantile_loss(trial *t) {
+    frl_node targets = frl_scale(t->g, trial_data(t, t->variety ? 7 : 1), 2);
+    return frl_quantile_loss(t->g, trial_operand(t, 2, t->variety ? 5 : 1, true), targets);
+}
+
+static frl_node drawn_members(trial *t) {
+    frl_graph *g = t->g;
+    frl_node x = trial_data(t, 21);
+    frl_params ensemble = {trial_weights(t, 5, 7, 21), 2};
+    trial_weights(t, 5, 1, 7);
+    frl_params subset = {trial_weights(t, 2, 7, 21), 2};
+    frl_state bias = trial_weights(t, 2, 1, 7);
+    frl_draw_members(g, subset, ensemble);
+    return frl_linear(g, x, subset.first, bias);
+}
+
 static frl_node slice(trial *t) {
     static const int windows[][2] = {{0, 2}, {2, 3}, {-2, 9}, {4, 1}, {7, 2}};
     return frl_slice(t->g, trial_operand(t, 2, 5, t->variety != 1), windows[t->variety][0],
@@ -204,6 +235,11 @@ static const op_case cases[] = {
     CASE(reduction, 12, true),
     CASE(argmax, 2, false),
     CASE(across_rows, 2, true),
+    CASE(dropout, 1, true),
+    CASE(layer_norm, 2, true),
+    CASE(sort, 7, false),
+    CASE(quantile_loss, 2, true),
+    CASE(drawn_members, 1, false),
     CASE(slice, 5, true),
     CASE(concat, FRL_COUNT(broadcasts), true),
     CASE(network, FRL_COUNT(activations), true),

@@ -4,6 +4,7 @@
 #include "backends/cpu/simd/product.h"
 #include "backends/cpu/simd/rowwise.h"
 #include "backends/cpu/simd/scan.h"
+#include "backends/cpu/simd/whole_row.h"
 
 extern const frl_kernels FRL_KERNELS;
 
@@ -19,6 +20,12 @@ const frl_kernels FRL_KERNELS = {
     .product = product_with_epilogue,
     .outer_product = outer_product,
     .reduce = reduce,
+    .whole_row = {[FRL_OP_DROPOUT] = dropout,
+                  [FRL_OP_STANDARDIZE] = standardize,
+                  [FRL_OP_STANDARDIZE_GRAD] = standardize_grad,
+                  [FRL_OP_QUANTILE_LOSS] = quantile_loss,
+                  [FRL_OP_QUANTILE_SLOPE] = quantile_slope},
+    .sort = sort,
     .sum_rows = sum_rows,
     .splat = splat_each,
     .scan_back = scan_back,
