@@ -1,5 +1,6 @@
 #include "server/exchange.h"
 
+#include "core/algo/algorithms.h"
 #include "server/pacing.h"
 
 #include <inttypes.h>
@@ -48,6 +49,7 @@ frl_exchange *frl_exchange_create(const frl_job_plan *plan, frl_learner_thread *
         .priming = exchange->outline->first_order.priming,
         .evaluating = settings->eval_episodes > 0,
         .eval_every = settings->eval_every,
+        .offline = frl_algorithm_find(settings->algo)->offline,
     };
     for (int i = 0; i < plan->actors; i++)
         exchange->seats[i].lease = frl_lease_share(settings->n_envs, plan->actors, i);
@@ -81,6 +83,13 @@ void frl_exchange_catch_up(frl_exchange *exchange, int64_t learnt, frl_job_statu
     }
 }
 
+void frl_exchange_release_rounds(frl_exchange *exchange) {
+    while (frl_pacing_releases(&exchange->pacing, exchange->submitted)) {
+        exchange->delays[exchange->submitted++ % exchange->depth].held_up = true;
+        frl_learner_thread_submit(exchange->learner);
+    }
+}
+
 static void send_assignment(const frl_exchange *exchange, seat *to, uint32_t incarnation, frl_call *call) {
     const frl_settings *settings = &exchange->plan->settings;
     const frl_buffer *policy = &exchange->outline->first_policy;
@@ -92,7 +101,8 @@ static void send_assignment(const frl_exchange *exchange, seat *to, uint32_t inc
     assignment.first_slot = to->lease.first_slot;
     assignment.slots = to->lease.slots;
     assignment.incarnation = incarnation;
-    assignment.max_order_steps = FRL_MAX(first_steps, settings->chunk_steps);
+    assignment.max_order_steps =
+        exchange->pacing.rules.offline ? 1 : FRL_MAX(first_steps, settings->chunk_steps);
     assignment.policy = frl_bytes_field(policy->data, policy->size);
     assignment.device = (char *)settings->device;
     assignment.heartbeat_seconds = settings->actor_timeout_seconds / 4;

@@ -14,6 +14,9 @@ void frl_exchange_destroy(frl_exchange *exchange); // after the learner's thread
 // Takes in the rounds that have been learnt since the last call, and adds them to the status.
 void frl_exchange_catch_up(frl_exchange *exchange, int64_t learnt, frl_job_status *status);
 
+// Lets an offline job's learner go as far as it may.
+void frl_exchange_release_rounds(frl_exchange *exchange);
+
 // Sends the actor all that it can be asked now, starting with its assignment.
 void frl_exchange_send(frl_exchange *exchange, int actor, uint32_t incarnation, frl_call *call);
 
@@ -21,7 +24,7 @@ void frl_exchange_send(frl_exchange *exchange, int actor, uint32_t incarnation, 
 bool frl_exchange_take_chunk(frl_exchange *exchange, int actor, frl_call *call,
                              const Fastrl__V1__Chunk *message, frl_error *error);
 
-// The version that was evaluated, good until the next chunk is taken. NULL for a bad or unasked result.
+// The version that was evaluated, good until the next round is handed over. NULL for a bad or unasked result.
 const frl_policy_version *frl_exchange_take_evaluation(frl_exchange *exchange, int actor,
                                                        const Fastrl__V1__Evaluation *message,
                                                        frl_error *error);

@@ -7,6 +7,8 @@ static const double MEBIBYTE = 1 << 20;
 
 // Off-policy jobs spend their time learning, and a cheap env is stepped sooner than a second process wakes.
 static int default_actors(const frl_settings *settings, bool expensive_env, int cores) {
+    if (frl_algorithm_find(settings->algo)->offline) // its actor only evaluates
+        return settings->eval_episodes > 0;
     if (!expensive_env || !frl_algorithm_find(settings->algo)->on_policy)
         return 1;
     return FRL_MIN(FRL_MIN(settings->n_envs, cores), FRL_MAX_ACTORS);

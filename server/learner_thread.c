@@ -1,9 +1,11 @@
 #include "server/learner_thread.h"
 
+#include "core/algo/algorithms.h"
 #include "core/base/arena.h"
 #include "core/base/clock.h"
 #include "server/pacing.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +14,8 @@ struct frl_learner_thread {
     frl_learner_config config;
     int depth; // of the rings
     pthread_t thread;
-    frl_chunk *chunks; // [depth][actors]
+    int chunks_per_round; // one from each actor, or none offline
+    frl_chunk *chunks;    // [depth][chunks_per_round]
 
     // Written by the thread, and shown to the owner through `state`.
     frl_trainer *trainer;
@@ -73,6 +76,14 @@ static frl_policy_version *record_version(frl_learner_thread *learner, int64_t n
     return version;
 }
 
+static void log_dataset(const frl_learner_thread *learner) {
+    const frl_dataset_summary *dataset = &learner->config.plan->settings.dataset.summary;
+    if (dataset->steps > 0)
+        frl_run_dir_log(learner->config.run_dir,
+                        "the dataset has %" PRId64 " steps in %" PRId64 " episodes, with a mean return of %g",
+                        dataset->steps, dataset->episodes, frl_trainer_dataset_return(learner->trainer));
+}
+
 static bool prepare(frl_learner_thread *learner, frl_error *error) {
     const frl_job_plan *plan = learner->config.plan;
     frl_trainer_hooks hooks = {.context = learner, .metric = write_metric, .cancelled = is_stopping};
@@ -80,6 +91,7 @@ static bool prepare(frl_learner_thread *learner, frl_error *error) {
                                           learner->config.budget, hooks, error);
     if (!learner->trainer)
         return false;
+    log_dataset(learner);
 
     const frl_policy *policy = frl_trainer_policy(learner->trainer);
     learner->outline.rounds = frl_trainer_rounds(learner->trainer);
@@ -105,7 +117,7 @@ static bool learn_rounds(frl_learner_thread *learner, frl_learner_state *state, 
     while (await_round(learner, state->learnt)) {
         double begun_seconds = frl_now_seconds();
         if (!frl_trainer_learn(learner->trainer, frl_learner_thread_chunks(learner, state->learnt),
-                               learner->config.plan->actors, error))
+                               learner->chunks_per_round, error))
             return false;
         frl_policy_version *version = record_version(learner, ++state->learnt);
         double ended_seconds = frl_now_seconds();
@@ -152,7 +164,10 @@ frl_learner_thread *frl_learner_thread_start(const frl_learner_config *config, f
     }
     learner->config = *config;
     learner->depth = config->plan->settings.policy_lag + 1;
-    learner->chunks = calloc((size_t)learner->depth * config->plan->actors, sizeof *learner->chunks);
+    learner->chunks_per_round =
+        frl_algorithm_find(config->plan->settings.algo)->offline ? 0 : config->plan->actors;
+    learner->chunks =
+        calloc((size_t)learner->depth * FRL_MAX(1, learner->chunks_per_round), sizeof *learner->chunks);
     pthread_mutex_init(&learner->lock, NULL);
     pthread_cond_init(&learner->changed, NULL);
     if (learner->chunks && pthread_create(&learner->thread, NULL, run_thread, learner) == 0)
@@ -182,7 +197,7 @@ frl_order frl_learner_thread_order(const frl_learner_thread *learner, int64_t ro
 }
 
 frl_chunk *frl_learner_thread_chunks(frl_learner_thread *learner, int64_t round) {
-    return &learner->chunks[round % learner->depth * learner->config.plan->actors];
+    return &learner->chunks[round % learner->depth * learner->chunks_per_round];
 }
 
 void frl_learner_thread_submit(frl_learner_thread *learner) {

@@ -36,13 +36,21 @@ void frl_pacing_learnt(frl_pacing *pacing, int64_t steps) {
     }
 }
 
+bool frl_pacing_releases(const frl_pacing *pacing, int64_t round) {
+    int64_t overwritten = round - pacing->rules.policy_lag;
+    bool awaits_evaluation = pacing->evaluations_done < pacing->evaluations_due &&
+                             evaluation_request(pacing, pacing->evaluations_done).version <= overwritten;
+    return pacing->rules.offline && round < pacing->rules.rounds && overwritten <= pacing->learnt &&
+           !awaits_evaluation;
+}
+
 bool frl_pacing_next(const frl_pacing *pacing, frl_lease *lease, frl_request *request) {
     if (evaluates(lease) && lease->evaluations_ordered < pacing->evaluations_due) {
         *request = evaluation_request(pacing, lease->evaluations_ordered++);
         return true;
     }
     *request = round_request(pacing, lease->ordered);
-    if (request->round == pacing->rules.rounds || request->version > pacing->learnt)
+    if (pacing->rules.offline || request->round == pacing->rules.rounds || request->version > pacing->learnt)
         return false;
     lease->ordered++;
     return true;

@@ -5,6 +5,8 @@
 // r - policy_lag, so no more than policy_lag + 1 rounds and versions are ever in use, and rings of that
 // depth hold them. An evaluation of version v goes to the first actor ahead of round v + policy_lag, and
 // actors answer in order, so that version is still in its ring when the result arrives.
+//
+// An offline job's rounds need no actor. Each is released to the learner when it could have been collected.
 #pragma once
 
 #include "core/base/error.h"
@@ -28,7 +30,8 @@ typedef struct {
     int policy_lag;
     bool priming; // round 0 primes the normaliser, so no other is collected before it is learnt
     bool evaluating;
-    int64_t eval_every; // env steps; 0 for the end only
+    int64_t eval_every; // steps; 0 for the end only
+    bool offline;
 } frl_pacing_rules;
 
 // Start it zeroed, apart from the rules.
@@ -51,6 +54,9 @@ frl_lease frl_lease_share(int slots, int count, int index);
 
 // Counts one more round as learnt, after which the job has taken `steps` env steps.
 void frl_pacing_learnt(frl_pacing *pacing, int64_t steps);
+
+// Whether the learner may begin this round of an offline job, and so overwrite the oldest version.
+bool frl_pacing_releases(const frl_pacing *pacing, int64_t round);
 
 // The lease's next request, which then counts as sent. False if it has to wait for the learner.
 bool frl_pacing_next(const frl_pacing *pacing, frl_lease *lease, frl_request *request);

@@ -91,6 +91,13 @@ static bool meet_learner(frl_runner *run, frl_error *error) {
            (run->exchange = frl_exchange_create(run->config.plan, run->learner, error));
 }
 
+static void go_on_or_end(frl_runner *run) {
+    if (frl_exchange_finished(run->exchange))
+        end_run(run, NULL);
+    else if (!run->ending)
+        frl_exchange_release_rounds(run->exchange);
+}
+
 static void follow_learner(frl_runner *run, const frl_learner_state *state) {
     frl_exchange_catch_up(run->exchange, state->learnt, run->config.status);
     for (int actor = 0; actor < run->config.plan->actors; actor++)
@@ -99,8 +106,7 @@ static void follow_learner(frl_runner *run, const frl_learner_state *state) {
         run->last_policy_saved = true;
         save_policy(run, FRL_SAVE_LAST, frl_learner_thread_version(run->learner, state->learnt));
     }
-    if (frl_exchange_finished(run->exchange))
-        end_run(run, NULL);
+    go_on_or_end(run);
 }
 
 static void on_learner_news(uv_async_t *handle) {
@@ -153,8 +159,7 @@ static bool take_evaluation(frl_runner *run, int actor, const Fastrl__V1__Evalua
         status->best_evaluation = status->evaluation;
         save_policy(run, FRL_SAVE_BEST, version);
     }
-    if (frl_exchange_finished(run->exchange))
-        end_run(run, NULL);
+    go_on_or_end(run);
     return true;
 }
 

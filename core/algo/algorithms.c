@@ -8,6 +8,11 @@ static const frl_algorithm algorithms[] = {
     {"ppo", "Proximal policy optimisation", .on_policy = true, .box_actions = true, .discrete_actions = true,
      .build = frl_build_ppo},
     {"sac", "Soft actor-critic", .box_actions = true, .needs_bounds = true, .build = frl_build_sac},
+    {"bc", "Behaviour cloning", .offline = true, .box_actions = true, .discrete_actions = true,
+     .build = frl_build_bc},
+    {"cql", "Conservative Q-learning", .offline = true, .box_actions = true, .needs_bounds = true,
+     .build = frl_build_cql},
+    {"iql", "Implicit Q-learning", .offline = true, .box_actions = true, .build = frl_build_iql},
 };
 
 const frl_algorithm *frl_algorithm_at(int index) {

@@ -20,5 +20,8 @@ const frl_algorithm *frl_algorithm_at(int index); // NULL past the end
 const frl_algorithm *frl_algorithm_find(const char *name);
 const char *frl_algorithm_kind(const frl_algorithm *algorithm); // "on-policy", "off-policy" or "offline"
 
+void frl_build_bc(frl_learner *learner);
+void frl_build_cql(frl_learner *learner);
+void frl_build_iql(frl_learner *learner);
 void frl_build_ppo(frl_learner *learner);
 void frl_build_sac(frl_learner *learner);

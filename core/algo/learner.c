@@ -2,6 +2,7 @@
 
 #include "core/algo/algorithms.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 static bool narrow_box(frl_action_space *box, const frl_settings *settings, frl_error *error) {
@@ -48,25 +49,44 @@ static bool fit_actions(frl_action_space *space, const frl_algorithm *algorithm,
     return true;
 }
 
+static frl_replay_size replay_size(const frl_learner *learner) {
+    const frl_dataset_summary *dataset = &learner->settings.dataset.summary;
+    if (learner->offline)
+        return (frl_replay_size){dataset->steps, dataset->episodes};
+    frl_replay_size size = frl_replay_size_for(learner->settings.buffer_size);
+    size.episodes = FRL_MIN(size.episodes + dataset->episodes, FRL_MAX(size.episodes, size.steps));
+    return size;
+}
+
+static bool check_room(const frl_settings *settings, frl_error *error) {
+    return settings->dataset.summary.steps <= settings->buffer_size ||
+           frl_fail(error, FRL_BAD_INPUT,
+                    "the dataset has %" PRId64 " steps, and buffer_size (%" PRId64
+                    ") cannot hold them; raise it, with room for the job's own steps",
+                    settings->dataset.summary.steps, settings->buffer_size);
+}
+
 bool frl_learner_build(frl_learner *learner, const frl_settings *settings, const frl_spaces *spaces,
                        frl_error *error) {
     *learner = (frl_learner){.settings = *settings, .spaces = *spaces};
     const frl_algorithm *algorithm = frl_algorithm_find(settings->algo);
     if (!algorithm)
         return frl_fail(error, FRL_BAD_INPUT, "there is no algorithm \"%s\"", settings->algo);
-    if (!fit_actions(&learner->spaces.action, algorithm, settings, error))
+    if (!fit_actions(&learner->spaces.action, algorithm, settings, error) ||
+        (!algorithm->offline && !check_room(settings, error)))
         return false;
     frl_graph *g = learner->graph = frl_graph_create(settings->seed, error);
     if (!g)
         return false;
 
     learner->on_policy = algorithm->on_policy;
+    learner->offline = algorithm->offline;
     learner->normalizer = frl_normalizer_declare(g, &learner->settings, spaces->observation_size);
     learner->remaining = frl_add_state(g, (frl_state_def){.cols = 1, .fill.scale = 1}, "remaining");
     if (algorithm->on_policy)
         learner->rollout = frl_rollout_declare(g, spaces, settings->n_envs, settings->n_steps);
     else
-        learner->replay = frl_replay_declare(g, spaces, settings, frl_replay_size_for(settings->buffer_size));
+        learner->replay = frl_replay_declare(g, spaces, settings, replay_size(learner));
     frl_acting_declare(learner);
     algorithm->build(learner);
     return frl_graph_ok(g, error);
@@ -108,8 +128,23 @@ frl_node frl_replay_loss(frl_learner *learner, frl_batch batch, frl_node loss, f
     return frl_mean(learner->graph, loss);
 }
 
+frl_node frl_batch_mean(frl_learner *learner, frl_batch batch, frl_node loss) {
+    (void)batch;
+    return frl_mean(learner->graph, loss);
+}
+
+void frl_publish_remaining(const frl_learner *learner, frl_session *session, double share) {
+    frl_upload(session, learner->remaining, &(float){(float)share});
+    if (learner->cosine.id)
+        frl_upload(session, learner->cosine, &(float){(float)((1 - cos(M_PI * share)) / 2)});
+}
+
 frl_node frl_scheduled(frl_learner *learner, frl_schedule schedule) {
     frl_graph *g = learner->graph;
+    if (schedule.cosine && !learner->cosine.id)
+        learner->cosine = frl_add_state(g, (frl_state_def){.cols = 1, .fill.scale = 1}, "remaining.cosine");
+    if (schedule.cosine)
+        return frl_scale(g, frl_read(g, learner->cosine), schedule.initial);
     return schedule.linear ? frl_scale(g, frl_read(g, learner->remaining), schedule.initial)
                            : frl_constant(g, schedule.initial);
 }

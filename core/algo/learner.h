@@ -22,11 +22,12 @@ typedef struct frl_learner {
     frl_graph *graph;
     frl_settings settings;
     frl_spaces spaces; // with the action box narrowed by `action_bounds`
-    bool on_policy;
+    bool on_policy, offline;
     frl_normalizer normalizer;
     frl_rollout rollout;  // on-policy
     frl_replay replay;    // off-policy
     frl_state remaining;  // the share of the step budget that is left, for schedules
+    frl_state cosine;     // the same along half a cosine wave; only if a schedule needs it
     frl_state action_map; // the first of: scale, shift, low, high
     frl_state ports[FRL_PORTS];
     frl_key_holding holding;
@@ -53,6 +54,9 @@ frl_batch frl_sample_batch(frl_learner *learner);
 // sign and with any members and columns, gives the rows their new priorities.
 frl_node frl_replay_loss(frl_learner *learner, frl_batch batch, frl_node loss, frl_node td_error);
 
+// The same mean, for a batch's other losses. It leaves the priorities alone.
+frl_node frl_batch_mean(frl_learner *learner, frl_batch batch, frl_node loss);
+
 frl_node frl_scheduled(frl_learner *learner, frl_schedule schedule);
 frl_node frl_own_rate(frl_learner *learner, frl_schedule rate); // or learning_rate, if it is null
 void frl_report(frl_learner *learner, const char *metric, frl_node value);
@@ -77,6 +81,7 @@ frl_node frl_recall(frl_learner *learner, int cols);
 void frl_remember(frl_learner *learner, frl_node x);
 
 // For the job, not for algorithms.
+void frl_publish_remaining(const frl_learner *learner, frl_session *session, double share);
 void frl_acting_declare(frl_learner *learner);
 void frl_acting_publish(const frl_learner *learner, frl_session *session);
 frl_policy *frl_acting_extract(const frl_learner *learner, frl_error *error); // with zero weights

@@ -9,6 +9,7 @@
 
 #define DIGITS "0123456789"
 #define LINEAR_PREFIX "lin_"
+#define COSINE_PREFIX "cos_"
 #define AUTO_PREFIX "auto_"
 
 static bool is_auto(const frl_yaml *node) {
@@ -168,11 +169,15 @@ static bool parse_schedule(const frl_setting *row, const frl_yaml *node, frl_set
                            frl_error *error) {
     frl_schedule *schedule = FRL_SETTING_FIELD(frl_schedule, row, settings);
     schedule->linear = has_prefix(node, LINEAR_PREFIX);
-    return read_number(row, node, schedule->linear ? strlen(LINEAR_PREFIX) : 0, &schedule->initial, error);
+    schedule->cosine = has_prefix(node, COSINE_PREFIX);
+    const char *prefix = schedule->linear ? LINEAR_PREFIX : schedule->cosine ? COSINE_PREFIX : "";
+    return read_number(row, node, strlen(prefix), &schedule->initial, error);
 }
 
 static json_t *schedule_to_json(const frl_setting *row, const frl_settings *settings) {
     const frl_schedule *schedule = FRL_SETTING_FIELD(const frl_schedule, row, settings);
+    if (schedule->cosine)
+        return prefixed_to_json(COSINE_PREFIX, schedule->initial);
     return schedule->linear ? prefixed_to_json(LINEAR_PREFIX, schedule->initial)
                             : json_real(schedule->initial);
 }
@@ -255,15 +260,19 @@ static json_t *layers_to_json(const frl_setting *row, const frl_settings *settin
 // A mapping must be complete: Stable-Baselines3 would make the missing network linear, which few people mean.
 static bool parse_net_arch(const frl_setting *row, const frl_yaml *node, frl_settings *settings,
                            frl_error *error) {
+    const frl_algorithm *algorithm = frl_algorithm_find(settings->algo);
+    bool has_critic =
+        frl_setting_find("net_arch.qf", algorithm) || frl_setting_find("net_arch.vf", algorithm);
     if (node->kind == FRL_YAML_MAPPING)
-        return node->count >= 2 ||
+        return node->count >= 1 + has_critic ||
                frl_yaml_fail(node, error,
                              "%s as a mapping needs both pi and %s; to change one of them, use a key such as "
                              "net_arch.pi",
-                             row->name, frl_algorithm_find(settings->algo)->on_policy ? "vf" : "qf");
+                             row->name, algorithm->on_policy ? "vf" : "qf");
     if (!read_layers(row, node, &settings->net_arch.actor, error))
         return false;
-    settings->net_arch.critic = settings->net_arch.actor;
+    if (has_critic)
+        settings->net_arch.critic = settings->net_arch.actor;
     return true;
 }
 
@@ -281,10 +290,10 @@ const frl_setting_type frl_type_number_or_auto = {parse_number_or_auto, number_o
                                                   "auto or a number RANGE", false};
 const frl_setting_type frl_type_learned_number = {parse_learned_number, learned_number_to_json,
                                                   "auto, a number X RANGE, or auto_X", false};
-const frl_setting_type frl_type_schedule = {parse_schedule, schedule_to_json, "a number X RANGE, or lin_X",
-                                            false};
+const frl_setting_type frl_type_schedule = {parse_schedule, schedule_to_json,
+                                            "a number X RANGE, lin_X or cos_X", false};
 const frl_setting_type frl_type_schedule_or_null = {parse_schedule_or_null, schedule_or_null_to_json,
-                                                    "null, a number X RANGE, or lin_X", false};
+                                                    "null, a number X RANGE, lin_X or cos_X", false};
 const frl_setting_type frl_type_bounds = {parse_bounds, bounds_to_json, "null or [low, high], each RANGE",
                                           false};
 const frl_setting_type frl_type_layers = {parse_layers, layers_to_json, "a list of widths RANGE", false};

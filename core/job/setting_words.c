@@ -164,7 +164,8 @@ static bool parse_normalize(const frl_setting *row, const frl_yaml *node, frl_se
     if (node->kind != FRL_YAML_MAPPING && !frl_yaml_bool(node, &on))
         return frl_setting_refuse(row, node, NULL, error);
     settings->normalize.norm_obs = on;
-    settings->normalize.norm_reward = on;
+    settings->normalize.norm_reward =
+        on && frl_setting_find("normalize.norm_reward", frl_algorithm_find(settings->algo));
     return true;
 }
 

@@ -10,10 +10,11 @@
 
 typedef enum { FRL_RELU, FRL_TANH, FRL_ELU, FRL_LEAKY_RELU } frl_activation;
 
-// `3e-4` stays as it is; `lin_3e-4` falls linearly to zero at the step budget.
+// `3e-4` stays as it is; `lin_3e-4` falls linearly to zero at the step budget, and `cos_3e-4` along half a
+// cosine wave.
 typedef struct {
     double initial;
-    bool linear;
+    bool linear, cosine;
 } frl_schedule;
 
 typedef struct {
@@ -30,7 +31,7 @@ typedef struct {
 typedef struct {
     char algo[FRL_MAX_NAME_BYTES];
     char env[FRL_MAX_NAME_BYTES];
-    int64_t steps; // env steps over all slots
+    int64_t steps; // env steps over all slots; offline, updates
     uint64_t seed;
     int n_envs;
 
@@ -74,6 +75,12 @@ typedef struct {
     int n_critics;
     frl_schedule qf_learning_rate, ent_coef_learning_rate; // zero for null
     int policy_delay;                                      // critic updates per update of the actor
+
+    // Offline.
+    double expectile, temperature, max_weight;
+    double min_q_weight, lagrange_thresh;
+    int num_random;
+    bool with_lagrange, deterministic_backup;
 
     // Datasets.
     struct {

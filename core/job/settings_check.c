@@ -81,9 +81,18 @@ static bool check_off_policy(const frl_draft *draft, frl_error *error) {
            check_rows(draft, "train_freq", s->train_freq, error);
 }
 
+// An offline job has no settings for collection, and is laid out like a job of one env that makes an update
+// at each step. The lag is the rounds that its learner may run ahead of an evaluation.
+static void lay_out_offline(frl_settings *s) {
+    s->n_envs = s->train_freq = s->chunk_steps = 1;
+    s->policy_lag = 3;
+}
+
 bool frl_draft_finish(frl_draft *draft, frl_error *error) {
     frl_settings *s = &draft->settings;
     bool on_policy = draft->algorithm->on_policy;
+    if (draft->algorithm->offline)
+        lay_out_offline(s);
     if (s->chunk_steps == 0 && on_policy)
         s->chunk_steps = s->n_steps;
     if (s->chunk_steps == 0 &&
@@ -105,5 +114,5 @@ bool frl_draft_finish(frl_draft *draft, frl_error *error) {
         return fail_between(draft, "threads", "device", error,
                             "the reference device has one thread; remove threads, or change device");
     return check_all_needed(draft, error) &&
-           (on_policy ? check_on_policy(draft, error) : check_off_policy(draft, error));
+           (draft->algorithm->offline || (on_policy ? check_on_policy : check_off_policy)(draft, error));
 }

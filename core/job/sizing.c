@@ -89,6 +89,8 @@ static void add_value_bytes(const frl_graph *g, frl_job_needs *needs) {
 
 // Every step may end an episode, and so bring a second observation.
 static uint64_t chunk_bytes(const frl_learner *learner) {
+    if (learner->offline)
+        return 0;
     uint64_t observation = learner->spaces.observation_size * sizeof(float);
     uint64_t step = 2 * observation + (learner->spaces.action.size + 2) * sizeof(float) + 1;
     int steps = FRL_MAX(learner->settings.chunk_steps, frl_job_priming_steps(learner));

@@ -37,7 +37,7 @@ static bool start(frl_trainer *trainer, const frl_backend *backend, frl_error *e
         !frl_fill_states(trainer->session, trainer->hooks.cancelled, trainer->hooks.context, error))
         return false;
     frl_acting_publish(learner, trainer->session);
-    return frl_trainer_refresh_policy(trainer, error);
+    return frl_trainer_preload(trainer, error) && frl_trainer_refresh_policy(trainer, error);
 }
 
 frl_trainer *frl_trainer_create(const frl_settings *settings, const frl_spaces *spaces,
@@ -68,6 +68,8 @@ void frl_trainer_destroy(frl_trainer *trainer) {
 
 int64_t frl_trainer_rounds(const frl_trainer *trainer) {
     const frl_learner *learner = &trainer->learner;
+    if (learner->offline)
+        return frl_offline_rounds(&learner->settings);
     return (frl_job_priming_steps(learner) > 0) +
            FRL_CEIL_DIV(frl_job_slot_steps(learner), learner->settings.chunk_steps);
 }
@@ -75,6 +77,8 @@ int64_t frl_trainer_rounds(const frl_trainer *trainer) {
 frl_order frl_trainer_order(const frl_trainer *trainer, int64_t round) {
     const frl_learner *learner = &trainer->learner;
     const frl_settings *settings = &learner->settings;
+    if (learner->offline)
+        return frl_offline_order(settings, round);
     int priming_steps = frl_job_priming_steps(learner);
     if (priming_steps > 0 && round == 0)
         return (frl_order){.steps = priming_steps, .random_steps = priming_steps, .priming = true};
@@ -88,7 +92,7 @@ frl_order frl_trainer_order(const frl_trainer *trainer, int64_t round) {
 
 void frl_trainer_begin_burst(frl_trainer *trainer) {
     double used = (double)frl_trainer_steps(trainer) / (double)trainer->learner.settings.steps;
-    frl_upload(trainer->session, trainer->learner.remaining, &(float){(float)FRL_MAX(0, 1 - used)});
+    frl_publish_remaining(&trainer->learner, trainer->session, FRL_MAX(0, 1 - used));
 }
 
 bool frl_trainer_update(frl_trainer *trainer, int first_row, int rows) {
@@ -146,7 +150,8 @@ static bool walk(frl_trainer *trainer, const frl_chunk *chunks, int chunk_count)
 bool frl_trainer_learn(frl_trainer *trainer, const frl_chunk *chunks, int chunk_count, frl_error *error) {
     const frl_learner *learner = &trainer->learner;
     frl_order order = frl_trainer_order(trainer, trainer->round);
-    if (!frl_check_round(chunks, chunk_count, &order, learner->settings.n_envs, &learner->spaces, error))
+    if (!learner->offline &&
+        !frl_check_round(chunks, chunk_count, &order, learner->settings.n_envs, &learner->spaces, error))
         return false;
     for (int c = 0; c < chunk_count; c++) {
         trainer->ends_seen[c] = 0;
@@ -156,7 +161,9 @@ bool frl_trainer_learn(frl_trainer *trainer, const frl_chunk *chunks, int chunk_
 
     bool finished = true;
     atomic_fetch_add(&trainer->budget->learners, 1);
-    if (order.priming)
+    if (learner->offline)
+        finished = frl_offline_walk(trainer, order.steps);
+    else if (order.priming)
         prime(trainer, chunks, chunk_count);
     else
         finished = walk(trainer, chunks, chunk_count);

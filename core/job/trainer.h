@@ -5,6 +5,7 @@
 //                        r - 1 - policy_lag (the initial one, if there is no such round); frl_trainer_learn
 //
 // The exception: a priming round is always round 0, and no later round is collected before it is learnt.
+// An offline job collects nothing: its rounds have no chunks, and its steps are updates.
 #pragma once
 
 #include "core/base/core_budget.h"
@@ -65,3 +66,4 @@ bool frl_trainer_learn(frl_trainer *trainer, const frl_chunk *chunks, int chunk_
 // The policy after the last round that was learnt without error. The trainer owns it.
 const frl_policy *frl_trainer_policy(const frl_trainer *trainer);
 frl_progress frl_trainer_progress(const frl_trainer *trainer);
+double frl_trainer_dataset_return(const frl_trainer *trainer); // the mean of its episodes, if there is one

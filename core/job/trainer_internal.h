@@ -29,6 +29,7 @@ struct frl_trainer {
 
     frl_episodes episodes;
     int64_t next_log_step, logged_updates;
+    double dataset_return;
 
     frl_policy *policy;
     frl_state *policy_sources; // per state of the policy's graph: the learner's state of that name
@@ -44,6 +45,14 @@ int64_t frl_job_slot_steps(const frl_learner *learner);
 int frl_job_priming_steps(const frl_learner *learner);
 int64_t frl_job_total_steps(const frl_learner *learner); // over all slots
 int frl_job_threads(const frl_learner *learner, int cores);
+
+// Loads the job's dataset, if it has one. Can be cancelled.
+bool frl_trainer_preload(frl_trainer *trainer, frl_error *error);
+
+// An offline job's rounds. The walk is false if it was cancelled.
+int64_t frl_offline_rounds(const frl_settings *settings);
+frl_order frl_offline_order(const frl_settings *settings, int64_t round);
+bool frl_offline_walk(frl_trainer *trainer, int updates);
 
 // Sets the schedules for the updates that follow.
 void frl_trainer_begin_burst(frl_trainer *trainer);

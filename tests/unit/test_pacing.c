@@ -89,6 +89,7 @@ typedef struct {
     frl_lease leases[MAX_ACTORS];
     frl_request queues[MAX_ACTORS][MAX_QUEUED];
     int queued[MAX_ACTORS];
+    int64_t released;   // rounds, offline
     int64_t learnt;     // by the learner, which the loop hears of later
     uint64_t evaluated; // a bit per version
 } simulation;
@@ -127,8 +128,10 @@ static void answer(simulation *s, int actor) {
 }
 
 static void learn(simulation *s) {
+    while (frl_pacing_releases(&s->pacing, s->released))
+        s->released++;
     for (int actor = 0; actor < s->actors; actor++)
-        if (s->leases[actor].delivered == s->learnt)
+        if (s->leases[actor].delivered + s->released == s->learnt)
             return;
     s->learnt++;
 }
@@ -141,8 +144,10 @@ static void take_turn(simulation *s, frl_rng *rng) {
     } else if (turn < 16) {
         learn(s);
     } else if (turn < 19) {
-        while (s->pacing.learnt < s->learnt)
+        while (s->pacing.learnt < s->learnt) {
+            assert_in_ring(s, s->pacing.learnt + 1);
             frl_pacing_learnt(&s->pacing, s->pacing.steps + STEPS_PER_ROUND);
+        }
         send_requests(s, actor);
     } else {
         s->queued[actor] = 0;
@@ -152,10 +157,11 @@ static void take_turn(simulation *s, frl_rng *rng) {
 
 START_TEST(any_interleaving_uses_the_same_versions_while_they_are_in_the_ring) {
     const int64_t intervals[] = {0, 1, 35};
-    for (int seed = 0; seed < 108; seed++) {
-        frl_pacing_rules rules = {ROUNDS, seed % FRL_MAX_PACING_DEPTH, seed % 2, true,
-                                  intervals[seed / 9 % 3]};
-        simulation s = {.pacing.rules = rules, .actors = 1 + seed / 36};
+    for (int seed = 0; seed < 162; seed++) {
+        bool offline = seed >= 108;
+        frl_pacing_rules rules = {ROUNDS, seed % FRL_MAX_PACING_DEPTH, seed % 2 && !offline,
+                                  true,   intervals[seed / 9 % 3],     offline};
+        simulation s = {.pacing.rules = rules, .actors = offline ? 1 : 1 + seed / 36};
         for (int actor = 0; actor < s.actors; actor++)
             s.leases[actor] = frl_lease_share(MAX_ACTORS, s.actors, actor);
         frl_rng rng = frl_rng_for(seed, FRL_STREAM_LEARNER, 0);

@@ -73,7 +73,7 @@ START_TEST(a_wrong_value_is_told_what_would_be_right) {
         {PPO_JOB "seed: 9007199254740993", "seed must be"},
         {PPO_JOB "threads: 0", "auto or a whole number"},
         {PPO_JOB "ent_coef: auto", "ent_coef must be a number"},
-        {PPO_JOB "learning_rate: lin_", "or lin_X"},
+        {PPO_JOB "learning_rate: lin_", "lin_X or cos_X"},
         {PPO_JOB "ortho_init: maybe", "true or false"},
         {PPO_JOB "net_arch: 64", "like [64, 64]"},
         {PPO_JOB "net_arch: [1,024]", "never thousands"},

@@ -10,10 +10,11 @@ static const frl_setting rows[] = {
      .help = "Settings to start from, in place of the defaults."},
     {"steps", &frl_type_count, FIELD(steps), .defaults = {{"all", "100000"}}, FROM(1, FRL_MAX_STEPS),
      .alias = "n_timesteps",
-     .help = "Env steps to train for, over all envs. Rounded up to whole rollouts or bursts."},
+     .help = "Env steps to train for, over all envs. Rounded up to whole rollouts or bursts. "
+             "Offline, here and wherever steps are counted, a step is one update."},
     {"seed", &frl_type_count, FIELD(seed), .defaults = {{"all", "0"}}, FROM(0, FRL_MAX_SEED),
      .help = "The source of every random stream."},
-    {"n_envs", &frl_type_count, FIELD(n_envs), .defaults = {{"all", "1"}}, FROM(1, FRL_MAX_SLOTS),
+    {"n_envs", &frl_type_count, FIELD(n_envs), .defaults = {{"online", "1"}}, FROM(1, FRL_MAX_SLOTS),
      .help = "Copies of the env that step side by side."},
 };
 // clang-format on

@@ -19,6 +19,7 @@ extern const frl_setting_rows frl_networks_rows;
 extern const frl_setting_rows frl_on_policy_rows;
 extern const frl_setting_rows frl_off_policy_rows;
 extern const frl_setting_rows frl_soft_rows;
+extern const frl_setting_rows frl_offline_rows;
 extern const frl_setting_rows frl_replay_rows;
 extern const frl_setting_rows frl_dataset_rows;
 extern const frl_setting_rows frl_env_rows;

@@ -1,0 +1,63 @@
+// A job's dataset goes into replay and the normaliser before anything else does.
+#include "core/job/trainer_internal.h"
+
+#include <math.h>
+
+// The inverse of the policy's last step: to an index from 0, or to [-1, 1] in each bounded dimension.
+static void from_env_units(const frl_action_space *space, const float *action, float *inner) {
+    for (int i = 0; i < space->size; i++) {
+        double low = space->low[i];
+        double high = space->high[i];
+        if (space->kind == FRL_ACTION_DISCRETE)
+            inner[i] = action[i] - (float)space->start;
+        else if (isfinite(low) && isfinite(high))
+            inner[i] = (float)fmin(fmax((2.0 * action[i] - low - high) / (high - low), -1), 1);
+        else
+            inner[i] = action[i];
+    }
+}
+
+static double load_episode(frl_trainer *trainer, const frl_dataset_episode *episode) {
+    frl_learner *learner = &trainer->learner;
+    const frl_spaces *spaces = &learner->spaces;
+    float action[FRL_MAX_ACTION_SIZE];
+    double episode_return = 0;
+    for (int64_t step = 0; step < episode->steps; step++) {
+        bool last = step == episode->steps - 1;
+        from_env_units(&spaces->action, episode->actions + step * spaces->action.size, action);
+        frl_transition transition = {
+            .observation = episode->observations + step * spaces->observation_size,
+            .action = action,
+            .next_observation = episode->observations + (step + 1) * spaces->observation_size,
+            .reward = episode->rewards[step],
+            .terminated = last && episode->terminated,
+            .ended = last,
+        };
+        frl_normalizer_add(&learner->normalizer, &transition);
+        frl_replay_preload(&learner->replay, trainer->session, &transition);
+        episode_return += episode->rewards[step];
+    }
+    return episode_return;
+}
+
+bool frl_trainer_preload(frl_trainer *trainer, frl_error *error) {
+    const frl_trainer_hooks *hooks = &trainer->hooks;
+    if (!trainer->learner.settings.dataset.source[0])
+        return true;
+    if (!hooks->dataset)
+        return frl_fail(error, FRL_INTERNAL, "the job's dataset was not opened");
+
+    double total_return = 0;
+    for (frl_dataset_episode episode = {0}; frl_dataset_next(hooks->dataset, &episode);) {
+        if (hooks->cancelled && hooks->cancelled(hooks->context))
+            return frl_fail(error, FRL_CANCELLED, "the job was cancelled");
+        total_return += load_episode(trainer, &episode);
+    }
+    frl_normalizer_publish(&trainer->learner.normalizer, trainer->session);
+    trainer->dataset_return = total_return / (double)frl_dataset_summarize(hooks->dataset)->episodes;
+    return true;
+}
+
+double frl_trainer_dataset_return(const frl_trainer *trainer) {
+    return trainer->dataset_return;
+}
