@@ -7,6 +7,10 @@
 static const frl_algorithm algorithms[] = {
     {"ppo", "Proximal policy optimisation", .on_policy = true, .box_actions = true, .discrete_actions = true,
      .build = frl_build_ppo},
+    {"a2c", "Advantage actor-critic", .on_policy = true, .box_actions = true, .discrete_actions = true,
+     .build = frl_build_a2c},
+    {"reinforce", "Monte Carlo policy gradient, with or without a baseline", .on_policy = true,
+     .box_actions = true, .discrete_actions = true, .build = frl_build_reinforce},
     {"sac", "Soft actor-critic", .box_actions = true, .needs_bounds = true, .build = frl_build_sac},
     {"bc", "Behaviour cloning", .offline = true, .box_actions = true, .discrete_actions = true,
      .build = frl_build_bc},

@@ -24,4 +24,6 @@ void frl_build_bc(frl_learner *learner);
 void frl_build_cql(frl_learner *learner);
 void frl_build_iql(frl_learner *learner);
 void frl_build_ppo(frl_learner *learner);
+void frl_build_a2c(frl_learner *learner);
+void frl_build_reinforce(frl_learner *learner);
 void frl_build_sac(frl_learner *learner);

@@ -1,4 +1,4 @@
-// Fill a rollout, then pass over it n_epochs times in shuffled minibatches.
+// Fill a rollout, then pass over it n_epochs times in minibatches.
 #include "core/job/trainer_internal.h"
 
 static void add(frl_trainer *trainer, const frl_transition *transition) {
@@ -18,10 +18,13 @@ static bool after_step(frl_trainer *trainer) {
 
     frl_trainer_begin_burst(trainer);
     frl_rollout_finish(&learner->rollout, trainer->session);
+    int64_t earlier_updates = trainer->updates;
     for (int epoch = 0; epoch < learner->settings.n_epochs; epoch++)
         for (int first = 0; first < size; first += batch_size)
             if (!frl_trainer_update(trainer, first, FRL_MIN(batch_size, size - first)))
                 return false;
+    trainer->updates -=
+        frl_rollout_end_updates(&learner->rollout, trainer->session, trainer->updates - earlier_updates);
 
     // Only now: the updates had to see the observations as the actors saw them.
     frl_normalizer_publish(&learner->normalizer, trainer->session);

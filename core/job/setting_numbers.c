@@ -16,6 +16,11 @@ static bool is_auto(const frl_yaml *node) {
     return strcasecmp(node->text, "auto") == 0;
 }
 
+// Also as Python writes it.
+static bool is_null(const frl_yaml *node) {
+    return node->kind == FRL_YAML_NULL || strcmp(node->text, "None") == 0;
+}
+
 static bool has_prefix(const frl_yaml *node, const char *prefix) {
     return strncasecmp(node->text, prefix, strlen(prefix)) == 0;
 }
@@ -124,6 +129,16 @@ static json_t *number_to_json(const frl_setting *row, const frl_settings *settin
     return json_real(*FRL_SETTING_FIELD(const double, row, settings));
 }
 
+static bool parse_number_or_null(const frl_setting *row, const frl_yaml *node, frl_settings *settings,
+                                 frl_error *error) {
+    *FRL_SETTING_FIELD(double, row, settings) = 0;
+    return is_null(node) || parse_number(row, node, settings, error);
+}
+
+static json_t *number_or_null_to_json(const frl_setting *row, const frl_settings *settings) {
+    return *FRL_SETTING_FIELD(const double, row, settings) > 0 ? number_to_json(row, settings) : json_null();
+}
+
 static bool parse_fixed_number(const frl_setting *row, const frl_yaml *node, frl_settings *settings,
                                frl_error *error) {
     frl_auto_number *number = FRL_SETTING_FIELD(frl_auto_number, row, settings);
@@ -185,7 +200,7 @@ static json_t *schedule_to_json(const frl_setting *row, const frl_settings *sett
 static bool parse_schedule_or_null(const frl_setting *row, const frl_yaml *node, frl_settings *settings,
                                    frl_error *error) {
     *FRL_SETTING_FIELD(frl_schedule, row, settings) = (frl_schedule){0};
-    return node->kind == FRL_YAML_NULL || parse_schedule(row, node, settings, error);
+    return is_null(node) || parse_schedule(row, node, settings, error);
 }
 
 static json_t *schedule_or_null_to_json(const frl_setting *row, const frl_settings *settings) {
@@ -263,6 +278,12 @@ static bool parse_net_arch(const frl_setting *row, const frl_yaml *node, frl_set
     const frl_algorithm *algorithm = frl_algorithm_find(settings->algo);
     bool has_critic =
         frl_setting_find("net_arch.qf", algorithm) || frl_setting_find("net_arch.vf", algorithm);
+    if (node->kind == FRL_YAML_MAPPING && frl_yaml_find(node, "pi") &&
+        frl_setting_find("baseline", algorithm)) {
+        settings->net_arch.critic =
+            (frl_layers){.count = FRL_LAYERS_MISSING}; // which matters only with a baseline
+        return true;
+    }
     if (node->kind == FRL_YAML_MAPPING)
         return node->count >= 1 + has_critic ||
                frl_yaml_fail(node, error,
@@ -284,6 +305,8 @@ const frl_setting_type frl_type_count_or_all = {parse_count_or_all, count_to_jso
 const frl_setting_type frl_type_frequency = {parse_frequency, count_to_json,
                                              "a whole number N RANGE, or [N, step]", false};
 const frl_setting_type frl_type_number = {parse_number, number_to_json, "a number RANGE", false};
+const frl_setting_type frl_type_number_or_null = {parse_number_or_null, number_or_null_to_json,
+                                                  "null or a number RANGE", false};
 const frl_setting_type frl_type_fixed_number = {parse_fixed_number, number_or_auto_to_json, "a number RANGE",
                                                 false};
 const frl_setting_type frl_type_number_or_auto = {parse_number_or_auto, number_or_auto_to_json,

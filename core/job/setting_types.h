@@ -9,7 +9,8 @@ extern const frl_setting_type frl_type_count_or_auto; // 0 stands for auto
 extern const frl_setting_type frl_type_count_or_all;  // or -1
 extern const frl_setting_type frl_type_frequency;     // a count, also as [count, step]
 extern const frl_setting_type frl_type_number;
-extern const frl_setting_type frl_type_fixed_number; // an frl_auto_number that is never automatic
+extern const frl_setting_type frl_type_number_or_null; // zero stands for null
+extern const frl_setting_type frl_type_fixed_number;   // an frl_auto_number that is never automatic
 extern const frl_setting_type frl_type_number_or_auto;
 extern const frl_setting_type frl_type_learned_number; // also auto_<first value>
 extern const frl_setting_type frl_type_schedule;

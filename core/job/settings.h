@@ -10,12 +10,16 @@
 
 typedef enum { FRL_RELU, FRL_TANH, FRL_ELU, FRL_LEAKY_RELU } frl_activation;
 
+typedef enum { FRL_GAE, FRL_TD0, FRL_TD1, FRL_TD_LAMBDA } frl_return_estimator;
+
 // `3e-4` stays as it is; `lin_3e-4` falls linearly to zero at the step budget, and `cos_3e-4` along half a
 // cosine wave.
 typedef struct {
     double initial;
     bool linear, cosine;
 } frl_schedule;
+
+enum { FRL_LAYERS_MISSING = -1 }; // a count, but never in finished settings
 
 typedef struct {
     int count; // may be 0: a linear model
@@ -56,11 +60,18 @@ typedef struct {
     // On-policy.
     int n_steps;
     int n_epochs;
+    frl_return_estimator estimator;
     double gae_lambda;
-    frl_schedule clip_range;
+    bool baseline; // there is a critic, as there always is but in REINFORCE
+    bool bootstrap_truncated;
+    frl_schedule clip_range, clip_range_vf; // the second is zero for null
+    bool pessimistic_value_loss;
+    double target_kl; // zero for null
     bool normalize_advantage;
     double vf_coef;
     double max_grad_norm;
+    bool use_rms_prop;
+    double rms_prop_eps;
     bool ortho_init;
     double log_std_init;
 

@@ -27,6 +27,8 @@ static bool check_needed(frl_draft *draft, const frl_setting *row, frl_error *er
         return false;
     bool at_default = memcmp((const char *)&given + row->offset, (const char *)&draft->settings + row->offset,
                              row->size) == 0;
+    if (!frl_setting_default_for(row, draft->algorithm)->yaml) // a part that only its whole gives a value
+        at_default = origin.layer == FRL_FROM_DEFAULT || origin.implied;
     frl_yaml place = {.source = origin.source, .line = origin.line};
     return at_default || origin_of(draft, row->needed.on).layer > origin.layer ||
            frl_yaml_fail(&place, error, "%s has no effect %s; remove it, or change %s", row->name,
@@ -61,13 +63,13 @@ static bool check_on_policy(const frl_draft *draft, frl_error *error) {
             draft, "chunk_steps", "n_steps", error,
             "chunk_steps (%d) must divide n_steps (%d); set chunk_steps to auto or to a divisor",
             s->chunk_steps, s->n_steps);
-    if (s->normalize_advantage && s->batch_size == 1)
-        return fail_between(draft, "batch_size", "normalize_advantage", error,
-                            "normalize_advantage needs a batch_size above 1; raise it, or turn that off");
     if (s->normalize_advantage && s->n_steps * s->n_envs == 1)
         return fail_between(
             draft, "n_steps", "normalize_advantage", error,
             "normalize_advantage needs n_steps x n_envs above 1; raise one, or turn that off");
+    if (s->normalize_advantage && s->batch_size == 1)
+        return fail_between(draft, "batch_size", "normalize_advantage", error,
+                            "normalize_advantage needs a batch_size above 1; raise it, or turn that off");
     return true;
 }
 
@@ -79,6 +81,22 @@ static bool check_off_policy(const frl_draft *draft, frl_error *error) {
                             s->buffer_size, s->n_envs);
     return check_rows(draft, "chunk_steps", s->chunk_steps, error) &&
            check_rows(draft, "train_freq", s->train_freq, error);
+}
+
+// Fills in what an algorithm has no setting for: a critic, and a rollout that is one batch, used once.
+static bool lay_out_on_policy(frl_draft *draft, frl_error *error) {
+    frl_settings *s = &draft->settings;
+    if (!frl_setting_find("batch_size", draft->algorithm)) {
+        s->batch_size = (int)FRL_MIN((int64_t)s->n_steps * s->n_envs, FRL_MAX_BATCH_ROWS);
+        s->n_epochs = 1;
+    }
+    s->baseline = s->baseline || !frl_setting_find("baseline", draft->algorithm);
+    if (!s->baseline)
+        s->net_arch.critic = (frl_layers){0};
+    return s->net_arch.critic.count != FRL_LAYERS_MISSING ||
+           fail_between(draft, "net_arch", "baseline", error,
+                        "net_arch as a mapping needs both pi and vf, unless baseline is false; to change one "
+                        "of them, use a key such as net_arch.pi");
 }
 
 // An offline job has no settings for collection, and is laid out like a job of one env that makes an update
@@ -93,6 +111,8 @@ bool frl_draft_finish(frl_draft *draft, frl_error *error) {
     bool on_policy = draft->algorithm->on_policy;
     if (draft->algorithm->offline)
         lay_out_offline(s);
+    if (on_policy && !lay_out_on_policy(draft, error))
+        return false;
     if (s->chunk_steps == 0 && on_policy)
         s->chunk_steps = s->n_steps;
     if (s->chunk_steps == 0 &&

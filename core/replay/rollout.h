@@ -1,41 +1,58 @@
-// On-policy storage, with generalised advantage estimation.
+// On-policy storage, and the estimate of its returns.
 //
-// Step t of slot s is row t * slots + s. Each step names the row of `observations` that follows it: the next
+// Step t of slot s is row t * slots + s. Each step names the row of `values` that follows it: the next
 // step's own, or a spare one after all the steps, which holds an episode's final observation or a chunk's
-// last.
+// last, or the very last row, which stays zero.
 #pragma once
 
 #include "core/nn/mlp.h"
 #include "core/nn/normalizer.h"
 
 typedef struct {
+    const frl_mlp *critic; // NULL values every state at zero, so that an advantage is a sum of rewards
+    double gamma, lambda;
+    bool bootstrap_truncated; // otherwise a truncation counts as a termination
+} frl_estimator;
+
+// What the estimate reads is kept in single columns, which go into vectors as they lie.
+typedef struct {
     int observation_size, action_size;
     int slots, size;                // size = slots * steps
-    frl_state observations, values; // up to 2 * size rows
-    frl_state records;              // (action, log-probability, reward, has a next value, episode goes on)
-    frl_state successors, advantages, decays;
-    frl_program value_program, advantage_program;
+    frl_state observations, values; // with up to `size` spare rows
+    frl_state records;              // (action, log-probability)
+    frl_state rewards, successors, advantages;
+    frl_state decays;                             // gamma lambda, or zero where an episode ends
+    frl_state stopped, updates;                   // only if the updates can stop early
+    frl_program value_program, advantage_program; // the first only with a critic
+    float decay;
+    bool bootstrap_truncated;
 
     int added, spare_rows;
-    float *host_observations, *host_records;
+    float *host_observations, *host_records, *host_rewards, *host_decays;
     int32_t *host_successors;
 } frl_rollout;
 
 typedef struct {
     frl_node obs, action;
-    frl_node log_prob; // under the policy that acted
+    frl_node log_prob, value; // by the policy that acted, and the critic before the rollout's updates
     frl_node advantage, target_value;
 } frl_minibatch;
 
 frl_rollout frl_rollout_declare(frl_graph *g, const frl_spaces *spaces, int slots, int steps);
 
-// Adds the programs that frl_rollout_finish runs, and returns the rollout's explained variance as a node of
-// the last of them.
-frl_node frl_rollout_estimate(frl_graph *g, frl_rollout *rollout, frl_mlp critic,
-                              const frl_normalizer *normalizer, double gamma, double lambda);
+// Adds the programs that frl_rollout_finish runs. The last of them is left open for the next function.
+void frl_rollout_estimate(frl_graph *g, frl_rollout *rollout, frl_estimator estimator,
+                          const frl_normalizer *normalizer);
+frl_node frl_rollout_explained_variance(frl_graph *g, const frl_rollout *rollout);
 
-// The run's window on a shuffle of the rollout, which is new for each pass.
+// The run's window on a shuffle of the rollout, which is new for each pass; or on the rows as they lie.
 frl_minibatch frl_rollout_sample(frl_graph *g, const frl_rollout *rollout, const frl_normalizer *normalizer);
+frl_minibatch frl_rollout_whole(frl_graph *g, const frl_rollout *rollout, const frl_normalizer *normalizer);
+
+// For an update that can end a rollout's updates early. The first goes at its start, and the second before
+// its optimiser step. The host still runs every update, so it need not wait for any of them.
+void frl_rollout_skip_if_stopped(frl_graph *g, frl_rollout *rollout);
+void frl_rollout_stop_unless(frl_graph *g, const frl_rollout *rollout, frl_node condition);
 
 void frl_rollout_allocate(frl_rollout *rollout, frl_arena *arena);
 void frl_rollout_add(frl_rollout *rollout, const frl_transition *transition); // in [step][slot] order
@@ -43,3 +60,6 @@ void frl_rollout_truncate(frl_rollout *rollout, int slot);                    //
 
 // Estimates the advantages of a full rollout, and makes room for the next.
 void frl_rollout_finish(frl_rollout *rollout, frl_session *session);
+
+// After the rollout's `runs` updates: how many of them a stop turned into nothing. Lifts the stop.
+int64_t frl_rollout_end_updates(const frl_rollout *rollout, frl_session *session, int64_t runs);

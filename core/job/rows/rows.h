@@ -9,6 +9,10 @@
 #define ABOVE(too_low, highest) .range = {too_low, highest, true}
 #define LARGE FRL_MAX_SETTING_MAGNITUDE
 
+static inline bool frl_has_baseline(const frl_settings *s) {
+    return s->baseline;
+}
+
 typedef struct {
     const frl_setting *rows;
     int count;

@@ -1,0 +1,87 @@
+#include "core/algo/actor_critic.h"
+
+static const double adam_epsilon = 1e-5;
+
+static frl_mlp create_critic(frl_learner *learner) {
+    const frl_settings *settings = &learner->settings;
+    frl_mlp_spec spec = {
+        .inputs = learner->spaces.observation_size,
+        .hidden = settings->net_arch.critic,
+        .outputs = 1,
+        .activation = settings->activation_fn,
+        .orthogonal_gain = settings->ortho_init ? 1 : 0,
+    };
+    return frl_mlp_create(learner->graph, "critic", spec);
+}
+
+frl_actor_critic frl_actor_critic_create(frl_learner *learner, double lambda) {
+    frl_graph *g = learner->graph;
+    const frl_settings *settings = &learner->settings;
+    frl_actor_critic n = {.actor = frl_actor_create(learner)};
+    if (settings->baseline)
+        n.critic = create_critic(learner);
+    frl_params params = frl_params_since(g, n.actor.params.first);
+    n.optimizer = settings->use_rms_prop
+                      ? frl_rmsprop_create(g, params, settings->rms_prop_eps, settings->max_grad_norm)
+                      : frl_adam_create(g, params, adam_epsilon, settings->max_grad_norm);
+    frl_actor_add_acting(learner, &n.actor);
+
+    frl_estimator estimator = {settings->baseline ? &n.critic : NULL, settings->gamma, lambda,
+                               settings->bootstrap_truncated};
+    frl_rollout_estimate(g, &learner->rollout, estimator, &learner->normalizer);
+    if (settings->baseline)
+        frl_report(learner, "losses/explained_variance",
+                   frl_rollout_explained_variance(g, &learner->rollout));
+    return n;
+}
+
+// TD(lambda)'s return is GAE's advantage plus the value, and TD(0) and TD(1) are its two ends.
+double frl_estimator_lambda(const frl_settings *settings) {
+    return settings->estimator == FRL_TD0 ? 0 : settings->estimator == FRL_TD1 ? 1 : settings->gae_lambda;
+}
+
+// To mean 0 and sample standard deviation 1. A minibatch of one row has no spread, and is left alone.
+static frl_node standardize(frl_graph *g, frl_node x) {
+    frl_node freedom = frl_shift(g, frl_row_count(g), -1);
+    frl_node centred = frl_sub(g, x, frl_mean(g, x));
+    frl_node std = frl_sqrt(g, frl_div(g, frl_sum_rows(g, frl_square(g, centred)), freedom));
+    return frl_select(g, freedom, frl_div(g, centred, frl_shift(g, std, 1e-8)), x);
+}
+
+frl_node frl_advantages(frl_learner *learner, frl_minibatch batch) {
+    return learner->settings.normalize_advantage ? standardize(learner->graph, batch.advantage)
+                                                 : batch.advantage;
+}
+
+frl_node frl_actor_critic_loss(frl_learner *learner, frl_node policy_loss, frl_node value_loss,
+                               frl_node entropy) {
+    frl_graph *g = learner->graph;
+    frl_node loss = policy_loss;
+    frl_report(learner, "losses/policy_loss", policy_loss);
+    if (value_loss.id) {
+        frl_report(learner, "losses/value_loss", value_loss);
+        loss = frl_add(g, loss, frl_scale(g, value_loss, learner->settings.vf_coef));
+    }
+    frl_report(learner, "losses/entropy", entropy);
+    return frl_sub(g, loss, frl_scale(g, entropy, learner->settings.ent_coef.value));
+}
+
+void frl_actor_critic_step(frl_learner *learner, const frl_actor_critic *n, frl_node loss) {
+    frl_node rate = frl_scheduled(learner, learner->settings.learning_rate);
+    frl_minimize(learner->graph, n->optimizer, loss, rate);
+    frl_report(learner, "charts/learning_rate", rate);
+}
+
+void frl_add_policy_gradient_update(frl_learner *learner, const frl_actor_critic *n) {
+    frl_graph *g = learner->graph;
+    frl_begin_update(learner, "update", 1);
+    frl_minibatch batch = frl_rollout_whole(g, &learner->rollout, &learner->normalizer);
+
+    frl_assessment pi = frl_actor_assess(learner, &n->actor, batch.obs, batch.action);
+    frl_node policy_loss = frl_neg(g, frl_mean(g, frl_mul(g, frl_advantages(learner, batch), pi.log_prob)));
+    frl_node value_loss = {0};
+    if (learner->settings.baseline)
+        value_loss = frl_mse(g, frl_apply(g, n->critic, batch.obs), batch.target_value);
+    frl_actor_critic_step(learner, n,
+                          frl_actor_critic_loss(learner, policy_loss, value_loss, frl_mean(g, pi.entropy)));
+}
