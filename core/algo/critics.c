@@ -9,6 +9,9 @@ frl_critics frl_critics_create(frl_learner *learner, int outputs, bool with_targ
         .hidden = settings->net_arch.critic,
         .outputs = outputs,
         .activation = settings->activation_fn,
+        .batch_norm = settings->batch_norm,
+        .dropout_rate = settings->dropout_rate,
+        .layer_norm = settings->layer_norm,
     };
     frl_critics critics = {.online = frl_mlp_create(g, "critics", spec)};
     if (with_target)

@@ -23,6 +23,7 @@ frl_soft_actor frl_soft_actor_create(frl_learner *learner) {
         .hidden = settings->net_arch.actor,
         .outputs = 2 * learner->spaces.action.size,
         .activation = settings->activation_fn,
+        .batch_norm = settings->batch_norm,
     };
     frl_soft_actor actor = {.network = frl_mlp_create(g, "actor", spec)};
     actor.adam = frl_adam_create(g, actor.network.params, FRL_ADAM_EPSILON, 0);

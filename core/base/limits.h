@@ -11,7 +11,9 @@
 #define FRL_MAX_LAYER_WIDTH 16384
 #define FRL_MAX_ORTHOGONAL_WIDTH 4096 // of a layer's narrower side: the time grows with its cube
 #define FRL_MAX_CRITICS 32
-#define FRL_MAX_SAMPLED_ACTIONS 32 // that CQL draws for a row from one distribution
+#define FRL_MAX_QUANTILES 256                // per critic: the loss grows with the square
+#define FRL_MAX_RENORM_WARMUP_STEPS 10000000 // a float counts them
+#define FRL_MAX_SAMPLED_ACTIONS 32           // that CQL draws for a row from one distribution
 #define FRL_MAX_BATCH_ROWS (1 << 24)
 #define FRL_MAX_POLICY_LAG 8
 #define FRL_MAX_THREADS 64

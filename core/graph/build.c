@@ -68,6 +68,12 @@ frl_node frl_argmax(frl_graph *g, frl_node x, frl_axis axis) {
     return reduce(g, FRL_OP_ARGMAX, x, axis);
 }
 
+frl_node frl_row_mean(frl_graph *g, frl_node x) {
+    frl_shape shape = frl_shape_of(g, x);
+    frl_node sum = frl_sum(g, frl_sum(g, x, FRL_COLS), FRL_MEMBERS);
+    return frl_scale(g, sum, 1.0 / FRL_MAX(1, shape.members * shape.cols));
+}
+
 frl_node frl_one_hot(frl_graph *g, frl_node position, frl_axis axis, int length) {
     frl_shape shape = {.members = axis == FRL_MEMBERS ? length : 1, .cols = axis == FRL_COLS ? length : 1};
     return frl_equal(g, frl_emit(g, (frl_node_def){FRL_OP_POSITION, shape, .axis = axis}), position);

@@ -49,6 +49,7 @@ frl_node frl_sum(frl_graph *g, frl_node x, frl_axis axis);
 frl_node frl_largest(frl_graph *g, frl_node x, frl_axis axis);
 frl_node frl_smallest(frl_graph *g, frl_node x, frl_axis axis);
 frl_node frl_argmax(frl_graph *g, frl_node x, frl_axis axis);
+frl_node frl_row_mean(frl_graph *g, frl_node x); // over columns and members
 frl_node frl_one_hot(frl_graph *g, frl_node position, frl_axis axis, int length);
 frl_node frl_dropout(frl_graph *g, frl_node x, frl_node keys, double rate);
 frl_node frl_standardize_cols(frl_graph *g, frl_node x, double epsilon);

@@ -33,6 +33,12 @@ typedef struct {
 } frl_auto_number;
 
 typedef struct {
+    bool on;
+    double momentum, epsilon;
+    int warmup_steps;
+} frl_renorm_settings;
+
+typedef struct {
     char algo[FRL_MAX_NAME_BYTES];
     char env[FRL_MAX_NAME_BYTES];
     int64_t steps; // env steps over all slots; offline, updates
@@ -98,6 +104,13 @@ typedef struct {
         char source[FRL_MAX_PATH_BYTES]; // as the client found it; empty if the job has none
         frl_dataset_summary summary;     // no setting: whoever opens the dataset fills it in
     } dataset;
+
+    // The critics of SAC's relatives.
+    bool layer_norm;
+    double dropout_rate;
+    int n_target_critics;
+    int n_quantiles, top_quantiles_to_drop_per_net;
+    frl_renorm_settings batch_norm; // of the actor too
 
     // How the job runs.
     char device[FRL_MAX_NAME_BYTES];

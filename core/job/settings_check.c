@@ -106,6 +106,23 @@ static void lay_out_offline(frl_settings *s) {
     s->policy_lag = 3;
 }
 
+static bool check_critics(const frl_draft *draft, frl_error *error) {
+    const frl_settings *s = &draft->settings;
+    if (s->n_target_critics > s->n_critics)
+        return fail_between(
+            draft, "n_target_critics", "n_critics", error,
+            "n_target_critics (%d) is more than n_critics (%d), from which they are drawn; lower it",
+            s->n_target_critics, s->n_critics);
+    if (s->n_quantiles && s->top_quantiles_to_drop_per_net >= s->n_quantiles)
+        return fail_between(draft, "top_quantiles_to_drop_per_net", "n_quantiles", error,
+                            "top_quantiles_to_drop_per_net (%d) leaves none of n_quantiles (%d); lower it",
+                            s->top_quantiles_to_drop_per_net, s->n_quantiles);
+    if (s->batch_norm.on && s->batch_size == 1)
+        return fail_between(draft, "batch_size", "batch_norm", error,
+                            "batch_norm needs a batch_size above 1; raise it");
+    return true;
+}
+
 bool frl_draft_finish(frl_draft *draft, frl_error *error) {
     frl_settings *s = &draft->settings;
     bool on_policy = draft->algorithm->on_policy;
@@ -133,6 +150,6 @@ bool frl_draft_finish(frl_draft *draft, frl_error *error) {
     if (s->threads > 1 && strcmp(s->device, "reference") == 0)
         return fail_between(draft, "threads", "device", error,
                             "the reference device has one thread; remove threads, or change device");
-    return check_all_needed(draft, error) &&
+    return check_all_needed(draft, error) && check_critics(draft, error) &&
            (draft->algorithm->offline || (on_policy ? check_on_policy : check_off_policy)(draft, error));
 }

@@ -4,7 +4,13 @@ static bool has_hidden_layers(const frl_settings *s) {
     return s->net_arch.actor.count + s->net_arch.critic.count > 0;
 }
 
+static bool has_hidden_critic_layers(const frl_settings *s) {
+    return s->net_arch.critic.count > 0;
+}
+
 // clang-format off
+#define IN_CRITIC_LAYERS .needed = {has_hidden_critic_layers, "net_arch", "without hidden layers in the critics"}
+
 static const frl_setting rows[] = {
     {"policy", &frl_type_word, .defaults = {{"all", "MlpPolicy"}}, .words = WORDS("MlpPolicy"),
      .later_words = WORDS("CnnPolicy", "MultiInputPolicy", "MlpLstmPolicy", "CnnLstmPolicy"),
@@ -40,6 +46,11 @@ static const frl_setting rows[] = {
     {"n_critics", &frl_type_count, FIELD(n_critics),
      .defaults = {{"ddpg", "1"}, {"redq", "10"}, {"sac td3 tqc crossq cql iql", "2"}}, FROM(1, FRL_MAX_CRITICS),
      .help = "Q networks; the least of their values counts."},
+    {"layer_norm", &frl_type_bool, FIELD(layer_norm), .defaults = {{"sac redq tqc", "false"}}, IN_CRITIC_LAYERS,
+     .help = "Normalise each hidden layer of the critics, before its activation."},
+    {"dropout_rate", &frl_type_number, FIELD(dropout_rate), .defaults = {{"sac redq tqc", "0"}}, FROM(0, 0.99),
+     IN_CRITIC_LAYERS,
+     .help = "The share of the critics' hidden units that each pass drops, in the targets too."},
 
     {"learning_rate", &frl_type_schedule, FIELD(learning_rate),
      .defaults = {{"a2c", "7e-4"}, {"dqn cql", "1e-4"}, {"reinforce ddpg td3 crossq", "1e-3"},
