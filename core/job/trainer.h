@@ -23,8 +23,8 @@ typedef struct {
     // Asked between updates, so it must be cheap; true ends frl_trainer_learn with FRL_CANCELLED. May be
     // NULL.
     bool (*cancelled)(void *context);
-    // The job's dataset, if it has one: checked against the spaces, and summarised in the settings. It must
-    // outlive the trainer.
+    // The job's dataset, if it has one: checked against the spaces, and summarised in the settings. Only
+    // frl_trainer_create reads it.
     const frl_dataset *dataset;
 } frl_trainer_hooks;
 

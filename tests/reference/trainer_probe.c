@@ -13,7 +13,7 @@ bool probe_shape(frl_trainer *trainer, const char *name, int shape[3]);
 void probe_read(frl_trainer *trainer, const char *name, bool gradient, float *data);
 void probe_write(frl_trainer *trainer, const char *name, const float *data);
 void probe_indices(frl_trainer *trainer, int run, int first_row, int rows, int filled, int32_t *indices);
-void probe_noise(frl_trainer *trainer, int run, int which, int rows, int cols, float *noise);
+void probe_noise(frl_trainer *trainer, int run, int which, int rows, int cols, bool uniform, float *noise);
 
 // `actions` is the number of choices, or the size of a box that spans [-1, 1].
 frl_trainer *probe_create(const char *job, int observation_size, int actions, bool discrete,
@@ -30,8 +30,17 @@ frl_trainer *probe_create(const char *job, int observation_size, int actions, bo
     frl_settings settings;
     if (!frl_job_parse("job", job, strlen(job), &settings, error))
         return NULL;
-    return frl_trainer_create(&settings, &spaces, frl_backend_for_device(settings.device), &budget,
-                              (frl_trainer_hooks){.cancelled = before_update}, error);
+    frl_dataset *dataset = NULL;
+    if (settings.dataset.source[0]) {
+        if (!(dataset = frl_dataset_open(settings.dataset.source, error)))
+            return NULL;
+        settings.dataset.summary = *frl_dataset_summarize(dataset);
+    }
+    frl_trainer *trainer =
+        frl_trainer_create(&settings, &spaces, frl_backend_for_device(settings.device), &budget,
+                           (frl_trainer_hooks){.cancelled = before_update, .dataset = dataset}, error);
+    frl_dataset_close(dataset);
+    return trainer;
 }
 
 static frl_state find(const frl_trainer *trainer, const char *name) {
@@ -76,9 +85,9 @@ void probe_indices(frl_trainer *trainer, int run, int first_row, int rows, int f
                                           : frl_below(frl_derive(key, row), filled));
 }
 
-void probe_noise(frl_trainer *trainer, int run, int which, int rows, int cols, float *noise) {
+void probe_noise(frl_trainer *trainer, int run, int which, int rows, int cols, bool uniform, float *noise) {
     uint64_t key = key_of(trainer, FRL_OP_RANDOM_KEYS, which, run);
     for (int row = 0; row < rows; row++)
         for (int col = 0; col < cols; col++)
-            *noise++ = (float)frl_draw_normal(frl_derive(key, row), col);
+            *noise++ = (float)(uniform ? frl_draw_uniform : frl_draw_normal)(frl_derive(key, row), col);
 }

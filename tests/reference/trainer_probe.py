@@ -67,9 +67,9 @@ class Trainer:
         self.library.probe_indices(self.handle, run, first_row, rows, filled, pointer(indices))
         return indices
 
-    def noise(self, run, which, rows, cols):
+    def noise(self, run, which, rows, cols, uniform=False):
         noise = np.empty((rows, cols), np.float32)
-        self.library.probe_noise(self.handle, run, which, rows, cols, pointer(noise))
+        self.library.probe_noise(self.handle, run, which, rows, cols, uniform, pointer(noise))
         return noise
 
     def learn(self, **arrays):
@@ -77,7 +77,11 @@ class Trainer:
         packed = [np.ascontiguousarray(arrays[n], np.uint8 if n == "flags" else np.float32) for n in ARRAYS]
         steps, slots = np.shape(arrays["flags"])
         chunk = Chunk(self.round, 0, slots, steps, len(packed[-1]), False, *map(pointer, packed))
+        self.learn_round(ctypes.byref(chunk))
+
+    def learn_round(self, chunk=None):
+        """An offline job's round has no chunk."""
         error = Error()
-        learnt = self.library.frl_trainer_learn(self.handle, ctypes.byref(chunk), 1, ctypes.byref(error))
+        learnt = self.library.frl_trainer_learn(self.handle, chunk, chunk is not None, ctypes.byref(error))
         assert learnt, error.message
         self.round += 1
