@@ -1,5 +1,6 @@
 // The parts of a policy that every algorithm shares: its ports, its normaliser and the map to the env's
 // units.
+#include "core/algo/action_noise.h"
 #include "core/algo/learner.h"
 #include "core/policy/internal.h"
 
@@ -44,9 +45,13 @@ frl_node frl_begin_explore(frl_learner *learner, frl_node *keys) {
 }
 
 void frl_end_explore(frl_learner *learner, frl_sample sample) {
+    frl_graph *g = learner->graph;
+    sample.action = frl_add_action_noise(learner, sample.action);
+    if (!sample.log_prob.id)
+        sample.log_prob = frl_broadcast(g, frl_constant(g, 0), (frl_shape){FRL_F32, 1, 1, true});
     frl_end_act(learner, sample.action);
-    frl_scatter(learner->graph, learner->ports[FRL_PORT_STORED_ACTION], sample.action);
-    frl_scatter(learner->graph, learner->ports[FRL_PORT_LOG_PROB], sample.log_prob);
+    frl_scatter(g, learner->ports[FRL_PORT_STORED_ACTION], sample.action);
+    frl_scatter(g, learner->ports[FRL_PORT_LOG_PROB], sample.log_prob);
 }
 
 // The optional ports come into being when first used, so that other policies pay nothing for them.
@@ -86,8 +91,7 @@ static void add_uniform_exploration(frl_learner *learner) {
     frl_node action = space->kind == FRL_ACTION_DISCRETE
                           ? frl_argmax(g, frl_uniform(g, keys, space->count), FRL_COLS)
                           : frl_shift(g, frl_scale(g, frl_uniform(g, keys, space->size), 2), -1);
-    frl_node zero = frl_broadcast(g, frl_constant(g, 0), (frl_shape){FRL_F32, 1, 1, true});
-    frl_end_explore(learner, (frl_sample){action, zero});
+    frl_end_explore(learner, (frl_sample){.action = action});
 }
 
 void frl_acting_declare(frl_learner *learner) {

@@ -26,6 +26,8 @@ void frl_build_iql(frl_learner *learner);
 void frl_build_ppo(frl_learner *learner);
 void frl_build_a2c(frl_learner *learner);
 void frl_build_reinforce(frl_learner *learner);
+void frl_build_dqn(frl_learner *learner);
+void frl_build_td3(frl_learner *learner);
 void frl_build_sac(frl_learner *learner);
 void frl_build_redq(frl_learner *learner);
 void frl_build_tqc(frl_learner *learner);

@@ -105,6 +105,10 @@ void frl_begin_update(frl_learner *learner, const char *name, int every) {
         learner->updates[learner->update_count++] = (frl_update){program, every, 0};
 }
 
+void frl_begin_periodic(frl_learner *learner, const char *name, int every) {
+    learner->periodic = (frl_update){frl_begin(learner->graph, name, 1), every, 0};
+}
+
 frl_node frl_delay(frl_learner *learner, const char *name, int delay, frl_node carried) {
     frl_graph *g = learner->graph;
     if (delay == 1)

@@ -33,6 +33,7 @@ typedef struct frl_learner {
     frl_key_holding holding;
     frl_update updates[FRL_MAX_GRAPH_PROGRAMS];
     int update_count;
+    frl_update periodic; // off-policy, and optional; `every` counts steps of each env
 } frl_learner;
 
 // Builds the job's whole graph. The learner must not move afterwards; release it even after a failure.
@@ -42,6 +43,10 @@ void frl_learner_release(frl_learner *learner);
 
 // Begins a program over a batch, or a minibatch, that is part of every `every`-th update.
 void frl_begin_update(frl_learner *learner, const char *name, int every);
+
+// Begins a program that runs after every `every`-th step of each env, from the job's start, and ahead of the
+// updates that the step brings. It has no batch.
+void frl_begin_periodic(frl_learner *learner, const char *name, int every);
 
 // What follows runs only in every `delay`-th update, counting from 1. Of the nodes so far, only `carried`
 // lives on, as the node that is returned.
@@ -67,7 +72,7 @@ void frl_report(frl_learner *learner, const char *metric, frl_node value);
 frl_node frl_begin_act(frl_learner *learner);
 void frl_end_act(frl_learner *learner, frl_node action);
 frl_node frl_begin_explore(frl_learner *learner, frl_node *keys);
-void frl_end_explore(frl_learner *learner, frl_sample sample);
+void frl_end_explore(frl_learner *learner, frl_sample sample); // adds action noise; log_prob is optional
 
 // While exploring: the number of steps that the row's slot has taken, warm-up included.
 frl_node frl_acting_step(frl_learner *learner);

@@ -26,6 +26,11 @@ frl_node frl_clamp(frl_graph *g, frl_node x, frl_node low, frl_node high) {
     return frl_min(g, frl_max(g, x, low), high);
 }
 
+frl_node frl_clip(frl_graph *g, frl_node x, double bound) {
+    frl_node low = frl_constant(g, -bound);
+    return frl_clamp(g, x, low, frl_constant(g, bound));
+}
+
 frl_node frl_square(frl_graph *g, frl_node x) {
     return frl_mul(g, x, x);
 }
@@ -40,6 +45,10 @@ frl_node frl_shift(frl_graph *g, frl_node x, double term) {
 
 frl_node frl_linear(frl_graph *g, frl_node x, frl_state weights, frl_state bias) {
     return frl_emit(g, (frl_node_def){FRL_OP_LINEAR, .inputs = {x}, .states = {weights, bias}});
+}
+
+frl_node frl_linear_first(frl_graph *g, frl_node x, frl_state weights, frl_state bias) {
+    return frl_emit(g, (frl_node_def){FRL_OP_LINEAR, .inputs = {x}, .states = {weights, bias}, .count = 1});
 }
 
 frl_node frl_slice(frl_graph *g, frl_node x, int first, int cols) {

@@ -11,6 +11,7 @@ frl_node frl_constant(frl_graph *g, double value);
 frl_node frl_broadcast(frl_graph *g, frl_node x, frl_shape shape);
 frl_node frl_select(frl_graph *g, frl_node condition, frl_node if_true, frl_node if_false);
 frl_node frl_clamp(frl_graph *g, frl_node x, frl_node low, frl_node high);
+frl_node frl_clip(frl_graph *g, frl_node x, double bound); // to [-bound, bound]
 
 #define FRL_UNARY(name, OP)                                 \
     static inline frl_node name(frl_graph *g, frl_node x) { \
@@ -44,6 +45,7 @@ frl_node frl_shift(frl_graph *g, frl_node x, double term);
 
 // Within a row.
 frl_node frl_linear(frl_graph *g, frl_node x, frl_state weights, frl_state bias);
+frl_node frl_linear_first(frl_graph *g, frl_node x, frl_state weights, frl_state bias); // member 0; untrained
 frl_node frl_slice(frl_graph *g, frl_node x, int first, int cols);
 frl_node frl_sum(frl_graph *g, frl_node x, frl_axis axis);
 frl_node frl_largest(frl_graph *g, frl_node x, frl_axis axis);

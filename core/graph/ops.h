@@ -52,7 +52,7 @@ typedef enum {
     FRL_OP_READ,   // S, which has one row
     FRL_OP_GATHER, // S[index x], from column `first`
 
-    FRL_OP_LINEAR,            // x S' + T
+    FRL_OP_LINEAR,            // x S' + T; a `count` takes only that many members of S and T
     FRL_OP_LINEAR_INPUT_GRAD, // x S, from column `first`
     FRL_OP_SLICE,             // x from column `first`; zero outside x, so it also pads
     FRL_OP_CONCAT,            // the columns of x, then of y

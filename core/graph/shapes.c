@@ -64,9 +64,9 @@ static bool is_column(const frl_state_def *state) {
     return is_table(state) && state->dtype == FRL_F32 && state->cols == 1;
 }
 
-static bool is_layer(const frl_state_def *weights, const frl_state_def *bias, frl_shape x) {
+static bool is_layer(const frl_state_def *weights, const frl_state_def *bias, frl_shape x, int members) {
     return weights->weights && bias->weights && x.batched && x.cols == weights->cols &&
-           (x.members == 1 || x.members == weights->members) &&
+           (x.members == 1 || x.members == members) &&
            is_row(bias, (frl_shape){FRL_F32, weights->members, weights->rows, false});
 }
 
@@ -100,7 +100,8 @@ static bool effect_fits(const frl_graph *g, const frl_node_def *def) {
                has_columns(s, def->first, x.cols);
     case FRL_OP_SCAN_BACK: return is_column(s) && is_column(t) && s->rows == t->rows && def->count >= 1;
     case FRL_OP_LINEAR_GRAD:
-        return is_layer(s, t, x) && frl_same_shape(y, (frl_shape){FRL_F32, s->members, s->rows, true});
+        return is_layer(s, t, x, s->members) &&
+               frl_same_shape(y, (frl_shape){FRL_F32, s->members, s->rows, true});
     case FRL_OP_STOP_IF: return frl_same_shape(x, scalar);
     case FRL_OP_RMSPROP: return runs_match(g, def) && frl_same_shape(x, scalar);
     case FRL_OP_ADAM: return runs_match(g, def) && frl_same_shape(x, scalar) && frl_same_shape(y, scalar);
@@ -133,12 +134,12 @@ static bool infer_value(const frl_graph *g, frl_node_def *def) {
         return is_table(s) && has_columns(s, def->first, cols) &&
                (!def->inputs[0].id || frl_same_shape(x, row_index));
     case FRL_OP_LINEAR:
-        *shape = (frl_shape){FRL_F32, s->members, s->rows, true};
-        return is_layer(s, &g->states[def->states[1].id], x);
+        *shape = (frl_shape){FRL_F32, def->count ? def->count : s->members, s->rows, true};
+        return shape->members <= s->members && is_layer(s, &g->states[def->states[1].id], x, shape->members);
     case FRL_OP_LINEAR_INPUT_GRAD:
-        *shape = (frl_shape){FRL_F32, s->members, cols, true};
-        return s->weights && has_columns(s, def->first, cols) &&
-               frl_same_shape(x, (frl_shape){FRL_F32, s->members, s->rows, true});
+        *shape = (frl_shape){FRL_F32, x.members, cols, true};
+        return s->weights && has_columns(s, def->first, cols) && x.members <= s->members &&
+               frl_same_shape(x, (frl_shape){FRL_F32, x.members, s->rows, true});
     case FRL_OP_SLICE: *shape = (frl_shape){FRL_F32, x.members, cols, x.batched}; return true;
     case FRL_OP_CONCAT:
         *shape = (frl_shape){FRL_F32, FRL_MAX(x.members, y.members), x.cols + y.cols, x.batched || y.batched};

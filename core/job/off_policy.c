@@ -1,4 +1,5 @@
-// Add each step to replay, and after every train_freq steps run a burst of updates on samples of it.
+// Add each step to replay, and after every train_freq steps or episodes run a burst of updates on samples of
+// it.
 #include "core/job/trainer_internal.h"
 
 static void add(frl_trainer *trainer, const frl_transition *transition) {
@@ -11,15 +12,31 @@ static void restart(frl_trainer *trainer, int slot) {
     (void)slot;
 }
 
+// The job's last step stands for the end of the episodes that it cuts short.
+static bool burst_is_due(const frl_trainer *trainer) {
+    const frl_settings *settings = &trainer->learner.settings;
+    if (!settings->train_freq_in_episodes)
+        return trainer->slot_steps % settings->train_freq == 0;
+    return trainer->episodes.finished - trainer->episodes_before_burst >= settings->train_freq ||
+           trainer->slot_steps == settings->steps;
+}
+
 static bool after_step(frl_trainer *trainer) {
     const frl_settings *settings = &trainer->learner.settings;
     frl_normalizer_publish(&trainer->learner.normalizer, trainer->session);
-    if (trainer->slot_steps % settings->train_freq != 0 ||
-        frl_trainer_steps(trainer) <= settings->learning_starts)
+    const frl_update *periodic = &trainer->learner.periodic;
+    if (periodic->program.id && trainer->slot_steps % periodic->every == 0)
+        frl_run(trainer->session, periodic->program, 0, 1);
+    if (!burst_is_due(trainer))
         return true;
 
-    int64_t updates = settings->gradient_steps >= 0 ? settings->gradient_steps
-                                                    : (int64_t)settings->train_freq * settings->n_envs;
+    int64_t collected = frl_trainer_steps(trainer) - trainer->steps_before_burst;
+    trainer->steps_before_burst = frl_trainer_steps(trainer);
+    trainer->episodes_before_burst = trainer->episodes.finished;
+    if (frl_trainer_steps(trainer) <= settings->learning_starts)
+        return true;
+
+    int64_t updates = settings->gradient_steps >= 0 ? settings->gradient_steps : collected;
     frl_trainer_begin_burst(trainer);
     for (int64_t update = 0; update < updates; update++)
         if (!frl_trainer_update(trainer, 0, settings->batch_size))

@@ -104,18 +104,20 @@ static bool parse_count_or_all(const frl_setting *row, const frl_yaml *node, frl
 
 static bool parse_frequency(const frl_setting *row, const frl_yaml *node, frl_settings *settings,
                             frl_error *error) {
+    settings->train_freq_in_episodes = false;
     if (node->kind != FRL_YAML_LIST || node->count != 2)
         return parse_count(row, node, settings, error);
     const frl_yaml *unit = node->items[1].value;
-    if (strcasecmp(unit->text, "episode") == 0)
-        return frl_yaml_fail(unit, error,
-                             "%s in episodes is not available in this version of fastrl; give it in steps, "
-                             "such as the length of a usual episode",
-                             row->name);
-    if (strcasecmp(unit->text, "step") != 0)
-        return frl_yaml_fail(unit, error, "the unit of %s must be step, not %s", row->name,
+    settings->train_freq_in_episodes = strcasecmp(unit->text, "episode") == 0;
+    if (!settings->train_freq_in_episodes && strcasecmp(unit->text, "step") != 0)
+        return frl_yaml_fail(unit, error, "the unit of %s must be step or episode, not %s", row->name,
                              frl_yaml_describe(unit).text);
     return parse_count(row, node->items[0].value, settings, error);
+}
+
+static json_t *frequency_to_json(const frl_setting *row, const frl_settings *settings) {
+    json_t *count = count_to_json(row, settings);
+    return settings->train_freq_in_episodes ? json_pack("[o,s]", count, "episode") : count;
 }
 
 // Real numbers.
@@ -302,8 +304,8 @@ const frl_setting_type frl_type_count_or_auto = {parse_count_or_auto, count_or_a
                                                  "auto or a whole number RANGE", false};
 const frl_setting_type frl_type_count_or_all = {parse_count_or_all, count_to_json,
                                                 "-1 or a whole number RANGE", false};
-const frl_setting_type frl_type_frequency = {parse_frequency, count_to_json,
-                                             "a whole number N RANGE, or [N, step]", false};
+const frl_setting_type frl_type_frequency = {parse_frequency, frequency_to_json,
+                                             "a whole number N RANGE, [N, step] or [N, episode]", false};
 const frl_setting_type frl_type_number = {parse_number, number_to_json, "a number RANGE", false};
 const frl_setting_type frl_type_number_or_null = {parse_number_or_null, number_or_null_to_json,
                                                   "null or a number RANGE", false};

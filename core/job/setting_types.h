@@ -7,7 +7,7 @@ extern const frl_setting_type frl_type_bool;
 extern const frl_setting_type frl_type_count;         // an int or an int64_t
 extern const frl_setting_type frl_type_count_or_auto; // 0 stands for auto
 extern const frl_setting_type frl_type_count_or_all;  // or -1
-extern const frl_setting_type frl_type_frequency;     // a count, also as [count, step]
+extern const frl_setting_type frl_type_frequency;     // a count, also as [count, step] or [count, episode]
 extern const frl_setting_type frl_type_number;
 extern const frl_setting_type frl_type_number_or_null; // zero stands for null
 extern const frl_setting_type frl_type_fixed_number;   // an frl_auto_number that is never automatic
@@ -20,8 +20,9 @@ extern const frl_setting_type frl_type_layers;
 extern const frl_setting_type frl_type_net_arch;
 extern const frl_setting_type frl_type_normalize;
 extern const frl_setting_type frl_type_text;
-extern const frl_setting_type frl_type_path; // or null, which leaves it empty
-extern const frl_setting_type frl_type_word; // kept as an enum or as text; with one word, not at all
+extern const frl_setting_type frl_type_path;         // or null, which leaves it empty
+extern const frl_setting_type frl_type_word;         // kept as an enum or as text; with one word, not at all
+extern const frl_setting_type frl_type_word_or_null; // an enum, whose first word is "null"
 extern const frl_setting_type frl_type_algorithm;
 extern const frl_setting_type frl_type_preset;
 

@@ -112,6 +112,18 @@ static json_t *word_to_json(const frl_setting *row, const frl_settings *settings
     return row->size > 0 ? text_to_json(row, settings) : json_string(row->words[0]);
 }
 
+// "None" is how a job that was copied from Python has it.
+static bool parse_word_or_null(const frl_setting *row, const frl_yaml *node, frl_settings *settings,
+                               frl_error *error) {
+    *FRL_SETTING_FIELD(int, row, settings) = 0;
+    return node->kind == FRL_YAML_NULL || same_word(node->text, "none") ||
+           parse_word(row, node, settings, error);
+}
+
+static json_t *word_or_null_to_json(const frl_setting *row, const frl_settings *settings) {
+    return *FRL_SETTING_FIELD(const int, row, settings) ? word_to_json(row, settings) : json_null();
+}
+
 static bool parse_preset(const frl_setting *row, const frl_yaml *node, frl_settings *settings,
                          frl_error *error) {
     (void)settings; // a preset is spent on other settings, and is not one itself
@@ -173,6 +185,7 @@ _Static_assert(FRL_MAX_NAME_BYTES == 256, "frl_type_text states this limit");
 _Static_assert(sizeof(frl_activation) == sizeof(int), "a word's enum is stored as an int");
 
 const frl_setting_type frl_type_word = {parse_word, word_to_json, "WORDS", false};
+const frl_setting_type frl_type_word_or_null = {parse_word_or_null, word_or_null_to_json, "WORDS", false};
 const frl_setting_type frl_type_algorithm = {parse_word, text_to_json, "WORDS", false};
 const frl_setting_type frl_type_preset = {parse_preset, NULL, "WORDS", false};
 const frl_setting_type frl_type_text = {parse_text, text_to_json, "a line of UTF-8 text up to 255 bytes",

@@ -9,6 +9,8 @@
 #include <stdint.h>
 
 typedef enum { FRL_RELU, FRL_TANH, FRL_ELU, FRL_LEAKY_RELU } frl_activation;
+typedef enum { FRL_NO_NOISE, FRL_NORMAL_NOISE, FRL_ORNSTEIN_UHLENBECK_NOISE } frl_noise_type;
+typedef enum { FRL_HUBER_LOSS, FRL_SQUARED_LOSS } frl_td_loss;
 
 typedef enum { FRL_GAE, FRL_TD0, FRL_TD1, FRL_TD_LAMBDA } frl_return_estimator;
 
@@ -84,7 +86,10 @@ typedef struct {
     // Off-policy.
     int64_t buffer_size;
     int64_t learning_starts;
-    int train_freq;     // vector steps between bursts of updates
+    int train_freq; // vector steps, or episodes, between bursts of updates
+    bool train_freq_in_episodes;
+    frl_noise_type noise_type;
+    double noise_std;
     int gradient_steps; // updates per burst; -1 for one per env step collected
     double tau;
     int target_update_interval;
@@ -111,6 +116,14 @@ typedef struct {
     int n_target_critics;
     int n_quantiles, top_quantiles_to_drop_per_net;
     frl_renorm_settings batch_norm; // of the actor too
+
+    // DQN. Its target_update_interval counts env steps, and its max_grad_norm is 0 for null.
+    double exploration_fraction, exploration_initial_eps, exploration_final_eps;
+    frl_td_loss td_loss;
+    bool double_q, dueling;
+
+    // TD3.
+    double target_policy_noise, target_noise_clip;
 
     // How the job runs.
     char device[FRL_MAX_NAME_BYTES];

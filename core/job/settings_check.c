@@ -79,6 +79,11 @@ static bool check_off_policy(const frl_draft *draft, frl_error *error) {
         return fail_between(draft, "buffer_size", "n_envs", error,
                             "buffer_size (%" PRId64 ") cannot hold one step of n_envs (%d) envs; raise it",
                             s->buffer_size, s->n_envs);
+    if (s->train_freq_in_episodes && s->n_envs > 1)
+        return fail_between(
+            draft, "train_freq", "n_envs", error,
+            "train_freq in episodes needs one env, and n_envs is %d; give it in steps, or set n_envs to 1",
+            s->n_envs);
     return check_rows(draft, "chunk_steps", s->chunk_steps, error) &&
            check_rows(draft, "train_freq", s->train_freq, error);
 }

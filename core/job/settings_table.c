@@ -7,8 +7,9 @@
 
 // In the order of the reference page.
 static const frl_setting_rows *const subjects[] = {
-    &frl_job_rows,     &frl_networks_rows, &frl_on_policy_rows, &frl_off_policy_rows, &frl_soft_rows,
-    &frl_offline_rows, &frl_replay_rows,   &frl_dataset_rows,   &frl_env_rows,        &frl_running_rows,
+    &frl_job_rows,     &frl_networks_rows, &frl_on_policy_rows, &frl_off_policy_rows,
+    &frl_dqn_td3_rows, &frl_soft_rows,     &frl_offline_rows,   &frl_replay_rows,
+    &frl_dataset_rows, &frl_env_rows,      &frl_running_rows,
 };
 
 const frl_setting *frl_setting_at(int index) {
@@ -41,6 +42,8 @@ bool frl_algos_cover(const char *algos, const frl_algorithm *algorithm) {
 }
 
 const frl_setting_default *frl_setting_default_for(const frl_setting *row, const frl_algorithm *algorithm) {
+    if (row->except && frl_algos_cover(row->except, algorithm))
+        return NULL;
     for (int i = 0; i < FRL_MAX_SETTING_DEFAULTS && row->defaults[i].algos; i++)
         if (frl_algos_cover(row->defaults[i].algos, algorithm))
             return &row->defaults[i];

@@ -39,6 +39,7 @@ struct frl_setting {
 
     // The row applies to the algorithms that one of these covers, and the first that does counts.
     frl_setting_default defaults[FRL_MAX_SETTING_DEFAULTS];
+    const char *except; // algorithms, written as `algos` is, to which it still does not apply
     frl_setting_range range;
     const char *const *words;       // the choices, up to a NULL
     const char *const *later_words; // choices that are known and not available yet

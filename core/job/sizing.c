@@ -16,6 +16,8 @@ enum {
 
 int64_t frl_job_slot_steps(const frl_learner *learner) {
     const frl_settings *settings = &learner->settings;
+    if (settings->train_freq_in_episodes)
+        return settings->steps;
     int64_t period = learner->on_policy ? settings->n_steps : settings->train_freq;
     return FRL_ROUND_UP(FRL_CEIL_DIV(settings->steps, settings->n_envs), period);
 }

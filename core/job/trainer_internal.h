@@ -25,7 +25,8 @@ struct frl_trainer {
     int64_t round;      // the next to be learnt
     int64_t slot_steps; // taken by each slot
     int64_t updates;
-    int *ends_seen; // per chunk of the round
+    int64_t steps_before_burst, episodes_before_burst; // off-policy: when the last one fell due
+    int *ends_seen;                                    // per chunk of the round
 
     frl_episodes episodes;
     int64_t next_log_step, logged_updates;

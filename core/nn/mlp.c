@@ -81,7 +81,9 @@ static frl_state pair(frl_mlp mlp, int number) {
 }
 
 static frl_node product(frl_graph *g, frl_mlp mlp, int layer, frl_node x) {
-    return frl_linear(g, x, pair(mlp, layer), frl_state_after(pair(mlp, layer), 1));
+    frl_state weights = pair(mlp, layer);
+    return (mlp.first_member_only ? frl_linear_first : frl_linear)(g, x, weights,
+                                                                   frl_state_after(weights, 1));
 }
 
 static void batch_norm(frl_graph *g, frl_mlp mlp, int layer, frl_node *parts, int count) {

@@ -29,6 +29,7 @@ typedef struct {
     frl_renorm_settings batch_norm;
     frl_state statistics; // of the first batch norm
     bool in_training;
+    bool first_member_only;
 } frl_mlp;
 
 frl_mlp frl_mlp_create(frl_graph *g, const char *name, frl_mlp_spec spec);
@@ -43,6 +44,13 @@ frl_mlp frl_mlp_subset(frl_graph *g, frl_mlp ensemble, int members);
 static inline frl_mlp frl_in_training(frl_mlp mlp) {
     mlp.in_training = true;
     return mlp;
+}
+
+// The first network of an ensemble without norms, at the cost of one. A gradient passes through it, but
+// cannot train it.
+static inline frl_mlp frl_mlp_first_member(frl_mlp ensemble) {
+    ensemble.first_member_only = true;
+    return ensemble;
 }
 
 // Replaces each part by its outputs. Batch norms see all the parts as one batch.

@@ -132,6 +132,18 @@ static frl_node shared_layer(trial *t) {
     return frl_add(g, frl_add(g, first, second), frl_read(g, bias));
 }
 
+// Of an ensemble of three, with a gradient for its input alone.
+static frl_node first_member(trial *t) {
+    frl_graph *g = t->g;
+    frl_node x = trial_operand(t, 1, 5, true);
+    for (int ins = 5, outs = 9; outs > 0; ins = outs, outs -= 4) {
+        frl_state weights = trial_weights(t, 3, outs, ins);
+        x = frl_tanh(g, frl_linear_first(g, x, weights, trial_weights(t, 3, 1, outs)));
+    }
+    frl_backward(g, frl_mean(g, x), (frl_params){{1}, 1});
+    return x;
+}
+
 // Lanes past the last row hold 0 / 0 here, and no sum over rows may see them.
 static frl_node spare_lanes(trial *t) {
     frl_node data = trial_data(t, 5);
@@ -244,6 +256,7 @@ static const op_case cases[] = {
     CASE(concat, FRL_COUNT(broadcasts), true),
     CASE(network, FRL_COUNT(activations), true),
     CASE(shared_layer, 1, true),
+    CASE(first_member, 1, false),
     CASE(spare_lanes, 1, true),
     CASE(noise, 2, false),
     CASE(gather, 4, false),

@@ -86,7 +86,7 @@ START_TEST(a_wrong_value_is_told_what_would_be_right) {
         {PPO_JOB "preset: clean", "did you mean \"cleanrl\"?"},
         {SAC_JOB "ent_coef: auto_0", "above 0"},
         {SAC_JOB "gradient_steps: 0", "-1 or a whole number"},
-        {SAC_JOB "train_freq: [1, episode]", "in episodes is not available"},
+        {SAC_JOB "train_freq: [1, episode]\nn_envs: 2", "in episodes needs one env"},
         {SAC_JOB "buffer_size: 2147483648", "to 2147483647"},
         {"algo: sca\nenv: a", "job.yaml:1: algo must be ppo or sac, not \"sca\"; did you mean \"sac\"?"},
         {"algo: sac\nenv: \"a\\nb\"", "env must be a line"},
