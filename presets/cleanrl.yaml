@@ -25,6 +25,36 @@
     vf_coef: 0.25
     normalize: true
 
+# dqn.py
+- algo: dqn
+  settings:
+    steps: 500_000
+    net_arch: [120, 84]
+    learning_rate: 2.5e-4
+    batch_size: 128
+    buffer_size: 10_000
+    learning_starts: 10_000
+    train_freq: 10
+    target_update_interval: 500
+    exploration_fraction: 0.5
+    td_loss: mse
+    max_grad_norm: null
+
+# td3_continuous_action.py
+- algo: td3
+  settings: &td3
+    steps: 1_000_000
+    net_arch: [256, 256]
+    learning_rate: 3e-4
+    learning_starts: 25_000
+    policy_delay: 2
+    noise_type: normal
+    noise_std: 0.1
+
+# ddpg_continuous_action.py, which delays the actor as its TD3 does
+- algo: ddpg
+  settings: *td3
+
 # sac_continuous_action.py
 - algo: sac
   settings:

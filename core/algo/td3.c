@@ -55,7 +55,7 @@ void frl_build_td3(frl_learner *learner) {
     frl_critics_improve(learner, &critics, frl_scale(g, frl_bellman_loss(learner, batch, q, target), 2), q);
 
     // The actor climbs the first critic, and then all the slow copies follow.
-    frl_node obs = frl_delay(learner, "actor", FRL_MAX(1, settings->policy_delay), batch.obs);
+    frl_node obs = frl_delay(learner, "actor", settings->policy_delay, batch.obs);
     frl_node value = frl_apply_q(g, frl_mlp_first_member(critics.online), obs, policy(g, actor, obs));
     frl_node actor_loss = frl_neg(g, frl_mean(g, value));
     frl_node rate = frl_scheduled(learner, settings->learning_rate);

@@ -65,7 +65,7 @@ static const frl_setting rows[] = {
      .defaults = {{"sac ddpg td3 redq tqc crossq", "null"}, {"cql iql", "3e-4"}}, ABOVE(0, LARGE),
      .help = "The critics' step size, where it differs from `learning_rate`."},
     {"policy_delay", &frl_type_count, FIELD(policy_delay),
-     .defaults = {{"td3", "2"}, {"crossq", "3"}, {"redq", "20"}, {"sac tqc", "1"}}, FROM(1, FRL_MAX_REPEATS),
+     .defaults = {{"td3", "2"}, {"crossq", "3"}, {"redq", "20"}, {"sac ddpg tqc", "1"}}, FROM(1, FRL_MAX_REPEATS),
      .help = "Updates of the critics for each update of the actor."},
     {"gamma", &frl_type_number, FIELD(gamma), .defaults = {{"online cql iql", "0.99"}}, FROM(0, 1),
      .help = "The discount."},
