@@ -38,7 +38,8 @@ void frl_error_from_message(const Fastrl__V1__Error *message, frl_error *error) 
 void frl_spaces_to_message(const frl_spaces *spaces, frl_spaces_message *out) {
     const frl_action_space *action = &spaces->action;
     *out = (frl_spaces_message){FASTRL__V1__SPACES__INIT, FASTRL__V1__BOX_SPACE__INIT,
-                                FASTRL__V1__DISCRETE_SPACE__INIT};
+                                FASTRL__V1__DISCRETE_SPACE__INIT, FASTRL__V1__MULTI_DISCRETE_SPACE__INIT,
+                                FASTRL__V1__MULTI_BINARY_SPACE__INIT};
     out->message.observation_size = spaces->observation_size;
     if (action->kind == FRL_ACTION_BOX) {
         out->box.n_low = out->box.n_high = action->size;
@@ -46,6 +47,16 @@ void frl_spaces_to_message(const frl_spaces *spaces, frl_spaces_message *out) {
         out->box.high = (float *)action->high;
         out->message.action_case = FASTRL__V1__SPACES__ACTION_BOX;
         out->message.box = &out->box;
+    } else if (action->kind == FRL_ACTION_MULTI_DISCRETE) {
+        out->multi_discrete.n_counts = out->multi_discrete.n_starts = action->size;
+        out->multi_discrete.counts = (uint32_t *)action->counts;
+        out->multi_discrete.starts = (int32_t *)action->starts;
+        out->message.action_case = FASTRL__V1__SPACES__ACTION_MULTI_DISCRETE;
+        out->message.multi_discrete = &out->multi_discrete;
+    } else if (action->kind == FRL_ACTION_MULTI_BINARY) {
+        out->multi_binary.size = action->size;
+        out->message.action_case = FASTRL__V1__SPACES__ACTION_MULTI_BINARY;
+        out->message.multi_binary = &out->multi_binary;
     } else {
         out->discrete.count = action->count;
         out->discrete.start = action->start;
@@ -71,20 +82,40 @@ static bool read_box(const Fastrl__V1__BoxSpace *box, frl_action_space *action, 
     return true;
 }
 
+// What is too large for an int is still too large afterwards.
+static int saturated(size_t count) {
+    return (int)FRL_MIN(count, (size_t)INT32_MAX);
+}
+
 static bool read_discrete(const Fastrl__V1__DiscreteSpace *discrete, frl_action_space *action,
                           frl_error *error) {
-    const int64_t largest_exact = 1 << 24; // actions travel as floats
-    if (discrete->count < 1 || discrete->count > FRL_MAX_DISCRETE_ACTIONS)
-        return frl_fail(error, FRL_BAD_INPUT, "there are %u discrete actions; there must be 1 to %d",
-                        discrete->count, FRL_MAX_DISCRETE_ACTIONS);
-    if (discrete->start < -largest_exact || (int64_t)discrete->start + discrete->count > largest_exact)
-        return frl_fail(error, FRL_BAD_INPUT, "discrete actions from %d on do not fit a float32",
-                        discrete->start);
     action->kind = FRL_ACTION_DISCRETE;
     action->size = 1;
-    action->count = (int)discrete->count;
+    action->count = saturated(discrete->count);
     action->start = discrete->start;
-    return true;
+    return frl_check_choices(action, error);
+}
+
+static bool read_multi_discrete(const Fastrl__V1__MultiDiscreteSpace *space, frl_action_space *action,
+                                frl_error *error) {
+    if (space->n_counts != space->n_starts)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "the multi-discrete action has %zu counts and %zu starts; each dimension needs both",
+                        space->n_counts, space->n_starts);
+    action->kind = FRL_ACTION_MULTI_DISCRETE;
+    action->size = saturated(space->n_counts);
+    for (int i = 0; i < FRL_MIN(action->size, FRL_MAX_MULTI_DISCRETE_SIZE); i++) {
+        action->counts[i] = saturated(space->counts[i]);
+        action->starts[i] = space->starts[i];
+    }
+    return frl_check_choices(action, error);
+}
+
+static bool read_multi_binary(const Fastrl__V1__MultiBinarySpace *space, frl_action_space *action,
+                              frl_error *error) {
+    action->kind = FRL_ACTION_MULTI_BINARY;
+    action->size = saturated(space->size);
+    return frl_check_choices(action, error);
 }
 
 bool frl_spaces_from_message(const Fastrl__V1__Spaces *message, frl_spaces *spaces, frl_error *error) {
@@ -95,7 +126,12 @@ bool frl_spaces_from_message(const Fastrl__V1__Spaces *message, frl_spaces *spac
     switch (message->action_case) {
     case FASTRL__V1__SPACES__ACTION_BOX: return read_box(message->box, &spaces->action, error);
     case FASTRL__V1__SPACES__ACTION_DISCRETE: return read_discrete(message->discrete, &spaces->action, error);
-    default: return frl_fail(error, FRL_BAD_INPUT, "the action space is neither a box nor discrete");
+    case FASTRL__V1__SPACES__ACTION_MULTI_DISCRETE:
+        return read_multi_discrete(message->multi_discrete, &spaces->action, error);
+    case FASTRL__V1__SPACES__ACTION_MULTI_BINARY:
+        return read_multi_binary(message->multi_binary, &spaces->action, error);
+    default:
+        return frl_fail(error, FRL_BAD_INPUT, "the action space is neither a box nor of a discrete kind");
     }
 }
 

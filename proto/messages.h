@@ -24,6 +24,8 @@ typedef struct {
     Fastrl__V1__Spaces message;
     Fastrl__V1__BoxSpace box;
     Fastrl__V1__DiscreteSpace discrete;
+    Fastrl__V1__MultiDiscreteSpace multi_discrete;
+    Fastrl__V1__MultiBinarySpace multi_binary;
 } frl_spaces_message;
 
 void frl_spaces_to_message(const frl_spaces *spaces, frl_spaces_message *out);

@@ -7,7 +7,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { SCALE, SHIFT, LOW, HIGH, MAP_PARTS };
+enum { SCALE, SHIFT, LOW, HIGH, MAP_PARTS }; // of a box; multi-discrete actions have only their starts
 
 static frl_node map_part(frl_learner *learner, int part) {
     return frl_read(learner->graph, frl_state_after(learner->action_map, part));
@@ -17,6 +17,10 @@ static frl_node in_env_units(frl_learner *learner, frl_node action) {
     frl_graph *g = learner->graph;
     if (learner->spaces.action.kind == FRL_ACTION_DISCRETE)
         return frl_shift(g, action, learner->spaces.action.start);
+    if (learner->spaces.action.kind == FRL_ACTION_MULTI_DISCRETE)
+        return frl_add(g, action, frl_read(g, learner->action_map));
+    if (learner->spaces.action.kind == FRL_ACTION_MULTI_BINARY)
+        return action;
     frl_node scaled = frl_mul(g, action, map_part(learner, SCALE));
     frl_node shifted = frl_add(g, scaled, map_part(learner, SHIFT));
     frl_node low = map_part(learner, LOW);
@@ -85,12 +89,9 @@ void frl_remember(frl_learner *learner, frl_node x) {
 
 static void add_uniform_exploration(frl_learner *learner) {
     frl_graph *g = learner->graph;
-    const frl_action_space *space = &learner->spaces.action;
     frl_begin(g, frl_policy_program_name(FRL_EXPLORE_UNIFORMLY), FRL_POLICY_ROWS);
     frl_node keys = frl_rows(g, learner->ports[FRL_PORT_KEY]);
-    frl_node action = space->kind == FRL_ACTION_DISCRETE
-                          ? frl_argmax(g, frl_uniform(g, keys, space->count), FRL_COLS)
-                          : frl_shift(g, frl_scale(g, frl_uniform(g, keys, space->size), 2), -1);
+    frl_node action = frl_draw_uniformly(g, &learner->spaces.action, keys);
     frl_end_explore(learner, (frl_sample){.action = action});
 }
 
@@ -101,20 +102,20 @@ void frl_acting_declare(frl_learner *learner) {
         frl_state_def def = frl_port_definition((frl_port)port, &learner->spaces);
         learner->ports[port] = frl_add_state(g, def, "%s", def.name);
     }
+    frl_state_def row = {.cols = learner->spaces.action.size, .weights = true};
+    if (learner->spaces.action.kind == FRL_ACTION_MULTI_DISCRETE)
+        learner->action_map = frl_add_state(g, row, "action.start");
     if (learner->spaces.action.kind == FRL_ACTION_BOX) {
         learner->action_map = (frl_state){g->state_count};
         for (int part = 0; part < MAP_PARTS; part++)
-            frl_add_state(g, (frl_state_def){.cols = learner->spaces.action.size, .weights = true},
-                          "action.%s", part_names[part]);
+            frl_add_state(g, row, "action.%s", part_names[part]);
     }
     add_uniform_exploration(learner);
 }
 
 // A dimension that lacks a bound is not scaled, and is clamped only to stay finite.
-void frl_acting_publish(const frl_learner *learner, frl_session *session) {
+static void publish_box(const frl_learner *learner, frl_session *session) {
     const frl_action_space *box = &learner->spaces.action;
-    if (box->kind != FRL_ACTION_BOX)
-        return;
     float parts[MAP_PARTS][FRL_MAX_ACTION_SIZE];
     for (int i = 0; i < box->size; i++) {
         bool bounded = isfinite(box->low[i]) && isfinite(box->high[i]);
@@ -125,6 +126,18 @@ void frl_acting_publish(const frl_learner *learner, frl_session *session) {
     }
     for (int part = 0; part < MAP_PARTS; part++)
         frl_upload(session, frl_state_after(learner->action_map, part), parts[part]);
+}
+
+void frl_acting_publish(const frl_learner *learner, frl_session *session) {
+    const frl_action_space *space = &learner->spaces.action;
+    if (space->kind == FRL_ACTION_BOX)
+        publish_box(learner, session);
+    if (space->kind == FRL_ACTION_MULTI_DISCRETE) {
+        float starts[FRL_MAX_MULTI_DISCRETE_SIZE];
+        for (int i = 0; i < space->size; i++)
+            starts[i] = (float)space->starts[i];
+        frl_upload(session, learner->action_map, starts);
+    }
 }
 
 frl_policy *frl_acting_extract(const frl_learner *learner, frl_error *error) {

@@ -4,16 +4,16 @@ frl_actor frl_actor_create(frl_learner *learner) {
     frl_graph *g = learner->graph;
     const frl_settings *settings = &learner->settings;
     const frl_action_space *space = &learner->spaces.action;
-    bool discrete = space->kind == FRL_ACTION_DISCRETE;
+    bool box = space->kind == FRL_ACTION_BOX;
     frl_mlp_spec spec = {
         .inputs = learner->spaces.observation_size,
         .hidden = settings->net_arch.actor,
-        .outputs = discrete ? space->count : space->size,
+        .outputs = box ? space->size : frl_logit_count(space),
         .activation = settings->activation_fn,
         .orthogonal_gain = settings->ortho_init ? 0.01 : 0,
     };
     frl_actor actor = {.network = frl_mlp_create(g, "actor", spec)};
-    if (!discrete)
+    if (box)
         actor.log_std = frl_parameter(g, "log_std", spec.outputs, settings->log_std_init);
     actor.params = frl_params_since(g, actor.network.params.first);
     return actor;
@@ -23,7 +23,7 @@ frl_distribution frl_actor_policy(frl_learner *learner, const frl_actor *actor, 
     frl_graph *g = learner->graph;
     frl_node outputs = frl_apply(g, actor->network, obs);
     return actor->log_std.count ? frl_gaussian(outputs, frl_read(g, actor->log_std.first))
-                                : frl_categorical(g, outputs);
+                                : frl_over_choices(g, &learner->spaces.action, outputs);
 }
 
 frl_assessment frl_actor_assess(frl_learner *learner, const frl_actor *actor, frl_node obs, frl_node action) {

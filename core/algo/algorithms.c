@@ -6,11 +6,11 @@
 
 static const frl_algorithm algorithms[] = {
     {"ppo", "Proximal policy optimisation", .on_policy = true, .box_actions = true, .discrete_actions = true,
-     .build = frl_build_ppo},
+     .multiple_choices = true, .build = frl_build_ppo},
     {"a2c", "Advantage actor-critic", .on_policy = true, .box_actions = true, .discrete_actions = true,
-     .build = frl_build_a2c},
+     .multiple_choices = true, .build = frl_build_a2c},
     {"reinforce", "Monte Carlo policy gradient, with or without a baseline", .on_policy = true,
-     .box_actions = true, .discrete_actions = true, .build = frl_build_reinforce},
+     .box_actions = true, .discrete_actions = true, .multiple_choices = true, .build = frl_build_reinforce},
     {"dqn", "Deep Q-learning, also double and duelling", .discrete_actions = true, .build = frl_build_dqn},
     {"ddpg", "Deep deterministic policy gradient", .box_actions = true, .needs_bounds = true,
      .build = frl_build_td3},
@@ -37,6 +37,12 @@ const frl_algorithm *frl_algorithm_find(const char *name) {
         if (strcmp(algorithms[i].name, name) == 0)
             return &algorithms[i];
     return NULL;
+}
+
+bool frl_algorithm_takes(const frl_algorithm *algorithm, frl_action_kind actions) {
+    if (actions == FRL_ACTION_BOX)
+        return algorithm->box_actions;
+    return actions == FRL_ACTION_DISCRETE ? algorithm->discrete_actions : algorithm->multiple_choices;
 }
 
 const char *frl_algorithm_kind(const frl_algorithm *algorithm) {

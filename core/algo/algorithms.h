@@ -1,7 +1,7 @@
 // The table of algorithms.
 #pragma once
 
-#include <stdbool.h>
+#include "core/env/spaces.h"
 
 typedef struct frl_learner frl_learner;
 
@@ -12,12 +12,14 @@ typedef struct {
     bool offline; // learns from a dataset alone, which fills its replay
     bool box_actions;
     bool discrete_actions;
-    bool needs_bounds; // on every dimension of a box
+    bool multiple_choices; // multi-discrete and multi-binary actions
+    bool needs_bounds;     // on every dimension of a box
     void (*build)(frl_learner *learner);
 } frl_algorithm;
 
 const frl_algorithm *frl_algorithm_at(int index); // NULL past the end
 const frl_algorithm *frl_algorithm_find(const char *name);
+bool frl_algorithm_takes(const frl_algorithm *algorithm, frl_action_kind actions);
 const char *frl_algorithm_kind(const frl_algorithm *algorithm); // "on-policy", "off-policy" or "offline"
 
 void frl_build_bc(frl_learner *learner);

@@ -24,19 +24,20 @@ static bool narrow_box(frl_action_space *box, const frl_settings *settings, frl_
 static bool fit_actions(frl_action_space *space, const frl_algorithm *algorithm, const frl_settings *settings,
                         frl_error *error) {
     bool box = space->kind == FRL_ACTION_BOX;
-    if (!(box ? algorithm->box_actions : algorithm->discrete_actions))
+    const char *kind = frl_action_kind_adjective(space->kind);
+    if (!frl_algorithm_takes(algorithm, space->kind))
         return frl_fail(error, FRL_BAD_INPUT,
                         "%s cannot train %s, whose actions are %s; `fastrl-client algos` lists "
                         "the algorithms that can",
-                        algorithm->name, settings->env, box ? "continuous" : "discrete");
+                        algorithm->name, settings->env, kind);
     if (settings->action_bounds.given && !box)
         return frl_fail(error, FRL_BAD_INPUT,
-                        "action_bounds does not apply to %s, whose actions are discrete; remove it",
-                        settings->env);
+                        "action_bounds does not apply to %s, whose actions are %s; remove it", settings->env,
+                        kind);
     if (settings->log_std_init != 0 && !box)
         return frl_fail(error, FRL_BAD_INPUT,
-                        "log_std_init does not apply to %s, whose actions are discrete; remove it",
-                        settings->env);
+                        "log_std_init does not apply to %s, whose actions are %s; remove it", settings->env,
+                        kind);
     if (settings->action_bounds.given && !narrow_box(space, settings, error))
         return false;
     for (int i = 0; box && algorithm->needs_bounds && i < space->size; i++)

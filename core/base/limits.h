@@ -5,7 +5,8 @@
 #define FRL_MAX_NAME_BYTES 256 // with the terminator
 #define FRL_MAX_OBSERVATION_SIZE (1 << 20)
 #define FRL_MAX_ACTION_SIZE 1024
-#define FRL_MAX_DISCRETE_ACTIONS 65536
+#define FRL_MAX_DISCRETE_ACTIONS 65536 // the choices of all dimensions, added up
+#define FRL_MAX_MULTI_DISCRETE_SIZE 64 // each dimension has graph nodes of its own
 #define FRL_MAX_SLOTS 4096
 #define FRL_MAX_LAYERS 16
 #define FRL_MAX_LAYER_WIDTH 16384

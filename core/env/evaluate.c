@@ -7,17 +7,22 @@
 #include <math.h>
 #include <string.h>
 
-static bool discrete_actions_fit(const frl_action_space *own, const frl_action_space *env, frl_error *error) {
-    if (own->count == env->count && own->start == env->start)
-        return true;
-    return frl_fail(error, FRL_BAD_INPUT, "it picks among %d actions from %d, and the env has %d from %d",
-                    own->count, own->start, env->count, env->start);
+static bool choices_fit(const frl_action_space *own, const frl_action_space *env, frl_error *error) {
+    for (int i = 0; i < own->size; i++) {
+        frl_choices ours = frl_choices_of(own, i);
+        frl_choices theirs = frl_choices_of(env, i);
+        if (ours.count == theirs.count && ours.start == theirs.start)
+            continue;
+        frl_error_set(error, FRL_BAD_INPUT, "it picks among %d actions from %d, and the env has %d from %d",
+                      ours.count, ours.start, theirs.count, theirs.start);
+        if (own->size > 1)
+            frl_error_prefix(error, "dimension %d", i);
+        return false;
+    }
+    return true;
 }
 
 static bool box_actions_fit(const frl_action_space *own, const frl_action_space *env, frl_error *error) {
-    if (own->size != env->size)
-        return frl_fail(error, FRL_BAD_INPUT, "its actions have size %d, and the env's have size %d",
-                        own->size, env->size);
     for (int i = 0; i < own->size; i++)
         if (own->low[i] < env->low[i] || own->high[i] > env->high[i])
             return frl_fail(error, FRL_BAD_INPUT,
@@ -27,15 +32,18 @@ static bool box_actions_fit(const frl_action_space *own, const frl_action_space 
 }
 
 static bool spaces_fit(const frl_spaces *own, const frl_spaces *env, frl_error *error) {
-    static const char *const KINDS[] = {[FRL_ACTION_BOX] = "continuous", [FRL_ACTION_DISCRETE] = "discrete"};
     if (own->observation_size != env->observation_size)
         return frl_fail(error, FRL_BAD_INPUT, "it reads observations of size %d, and the env's have size %d",
                         own->observation_size, env->observation_size);
     if (own->action.kind != env->action.kind)
         return frl_fail(error, FRL_BAD_INPUT, "its actions are %s, and the env's are %s",
-                        KINDS[own->action.kind], KINDS[env->action.kind]);
+                        frl_action_kind_adjective(own->action.kind),
+                        frl_action_kind_adjective(env->action.kind));
+    if (own->action.size != env->action.size)
+        return frl_fail(error, FRL_BAD_INPUT, "its actions have size %d, and the env's have size %d",
+                        own->action.size, env->action.size);
     return own->action.kind == FRL_ACTION_BOX ? box_actions_fit(&own->action, &env->action, error)
-                                              : discrete_actions_fit(&own->action, &env->action, error);
+                                              : choices_fit(&own->action, &env->action, error);
 }
 
 bool frl_policy_fits(const frl_policy *policy, const char *env_id, const frl_spaces *env_spaces,

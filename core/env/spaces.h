@@ -1,13 +1,20 @@
 // What an env observes and accepts. Plain data: copy it freely.
 #pragma once
 
+#include "core/base/error.h"
 #include "core/base/limits.h"
 
 #include <stdint.h>
 
-typedef enum { FRL_ACTION_BOX, FRL_ACTION_DISCRETE } frl_action_kind;
+typedef enum {
+    FRL_ACTION_BOX,
+    FRL_ACTION_DISCRETE,       // one whole number in [start, start + count)
+    FRL_ACTION_MULTI_DISCRETE, // a whole number in [starts[i], starts[i] + counts[i]) for each dimension
+    FRL_ACTION_MULTI_BINARY,   // 0 or 1 for each dimension
+    FRL_ACTION_KINDS,
+} frl_action_kind;
 
-// Actions travel as floats. A discrete one is a single whole number in [start, start + count).
+// Actions travel as floats.
 typedef struct {
     frl_action_kind kind;
     int size; // floats per action
@@ -15,9 +22,57 @@ typedef struct {
     int start;
     float low[FRL_MAX_ACTION_SIZE]; // box only; may be infinite
     float high[FRL_MAX_ACTION_SIZE];
+    int counts[FRL_MAX_MULTI_DISCRETE_SIZE];
+    int starts[FRL_MAX_MULTI_DISCRETE_SIZE];
 } frl_action_space;
 
 typedef struct {
     int observation_size; // floats per observation
     frl_action_space action;
 } frl_spaces;
+
+// As in JSON and in listings.
+static inline const char *frl_action_kind_name(frl_action_kind kind) {
+    return (const char *[]){"box", "discrete", "multi_discrete", "multi_binary"}[kind];
+}
+
+// As in messages, to follow "actions are".
+static inline const char *frl_action_kind_adjective(frl_action_kind kind) {
+    return (const char *[]){"continuous", "discrete", "multi-discrete", "multi-binary"}[kind];
+}
+
+// The whole numbers that one dimension can take, in any space but a box.
+typedef struct {
+    int count, start;
+} frl_choices;
+
+static inline frl_choices frl_choices_of(const frl_action_space *space, int dimension) {
+    if (space->kind == FRL_ACTION_MULTI_DISCRETE)
+        return (frl_choices){space->counts[dimension], space->starts[dimension]};
+    return space->kind == FRL_ACTION_DISCRETE ? (frl_choices){space->count, space->start}
+                                              : (frl_choices){2, 0};
+}
+
+// For any space but a box. FRL_BAD_INPUT if it is empty or past a limit.
+static inline bool frl_check_choices(const frl_action_space *space, frl_error *error) {
+    const int64_t largest_exact = 1 << 24;
+    const char *kind = frl_action_kind_adjective(space->kind);
+    int most = space->kind == FRL_ACTION_MULTI_DISCRETE ? FRL_MAX_MULTI_DISCRETE_SIZE : FRL_MAX_ACTION_SIZE;
+    if (space->size < 1 || space->size > most)
+        return frl_fail(error, FRL_BAD_INPUT, "a %s action has %d dimensions; it must have 1 to %d", kind,
+                        space->size, most);
+    int64_t total = 0;
+    for (int i = 0; i < space->size; i++) {
+        frl_choices choices = frl_choices_of(space, i);
+        total += choices.count;
+        if (choices.count < 1 || total > FRL_MAX_DISCRETE_ACTIONS)
+            return frl_fail(error, FRL_BAD_INPUT,
+                            "action dimension %d has %d choices; each needs at least 1, and all together may "
+                            "have %d",
+                            i, choices.count, FRL_MAX_DISCRETE_ACTIONS);
+        if (choices.start < -largest_exact || (int64_t)choices.start + choices.count > largest_exact)
+            return frl_fail(error, FRL_BAD_INPUT, "%s actions from %d on do not fit a float32", kind,
+                            choices.start);
+    }
+    return true;
+}

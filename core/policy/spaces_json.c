@@ -15,14 +15,34 @@ static json_t *bounds_to_json(const float *bounds, int size) {
     return array;
 }
 
+static json_t *integers_to_json(const int *integers, int size) {
+    json_t *array = json_array();
+    for (int i = 0; i < size; i++)
+        if (json_array_append_new(array, json_integer(integers[i]))) {
+            json_decref(array);
+            return NULL;
+        }
+    return array;
+}
+
+static json_t *action_to_json(const frl_action_space *a) {
+    const char *kind = frl_action_kind_name(a->kind);
+    switch (a->kind) {
+    case FRL_ACTION_DISCRETE:
+        return json_pack("{ss si si}", "kind", kind, "count", a->count, "start", a->start);
+    case FRL_ACTION_MULTI_DISCRETE:
+        return json_pack("{ss so so}", "kind", kind, "counts", integers_to_json(a->counts, a->size), "starts",
+                         integers_to_json(a->starts, a->size));
+    case FRL_ACTION_MULTI_BINARY: return json_pack("{ss si}", "kind", kind, "size", a->size);
+    default:
+        return json_pack("{ss so so}", "kind", kind, "low", bounds_to_json(a->low, a->size), "high",
+                         bounds_to_json(a->high, a->size));
+    }
+}
+
 json_t *frl_spaces_to_json(const frl_spaces *spaces) {
-    const frl_action_space *a = &spaces->action;
-    json_t *action = a->kind == FRL_ACTION_DISCRETE
-                         ? json_pack("{ss si si}", "kind", "discrete", "count", a->count, "start", a->start)
-                         : json_pack("{ss so so}", "kind", "box", "low", bounds_to_json(a->low, a->size),
-                                     "high", bounds_to_json(a->high, a->size));
     return json_pack("{s{ss si} so}", "observation", "kind", "box", "size", spaces->observation_size,
-                     "action", action);
+                     "action", action_to_json(&spaces->action));
 }
 
 static bool read_bound(json_t *json, float missing, float *bound) {
@@ -35,7 +55,6 @@ static bool read_box(frl_action_space *action, json_t *low, json_t *high) {
     size_t size = json_array_size(low);
     if (size < 1 || size > FRL_MAX_ACTION_SIZE || size != json_array_size(high))
         return false;
-    action->kind = FRL_ACTION_BOX;
     action->size = (int)size;
     for (size_t i = 0; i < size; i++)
         if (!read_bound(json_array_get(low, i), -INFINITY, &action->low[i]) ||
@@ -45,15 +64,43 @@ static bool read_box(frl_action_space *action, json_t *low, json_t *high) {
     return true;
 }
 
-static bool read_action(frl_action_space *action, json_t *json) {
+static bool read_integer(json_t *json, int *integer) {
+    *integer = (int)json_integer_value(json);
+    return json_is_integer(json) && *integer == json_integer_value(json);
+}
+
+static bool read_multi_discrete(frl_action_space *action, json_t *counts, json_t *starts) {
+    size_t size = json_array_size(counts);
+    if (size > FRL_MAX_MULTI_DISCRETE_SIZE || size != json_array_size(starts))
+        return false;
+    action->size = (int)size;
+    for (size_t i = 0; i < size; i++)
+        if (!read_integer(json_array_get(counts, i), &action->counts[i]) ||
+            !read_integer(json_array_get(starts, i), &action->starts[i]))
+            return false;
+    return true;
+}
+
+static bool read_fields(frl_action_space *action, json_t *json) {
+    switch (action->kind) {
+    case FRL_ACTION_BOX: return read_box(action, json_object_get(json, "low"), json_object_get(json, "high"));
+    case FRL_ACTION_DISCRETE:
+        action->size = 1;
+        return read_integer(json_object_get(json, "count"), &action->count) &&
+               read_integer(json_object_get(json, "start"), &action->start);
+    case FRL_ACTION_MULTI_DISCRETE:
+        return read_multi_discrete(action, json_object_get(json, "counts"), json_object_get(json, "starts"));
+    case FRL_ACTION_MULTI_BINARY: return read_integer(json_object_get(json, "size"), &action->size);
+    default: return false;
+    }
+}
+
+static bool read_action(frl_action_space *action, json_t *json, frl_error *error) {
     const char *kind = json_string_value(json_object_get(json, "kind"));
-    if (kind && strcmp(kind, "box") == 0)
-        return read_box(action, json_object_get(json, "low"), json_object_get(json, "high"));
-    action->kind = FRL_ACTION_DISCRETE;
-    action->size = 1;
-    return kind && strcmp(kind, "discrete") == 0 &&
-           json_unpack(json, "{si si}", "count", &action->count, "start", &action->start) == 0 &&
-           action->count >= 1 && action->count <= FRL_MAX_DISCRETE_ACTIONS;
+    while (action->kind < FRL_ACTION_KINDS &&
+           !(kind && strcmp(kind, frl_action_kind_name(action->kind)) == 0))
+        action->kind++;
+    return read_fields(action, json) && (action->kind == FRL_ACTION_BOX || frl_check_choices(action, error));
 }
 
 bool frl_spaces_from_json(frl_spaces *spaces, json_t *json, frl_error *error) {
@@ -63,6 +110,6 @@ bool frl_spaces_from_json(frl_spaces *spaces, json_t *json, frl_error *error) {
                             &spaces->observation_size) == 0 &&
                 strcmp(kind, "box") == 0 && spaces->observation_size >= 1 &&
                 spaces->observation_size <= FRL_MAX_OBSERVATION_SIZE &&
-                read_action(&spaces->action, json_object_get(json, "action"));
+                read_action(&spaces->action, json_object_get(json, "action"), error);
     return fine || frl_fail(error, FRL_BAD_INPUT, "its spaces are malformed");
 }

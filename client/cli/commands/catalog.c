@@ -8,25 +8,38 @@
 
 #include <stdio.h>
 
+static json_t *actions_to_json(const frl_algorithm *algorithm) {
+    json_t *kinds = json_array();
+    for (frl_action_kind kind = 0; kind < FRL_ACTION_KINDS; kind++)
+        if (frl_algorithm_takes(algorithm, kind))
+            json_array_append_new(kinds, json_string(frl_action_kind_name(kind)));
+    return kinds;
+}
+
+static void add_algo(const frl_algorithm *algorithm, frl_table *table) {
+    char actions[128] = "";
+    size_t length = 0;
+    for (frl_action_kind kind = 0; kind < FRL_ACTION_KINDS; kind++)
+        if (frl_algorithm_takes(algorithm, kind))
+            length += snprintf(actions + length, sizeof actions - length, "%s%s", length ? ", " : "",
+                               frl_action_kind_name(kind));
+    FRL_TABLE_ROW(table, algorithm->name, frl_algorithm_kind(algorithm), actions, algorithm->summary);
+}
+
 static bool list_algos(frl_cli *cli, frl_error *error) {
     const frl_algorithm *a = NULL;
     if (cli->options.json) {
         json_t *algos = json_array();
         for (int i = 0; (a = frl_algorithm_at(i)); i++)
-            json_array_append_new(algos,
-                                  json_pack("{s:s, s:s, s:[s*, s*], s:s}", "name", a->name, "kind",
-                                            frl_algorithm_kind(a), "actions", a->box_actions ? "box" : NULL,
-                                            a->discrete_actions ? "discrete" : NULL, "summary", a->summary));
+            json_array_append_new(algos, json_pack("{s:s, s:s, s:o, s:s}", "name", a->name, "kind",
+                                                   frl_algorithm_kind(a), "actions", actions_to_json(a),
+                                                   "summary", a->summary));
         return frl_output_json(json_pack("{s:o}", "algos", algos), error);
     }
     frl_table table = {.alignments = "llll"};
     FRL_TABLE_ROW(&table, "ALGO", "KIND", "ACTIONS", "SUMMARY");
     for (int i = 0; (a = frl_algorithm_at(i)); i++)
-        FRL_TABLE_ROW(&table, a->name, frl_algorithm_kind(a),
-                      !a->discrete_actions ? "box"
-                      : a->box_actions     ? "box, discrete"
-                                           : "discrete",
-                      a->summary);
+        add_algo(a, &table);
     return frl_output_table(&table, error);
 }
 

@@ -74,12 +74,25 @@ frl_formatted frl_format_time(int64_t unix_seconds) {
     return known ? result : formatted("-");
 }
 
+static frl_formatted format_multi_discrete(const frl_action_space *action) {
+    const char *plural = action->size == 1 ? "" : "s";
+    for (int i = 1; i < action->size; i++)
+        if (action->counts[i] != action->counts[0] || action->starts[i] != action->starts[0])
+            return formatted("%d integers, with ranges that differ", action->size);
+    return formatted("%d integer%s in [%d, %d]", action->size, plural, action->starts[0],
+                     action->starts[0] + action->counts[0] - 1);
+}
+
 frl_formatted frl_format_action(const frl_action_space *action) {
     bool uniform = true;
     for (int i = 1; i < action->size; i++)
         uniform &= action->low[i] == action->low[0] && action->high[i] == action->high[0];
     if (action->kind == FRL_ACTION_DISCRETE)
         return formatted("one of %d, from %d", action->count, action->start);
+    if (action->kind == FRL_ACTION_MULTI_DISCRETE)
+        return format_multi_discrete(action);
+    if (action->kind == FRL_ACTION_MULTI_BINARY)
+        return formatted("%d bit%s", action->size, action->size == 1 ? "" : "s");
     if (uniform)
         return formatted("%d float%s in [%g, %g]", action->size, action->size == 1 ? "" : "s", action->low[0],
                          action->high[0]);
