@@ -54,7 +54,10 @@ bool frl_job_plan_complete(frl_job_plan *plan, bool expensive_env, int cores, ui
     frl_settings *settings = &plan->settings;
     if (!(plan->backend = frl_backend_for_device(settings->device)))
         return frl_fail(error, FRL_BAD_INPUT, "this daemon has no device \"%s\"; use auto", settings->device);
-    if (!frl_job_measure(settings, &plan->spaces, cores, &plan->needs, error))
+    plan->slot_bytes +=
+        (uint64_t)settings->transforms.frame_stack * plan->spaces.observation_size * sizeof(float);
+    if (!frl_transform_spaces(&settings->transforms, &plan->spaces, error) ||
+        !frl_job_measure(settings, &plan->spaces, cores, &plan->needs, error))
         return false;
     settings->threads = plan->needs.threads;
     plan->actors = settings->actors ? settings->actors : default_actors(settings, expensive_env, cores);

@@ -5,9 +5,9 @@
 
 typedef struct {
     frl_settings settings; // with `threads` resolved
-    frl_spaces spaces;
-    uint64_t slot_bytes; // of each copy of the env
-    frl_job_needs needs; // its memory includes the envs, and the rounds and weights that are on their way
+    frl_spaces spaces;     // the env's, and in a complete plan with frames stacked
+    uint64_t slot_bytes;   // of each copy of the env
+    frl_job_needs needs;   // its memory includes the envs, and the rounds and weights that are on their way
     int actors;
     const frl_backend *backend;
 } frl_job_plan;

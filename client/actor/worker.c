@@ -18,7 +18,7 @@ static bool take_assignment(frl_worker *worker, const Fastrl__V1__Assignment *as
     if (!(worker->policy = frl_policy_decode(assignment->policy.data, assignment->policy.len, error)))
         return false;
     frl_collector_config config = {
-        .env = worker->env,
+        .env = frl_env_wrap(&worker->wrapper, worker->env, frl_policy_transforms(worker->policy)),
         .seed = assignment->seed,
         .incarnation = assignment->incarnation,
         .first_slot = (int)assignment->first_slot,

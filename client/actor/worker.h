@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/env/collector.h"
+#include "core/env/wrapper.h"
 #include "proto/messages.h"
 
 // Start it zeroed, apart from the catalog.
@@ -11,6 +12,7 @@ typedef struct {
 
     // From the assignment.
     const frl_env_type *env;
+    frl_env_wrapper wrapper;
     const frl_backend *backend;
     frl_policy *policy;
     frl_agent *agent;

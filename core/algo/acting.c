@@ -149,6 +149,8 @@ frl_policy *frl_acting_extract(const frl_learner *learner, frl_error *error) {
                          frl_find_program(learner->graph, frl_policy_program_name((frl_policy_mode)mode)));
     frl_policy *policy =
         frl_policy_create(g, learner->settings.algo, learner->settings.env, &learner->spaces, error);
+    if (policy)
+        policy->transforms = learner->settings.transforms;
     if (policy && frl_policy_hold_keys(policy, learner->holding, error))
         return policy;
     frl_policy_destroy(policy);

@@ -8,6 +8,8 @@
 #define FRL_MAX_DISCRETE_ACTIONS 65536 // the choices of all dimensions, added up
 #define FRL_MAX_MULTI_DISCRETE_SIZE 64 // each dimension has graph nodes of its own
 #define FRL_MAX_SLOTS 4096
+#define FRL_MAX_ACTION_REPEAT 1024
+#define FRL_MAX_FRAME_STACK 1024
 #define FRL_MAX_LAYERS 16
 #define FRL_MAX_LAYER_WIDTH 16384
 #define FRL_MAX_ORTHOGONAL_WIDTH 4096 // of a layer's narrower side: the time grows with its cube

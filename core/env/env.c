@@ -2,24 +2,29 @@
 
 #include <stdlib.h>
 
-frl_env *frl_env_create(const frl_env_type *type, int slots, frl_error *error) {
+frl_env *frl_env_open(const frl_env_type *type, int slots, frl_error *error) {
     if (slots < 1 || slots > FRL_MAX_SLOTS) {
-        frl_error_set(error, FRL_BAD_INPUT, "%s: %d slots; the range is 1 to %d", type->id, slots,
-                      FRL_MAX_SLOTS);
+        frl_error_set(error, FRL_BAD_INPUT, "%d slots; the range is 1 to %d", slots, FRL_MAX_SLOTS);
         return NULL;
     }
     frl_env *env = calloc(1, sizeof *env);
     if (!env) {
-        frl_error_set(error, FRL_NO_MEMORY, "%s: out of memory", type->id);
+        frl_error_set(error, FRL_NO_MEMORY, "out of memory");
         return NULL;
     }
     env->type = type;
     env->slots = slots;
     if (!type->open(env, error)) {
-        frl_error_prefix(error, "%s", type->id);
         frl_env_destroy(env);
         return NULL;
     }
+    return env;
+}
+
+frl_env *frl_env_create(const frl_env_type *type, int slots, frl_error *error) {
+    frl_env *env = frl_env_open(type, slots, error);
+    if (!env)
+        frl_error_prefix(error, "%s", type->id);
     return env;
 }
 

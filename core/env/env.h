@@ -28,7 +28,13 @@ typedef struct {
     float *observations; // after the step, also when it ends the episode
     float *rewards;
     uint8_t *flags; // FRL_STEP_* of core/replay/chunk.h
+    const bool
+        *idle; // slots that sit this step out, and whose state, stream and rows stay as they are; or NULL
 } frl_env_step;
+
+static inline bool frl_slot_is_idle(const frl_env_step *step, int slot) {
+    return step->idle && step->idle[slot];
+}
 
 struct frl_env_type {
     const char *id;
@@ -56,6 +62,8 @@ struct frl_env_type {
 
 // NULL on failure. The type must outlive the env.
 frl_env *frl_env_create(const frl_env_type *type, int slots, frl_error *error);
+// The same for an env inside another, whose errors get the id from the outer one.
+frl_env *frl_env_open(const frl_env_type *type, int slots, frl_error *error);
 void frl_env_destroy(frl_env *env);
 
 // The spaces of a type, from a short-lived env.

@@ -2,6 +2,7 @@
 
 #include "core/base/arena.h"
 #include "core/env/stepper.h"
+#include "core/env/wrapper.h"
 #include "core/replay/chunk.h"
 
 #include <math.h>
@@ -31,10 +32,10 @@ static bool box_actions_fit(const frl_action_space *own, const frl_action_space 
     return true;
 }
 
-static bool spaces_fit(const frl_spaces *own, const frl_spaces *env, frl_error *error) {
+static bool spaces_fit(const frl_spaces *own, const frl_spaces *env, int frames, frl_error *error) {
     if (own->observation_size != env->observation_size)
         return frl_fail(error, FRL_BAD_INPUT, "it reads observations of size %d, and the env's have size %d",
-                        own->observation_size, env->observation_size);
+                        own->observation_size / frames, env->observation_size / frames);
     if (own->action.kind != env->action.kind)
         return frl_fail(error, FRL_BAD_INPUT, "its actions are %s, and the env's are %s",
                         frl_action_kind_adjective(own->action.kind),
@@ -48,7 +49,8 @@ static bool spaces_fit(const frl_spaces *own, const frl_spaces *env, frl_error *
 
 bool frl_policy_fits(const frl_policy *policy, const char *env_id, const frl_spaces *env_spaces,
                      frl_error *error) {
-    if (spaces_fit(frl_policy_spaces(policy), env_spaces, error))
+    int frames = FRL_MAX(frl_policy_transforms(policy).frame_stack, 1);
+    if (spaces_fit(frl_policy_spaces(policy), env_spaces, frames, error))
         return true;
     frl_error_prefix(error, "the policy was trained on %s and does not fit %s", frl_policy_env(policy),
                      env_id);
@@ -74,7 +76,7 @@ static bool play(player *p, int number, episode *played, frl_error *error) {
     frl_rng rng = frl_rng_for(p->config->seed, FRL_STREAM_EVALUATION, number);
     float reward = 0;
     uint8_t flags = 0;
-    frl_env_step step = {p->action, &rng, p->observation, &reward, &flags};
+    frl_env_step step = {p->action, &rng, p->observation, &reward, &flags, NULL};
 
     p->stepper.first = number;
     p->stepper.step = 0;
@@ -141,7 +143,9 @@ bool frl_evaluate(const frl_evaluation_config *config, const frl_policy *policy,
                         "cannot evaluate %d episodes of up to %d steps; both must be at least 1",
                         config->episodes, config->max_steps);
 
-    frl_env *env = frl_env_create(config->env, 1, error);
+    frl_env_wrapper wrapper;
+    frl_env *env =
+        frl_env_create(frl_env_wrap(&wrapper, config->env, frl_policy_transforms(policy)), 1, error);
     bool fits = env && frl_policy_fits(policy, config->env->id, &env->spaces, error);
     frl_agent *agent = fits ? frl_agent_create(policy, backend, error) : NULL;
     bool done = agent && evaluate_on(env, agent, frl_policy_needs(policy).memory_size, config, result, error);

@@ -6,8 +6,8 @@
 #include "core/policy/agent.h"
 
 typedef struct {
-    const frl_env_type *env;
-    uint64_t seed; // episode i depends on the seed, i and the policy alone
+    const frl_env_type *env; // bare: the policy brings its transforms
+    uint64_t seed;           // episode i depends on the seed, i and the policy alone
     int episodes;
     int max_steps;            // cuts an episode that the env has not ended by then
     frl_env_control *control; // may be NULL
@@ -26,7 +26,7 @@ typedef struct {
 bool frl_evaluate(const frl_evaluation_config *config, const frl_policy *policy, const frl_backend *backend,
                   frl_evaluation *result, frl_error *error);
 
-// Whether the env gives the observations that the policy reads and accepts every action that it can take.
-// FRL_BAD_INPUT, saying what differs, if not.
+// Whether the env, under the policy's transforms, gives the observations that the policy reads and accepts
+// every action that it can take. FRL_BAD_INPUT, saying what differs, if not.
 bool frl_policy_fits(const frl_policy *policy, const char *env_id, const frl_spaces *env_spaces,
                      frl_error *error);

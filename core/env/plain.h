@@ -22,6 +22,8 @@ typedef frl_plain_outcome frl_plain_advance(void *state, const float *action, fl
 // For `step` to call. It is inline so that `advance` is too.
 static inline bool frl_plain_env_step(frl_env *env, const frl_env_step *step, frl_plain_advance *advance) {
     for (int slot = 0; slot < env->slots; slot++) {
+        if (frl_slot_is_idle(step, slot))
+            continue;
         frl_plain_outcome outcome = advance((char *)env->data + slot * env->state_bytes,
                                             step->actions + slot * env->spaces.action.size,
                                             step->observations + slot * env->spaces.observation_size);

@@ -1,4 +1,5 @@
 // A job's dataset goes into replay and the normaliser before anything else does.
+#include "core/job/rewards.h"
 #include "core/job/trainer_internal.h"
 
 #include <math.h>
@@ -29,7 +30,7 @@ static double load_episode(frl_trainer *trainer, const frl_dataset_episode *epis
             .observation = episode->observations + step * spaces->observation_size,
             .action = action,
             .next_observation = episode->observations + (step + 1) * spaces->observation_size,
-            .reward = episode->rewards[step],
+            .reward = frl_learner_reward(&learner->settings, episode->rewards[step]),
             .terminated = last && episode->terminated,
             .ended = last,
         };

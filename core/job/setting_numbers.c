@@ -225,17 +225,16 @@ static bool parse_bounds(const frl_setting *row, const frl_yaml *node, frl_setti
         if ((float)low >= (float)high)
             return frl_yaml_fail(node, error, "%s must be [low, high] with low below high", row->name);
     }
-    settings->action_bounds.given = node->kind != FRL_YAML_NULL;
-    settings->action_bounds.low = low;
-    settings->action_bounds.high = high;
+    frl_bounds *bounds = FRL_SETTING_FIELD(frl_bounds, row, settings);
+    bounds->given = node->kind != FRL_YAML_NULL;
+    bounds->low = low;
+    bounds->high = high;
     return true;
 }
 
 static json_t *bounds_to_json(const frl_setting *row, const frl_settings *settings) {
-    (void)row;
-    if (!settings->action_bounds.given)
-        return json_null();
-    return json_pack("[f,f]", settings->action_bounds.low, settings->action_bounds.high);
+    const frl_bounds *bounds = FRL_SETTING_FIELD(const frl_bounds, row, settings);
+    return bounds->given ? json_pack("[f,f]", bounds->low, bounds->high) : json_null();
 }
 
 static bool read_layers(const frl_setting *row, const frl_yaml *node, frl_layers *layers, frl_error *error) {

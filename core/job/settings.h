@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/base/limits.h"
+#include "core/env/transforms.h"
 #include "core/format/dataset.h"
 
 #include <stdbool.h>
@@ -41,6 +42,11 @@ typedef struct {
 } frl_renorm_settings;
 
 typedef struct {
+    bool given;
+    double low, high;
+} frl_bounds;
+
+typedef struct {
     char algo[FRL_MAX_NAME_BYTES];
     char env[FRL_MAX_NAME_BYTES];
     int64_t steps; // env steps over all slots; offline, updates
@@ -59,10 +65,10 @@ typedef struct {
         bool norm_obs, norm_reward;
         double clip_obs, clip_reward;
     } normalize;
-    struct {
-        bool given; // narrows every dimension of a box to [low, high]
-        double low, high;
-    } action_bounds;
+    frl_bounds action_bounds; // narrows every dimension of a box
+    frl_transforms transforms;
+    double reward_scale;
+    frl_bounds reward_clip;
     frl_auto_number ent_coef; // never automatic for PPO
 
     // On-policy.

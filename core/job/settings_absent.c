@@ -22,7 +22,6 @@ static const frl_absent_setting absent[] = {
     {"env_wrapper", "all", "null", NULL},
     {"vec_env_wrapper", "all", "null", NULL},
     {"env_kwargs", "all", "null", NULL},
-    {"frame_stack", "all", "1", NULL},
     {"callback", "all", "null", NULL},
     {"normalize.gamma", "all", NULL, "rewards are normalised with the job's gamma"},
     {"normalize.epsilon", "all", "1e-8", NULL},
@@ -60,6 +59,9 @@ static const struct {
     {"hidden_sizes", "net_arch"},
     {"norm_adv", "normalize_advantage"},
     {"alpha", "ent_coef"},
+    {"frame_skip", "action_repeat"},
+    {"n_stack", "frame_stack"},
+    {"time_limit", "max_episode_steps"},
     {"eval_freq", "eval_every"},
     {"n_eval_episodes", "eval_episodes"},
 };

@@ -1,3 +1,4 @@
+#include "core/job/rewards.h"
 #include "core/job/trainer_internal.h"
 #include "core/nn/fill.h"
 #include "core/policy/internal.h"
@@ -120,11 +121,12 @@ static void take_step(frl_trainer *trainer, const frl_chunk *chunks, int chunk_c
         for (int slot = 0; slot < chunks[c].slots; slot++) {
             frl_transition transition = frl_chunk_transition(&chunks[c], &trainer->learner.spaces, step, slot,
                                                              &trainer->ends_seen[c]);
+            if (!priming)
+                frl_episodes_add(&trainer->episodes, &transition);
+            transition.reward = frl_learner_reward(&trainer->learner.settings, transition.reward);
             frl_normalizer_add(&trainer->learner.normalizer, &transition);
-            if (priming)
-                continue;
-            frl_episodes_add(&trainer->episodes, &transition);
-            trainer->loop->add(trainer, &transition);
+            if (!priming)
+                trainer->loop->add(trainer, &transition);
         }
 }
 

@@ -24,7 +24,7 @@ static char *dump(json_t *json) {
 }
 
 static bool write_file(const frl_policy *policy, frl_stored_tensor *tensors, const char *spaces,
-                       const char *graph, frl_buffer *out, frl_error *error) {
+                       const char *transforms, const char *graph, frl_buffer *out, frl_error *error) {
     int count = 0;
     const float *weights = policy->weights;
     for (int id = 1; id < policy->graph->state_count; id++) {
@@ -37,7 +37,8 @@ static bool write_file(const frl_policy *policy, frl_stored_tensor *tensors, con
     const frl_stored_text metadata[] = {
         {"format", format_name}, {"format_version", format_version},
         {"algo", policy->algo},  {"env", policy->env},
-        {"spaces", spaces},      {"graph", graph},
+        {"spaces", spaces},      {"transforms", transforms},
+        {"graph", graph},
     };
     return frl_safetensors_write(tensors, count, metadata, FRL_COUNT(metadata), out, error);
 }
@@ -45,12 +46,14 @@ static bool write_file(const frl_policy *policy, frl_stored_tensor *tensors, con
 bool frl_policy_encode(const frl_policy *policy, frl_buffer *out, frl_error *error) {
     frl_stored_tensor *tensors = calloc(policy->graph->state_count, sizeof *tensors);
     char *spaces = dump(frl_spaces_to_json(&policy->spaces));
+    char *transforms = dump(frl_transforms_to_json(&policy->transforms));
     char *graph = dump(frl_graph_to_json(policy->graph));
-    bool written = tensors && spaces && graph
-                       ? write_file(policy, tensors, spaces, graph, out, error)
+    bool written = tensors && spaces && transforms && graph
+                       ? write_file(policy, tensors, spaces, transforms, graph, out, error)
                        : frl_fail(error, FRL_NO_MEMORY, "out of memory for a policy file");
     free(tensors);
     free(spaces);
+    free(transforms);
     free(graph);
     return written;
 }
@@ -92,6 +95,13 @@ static frl_policy *read_description(const frl_safetensors *file, frl_error *erro
     return frl_policy_create(graph, text_of(file, "algo"), text_of(file, "env"), &spaces, error);
 }
 
+static bool read_transforms(const frl_safetensors *file, frl_policy *policy, frl_error *error) {
+    json_t *json = json_loads(text_of(file, "transforms"), 0, NULL);
+    bool read = frl_transforms_from_json(&policy->transforms, json, &policy->spaces, error);
+    json_decref(json);
+    return read;
+}
+
 static bool read_tensor(const frl_safetensors *file, const frl_state_def *state, float *weights,
                         frl_error *error) {
     const frl_stored_tensor *found = frl_safetensors_find(file, state->name);
@@ -122,7 +132,7 @@ static bool read_weights(const frl_safetensors *file, frl_policy *policy, frl_er
 
 static frl_policy *read_policy(const frl_safetensors *file, frl_error *error) {
     frl_policy *policy = read_description(file, error);
-    if (policy && read_weights(file, policy, error))
+    if (policy && read_transforms(file, policy, error) && read_weights(file, policy, error))
         return policy;
     frl_policy_destroy(policy);
     if (error->code == FRL_BAD_INPUT) {

@@ -7,6 +7,7 @@
 struct frl_policy {
     char algo[FRL_MAX_NAME_BYTES];
     char env[FRL_MAX_NAME_BYTES];
+    frl_transforms transforms;
     frl_spaces spaces;
     frl_slot_needs needs;
     frl_graph *graph;

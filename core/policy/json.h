@@ -1,7 +1,7 @@
-// The two JSON documents in a policy file's metadata. The writers give NULL when memory runs out.
+// The JSON documents in a policy file's metadata. The writers give NULL when memory runs out.
 #pragma once
 
-#include "core/env/spaces.h"
+#include "core/env/transforms.h"
 #include "core/graph/graph.h"
 
 #include <jansson.h>
@@ -11,3 +11,8 @@ void frl_graph_from_json(frl_graph *g, json_t *json); // a mistake goes into g->
 
 json_t *frl_spaces_to_json(const frl_spaces *spaces);
 bool frl_spaces_from_json(frl_spaces *spaces, json_t *json, frl_error *error);
+
+json_t *frl_time_limit_to_json(int max_episode_steps);
+json_t *frl_transforms_to_json(const frl_transforms *transforms);
+bool frl_transforms_from_json(frl_transforms *transforms, json_t *json, const frl_spaces *spaces,
+                              frl_error *error);

@@ -128,6 +128,10 @@ const char *frl_policy_env(const frl_policy *policy) {
     return policy->env;
 }
 
+frl_transforms frl_policy_transforms(const frl_policy *policy) {
+    return policy->transforms;
+}
+
 const frl_spaces *frl_policy_spaces(const frl_policy *policy) {
     return &policy->spaces;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/base/buffer.h"
-#include "core/env/spaces.h"
+#include "core/env/transforms.h"
 
 typedef struct frl_policy frl_policy;
 
@@ -27,8 +27,9 @@ void frl_policy_destroy(frl_policy *policy);
 
 const char *frl_policy_algo(const frl_policy *policy);
 const char *frl_policy_env(const frl_policy *policy);
+frl_transforms frl_policy_transforms(const frl_policy *policy); // of that env
 
-// The env's spaces, with the action box narrowed by the job's `action_bounds`.
+// The env's spaces, with frames stacked and the action box narrowed by the job's `action_bounds`.
 const frl_spaces *frl_policy_spaces(const frl_policy *policy);
 frl_slot_needs frl_policy_needs(const frl_policy *policy);
 

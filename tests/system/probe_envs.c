@@ -55,6 +55,8 @@ static bool observe(frl_env *env, int slot, frl_rng *rng, float *observation, fr
 static bool step_probe(frl_env *env, const frl_env_step *step, frl_error *error) {
     const probe *task = env->type->task;
     for (int slot = 0; slot < env->slots; slot++) {
+        if (frl_slot_is_idle(step, slot))
+            continue;
         slot_state *state = &((slot_state *)env->data)[slot];
         probe_step own = {
             .number = ++state->steps,

@@ -40,7 +40,7 @@ static bool start(rig *r, const frl_env_type *type) {
 }
 
 static bool advance(rig *r, int steps) {
-    frl_env_step step = {r->actions, r->rngs, r->observations, r->rewards, r->flags};
+    frl_env_step step = {r->actions, r->rngs, r->observations, r->rewards, r->flags, NULL};
     for (int i = 0; i < steps; i++) {
         for (int a = 0; a < SLOTS * r->env->spaces.action.size; a++)
             r->actions[a] = (float)frl_rng_uniform(&r->rngs[0], -1, 1);

@@ -191,6 +191,8 @@ static bool step_slots(void *context, frl_error *error) {
     const simulation *sim = call->env->data;
     const frl_env_step *step = call->step;
     for (int slot = 0; slot < call->env->slots; slot++) {
+        if (frl_slot_is_idle(step, slot))
+            continue;
         robot *r = &sim->robots[slot];
         step->flags[slot] = simulate(sim, r, step->actions + slot * sim->model->nu, &step->rewards[slot]);
         memcpy(step->observations + slot * call->env->spaces.observation_size, r->observation,

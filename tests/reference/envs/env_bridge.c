@@ -68,6 +68,6 @@ bool frl_env_bridge_reset(frl_env_bridge *bridge, float *observation) {
 // Gives the step's flags, or -1.
 int frl_env_bridge_step(frl_env_bridge *bridge, const float *action, float *observation, float *reward) {
     uint8_t flags = 0;
-    frl_env_step step = {action, &bridge->rng, observation, reward, &flags};
+    frl_env_step step = {action, &bridge->rng, observation, reward, &flags, NULL};
     return frl_stepper_step(&bridge->stepper, &step, &last_error) ? flags : -1;
 }

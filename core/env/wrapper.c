@@ -1,0 +1,175 @@
+#include "core/env/wrapper.h"
+
+#include "core/base/arena.h"
+#include "core/replay/chunk.h"
+
+#include <string.h>
+
+typedef struct {
+    frl_env *inner;
+
+    // Per slot, and saved with it.
+    int64_t *episode_steps; // of the inner env
+    float *stacks;
+
+    // One step's scratch, per slot.
+    float *frames;
+    double *totals;
+    bool *idle;
+
+    frl_arena arena; // holds all but the inner env
+} wrapped_env;
+
+static size_t stack_bytes(const frl_env *env) {
+    return env->spaces.observation_size * sizeof(float);
+}
+
+static float *stack_of(const frl_env *env, int slot) {
+    const wrapped_env *w = env->data;
+    return w->stacks + (size_t)slot * env->spaces.observation_size;
+}
+
+static bool wrapped_open(frl_env *env, frl_error *error) {
+    const frl_env_wrapper *wrapper = env->type->task;
+    frl_arena arena = {0};
+    wrapped_env *w = FRL_NEW(&arena, wrapped_env, 1);
+    if (!w)
+        return frl_fail(error, FRL_NO_MEMORY, "out of memory");
+    *w = (wrapped_env){.inner = frl_env_open(wrapper->inner, env->slots, error), .arena = arena};
+    env->data = w;
+    if (!w->inner)
+        return false;
+
+    env->spaces = w->inner->spaces;
+    if (!frl_transform_spaces(&(frl_transforms){.frame_stack = wrapper->frames}, &env->spaces, error))
+        return false;
+    env->state_bytes = sizeof *w->episode_steps + stack_bytes(env) + w->inner->state_bytes;
+    env->slot_bytes = w->inner->slot_bytes + stack_bytes(env);
+
+    size_t slots = env->slots;
+    w->episode_steps = FRL_NEW(&w->arena, int64_t, slots);
+    w->stacks = FRL_NEW(&w->arena, float, slots * env->spaces.observation_size);
+    w->frames = FRL_NEW(&w->arena, float, slots * w->inner->spaces.observation_size);
+    w->totals = FRL_NEW(&w->arena, double, slots);
+    w->idle = FRL_NEW(&w->arena, bool, slots);
+    return !w->arena.failed || frl_fail(error, FRL_NO_MEMORY, "out of memory for %d slots", env->slots);
+}
+
+static void wrapped_close(frl_env *env) {
+    wrapped_env *w = env->data;
+    if (!w)
+        return;
+    frl_env_destroy(w->inner);
+    frl_arena arena = w->arena;
+    frl_arena_free(&arena);
+}
+
+// Drops the slot's oldest frame, adds the inner env's last, and gives the stack.
+static void push_frame(const frl_env *env, int slot, float *observation) {
+    const wrapped_env *w = env->data;
+    size_t frame_size = w->inner->spaces.observation_size;
+    size_t kept = env->spaces.observation_size - frame_size;
+    float *stack = stack_of(env, slot);
+    memcpy(observation, stack + frame_size, kept * sizeof(float));
+    memcpy(observation + kept, w->frames + slot * frame_size, frame_size * sizeof(float));
+    memcpy(stack, observation, stack_bytes(env));
+}
+
+static bool wrapped_reset(frl_env *env, int slot, frl_rng *rng, float *observation, frl_error *error) {
+    const wrapped_env *w = env->data;
+    float *frame = w->frames + (size_t)slot * w->inner->spaces.observation_size;
+    if (!w->inner->type->reset(w->inner, slot, rng, frame, error))
+        return false;
+    w->episode_steps[slot] = 0;
+    memset(stack_of(env, slot), 0, stack_bytes(env));
+    push_frame(env, slot, observation);
+    return true;
+}
+
+// Takes in one inner step. A slot whose episode it ended sits out the rest. Gives whether any slot goes on.
+static bool tally(const frl_env *env, const frl_env_step *step) {
+    const frl_env_wrapper *wrapper = env->type->task;
+    const wrapped_env *w = env->data;
+    bool going = false;
+    for (int slot = 0; slot < env->slots; slot++) {
+        if (w->idle[slot])
+            continue;
+        w->totals[slot] += step->rewards[slot];
+        if (++w->episode_steps[slot] == wrapper->time_limit)
+            step->flags[slot] |= FRL_STEP_TRUNCATED;
+        w->idle[slot] = step->flags[slot] & FRL_STEP_ENDED;
+        going |= !w->idle[slot];
+    }
+    return going;
+}
+
+static bool wrapped_step(frl_env *env, const frl_env_step *step, frl_error *error) {
+    const frl_env_wrapper *wrapper = env->type->task;
+    const wrapped_env *w = env->data;
+    for (int slot = 0; slot < env->slots; slot++) {
+        w->idle[slot] = frl_slot_is_idle(step, slot);
+        w->totals[slot] = 0;
+    }
+
+    frl_env_step inner_step = *step;
+    inner_step.observations = w->frames;
+    inner_step.idle = w->idle;
+    for (int i = 0; i < wrapper->repeat; i++) {
+        if (!w->inner->type->step(w->inner, &inner_step, error))
+            return false;
+        if (!tally(env, &inner_step))
+            break;
+    }
+
+    for (int slot = 0; slot < env->slots; slot++) {
+        if (frl_slot_is_idle(step, slot))
+            continue;
+        step->rewards[slot] = (float)w->totals[slot];
+        push_frame(env, slot, step->observations + (size_t)slot * env->spaces.observation_size);
+    }
+    return true;
+}
+
+// A saved slot is its count of steps, its stack, and then the inner env's state.
+static void wrapped_save(const frl_env *env, int slot, void *state) {
+    const wrapped_env *w = env->data;
+    char *stack = (char *)state + sizeof *w->episode_steps;
+    memcpy(state, &w->episode_steps[slot], sizeof *w->episode_steps);
+    memcpy(stack, stack_of(env, slot), stack_bytes(env));
+    if (w->inner->state_bytes)
+        w->inner->type->save(w->inner, slot, stack + stack_bytes(env));
+}
+
+static void wrapped_restore(frl_env *env, int slot, const void *state) {
+    const wrapped_env *w = env->data;
+    const char *stack = (const char *)state + sizeof *w->episode_steps;
+    memcpy(&w->episode_steps[slot], state, sizeof *w->episode_steps);
+    memcpy(stack_of(env, slot), stack, stack_bytes(env));
+    if (w->inner->state_bytes)
+        w->inner->type->restore(w->inner, slot, stack + stack_bytes(env));
+}
+
+const frl_env_type *frl_env_wrap(frl_env_wrapper *wrapper, const frl_env_type *inner,
+                                 frl_transforms transforms) {
+    int limit = transforms.max_episode_steps;
+    *wrapper = (frl_env_wrapper){
+        .type = *inner,
+        .inner = inner,
+        .time_limit = limit == FRL_OWN_TIME_LIMIT ? inner->max_episode_steps : FRL_MAX(limit, 0),
+        .repeat = FRL_MAX(transforms.action_repeat, 1),
+        .frames = FRL_MAX(transforms.frame_stack, 1),
+    };
+    frl_env_type *type = &wrapper->type;
+    type->max_episode_steps = (int)FRL_CEIL_DIV((int64_t)wrapper->time_limit, wrapper->repeat);
+    if (wrapper->repeat == 1 && wrapper->frames == 1)
+        return type; // the caller applies a time limit, so nothing need stand between it and the env
+
+    type->task = wrapper;
+    type->open = wrapped_open;
+    type->close = wrapped_close;
+    type->reset = wrapped_reset;
+    type->step = wrapped_step;
+    type->save = wrapped_save;
+    type->restore = wrapped_restore;
+    return type;
+}
