@@ -24,11 +24,14 @@ static const char *note_for(const frl_follower *follower) {
 
 static void show_progress(frl_follower *follower) {
     const Fastrl__V1__Job *job = follower->job;
+    bool offline = frl_job_is_offline(job);
     frl_reading reading = {.note = note_for(follower),
                            .steps = job->steps,
                            .total_steps = job->total_steps,
                            .seconds = job->train_seconds,
-                           .recent_return = job->recent_return,
+                           .recent_return =
+                               offline && job->evaluation ? job->evaluation->return_mean : job->recent_return,
+                           .offline = offline,
                            .last = follower->closed};
     frl_terminal terminal = frl_terminal_of(stderr); // each time, because a window can be resized
     frl_buffer line = {0};
@@ -93,15 +96,16 @@ static bool watch(frl_follower *follower, frl_error *error) {
     return follower->job && (follower->owned || frl_job_has_ended(follower->job));
 }
 
-// A job in which no episode ended has no curve, which does not make its result less good.
+// A job with no episode and at most one evaluation has no curve, which does not make its result less good.
 static void write_learning_curve(frl_follower *follower, frl_buffer *out) {
     frl_curve curve = {0};
     frl_error error;
-    if (!frl_read_curve(follower->cli, follower->owned ? follower->job->run_dir : follower->id,
-                        FRL_RETURN_METRIC, &curve, &error))
+    const char *run = follower->owned ? follower->job->run_dir : follower->id;
+    const char *name = frl_read_learning_curve(follower->cli, run, &curve, &error);
+    if (!name || (curve.count == 1 && strcmp(name, FRL_EVALUATION_METRIC) == 0))
         return;
     frl_buffer_append(out, "\n", 1);
-    frl_write_chart(follower->cli, FRL_RETURN_METRIC, &curve, out);
+    frl_write_chart(follower->cli, name, &curve, out);
 }
 
 static bool print_result(frl_follower *follower, const Fastrl__V1__Job *job, frl_error *error) {

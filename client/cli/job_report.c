@@ -2,6 +2,7 @@
 
 #include "client/cli/display/format.h"
 #include "client/cli/display/terminal.h"
+#include "core/algo/algorithms.h"
 #include "proto/messages.h"
 
 #include <math.h>
@@ -37,6 +38,11 @@ const char *frl_job_state_name(const Fastrl__V1__Job *job) {
 
 bool frl_job_has_ended(const Fastrl__V1__Job *job) {
     return job->state == STATE(SUCCEEDED) || job->state == STATE(FAILED) || job->state == STATE(CANCELLED);
+}
+
+bool frl_job_is_offline(const Fastrl__V1__Job *job) {
+    const frl_algorithm *algorithm = frl_algorithm_find(job->algo);
+    return algorithm && algorithm->offline;
 }
 
 frl_error frl_job_failure(const Fastrl__V1__Job *job) {
@@ -161,6 +167,16 @@ static void add_evaluations(const Fastrl__V1__Job *job, frl_table *table) {
                            frl_format_count(best->step).text);
 }
 
+static void add_steps_row(const Fastrl__V1__Job *job, frl_table *table) {
+    const char *unit = frl_job_is_offline(job) ? "updates" : "steps";
+    char updates[2 * sizeof(frl_formatted)] = "";
+    if (!frl_job_is_offline(job))
+        snprintf(updates, sizeof updates, ", %s updates", frl_format_count(job->updates).text);
+    frl_table_add_fact(table, unit, "%s of %s in %s (%s %s/s)%s", frl_format_count(job->steps).text,
+                       frl_format_count(job->total_steps).text, frl_format_seconds(job->train_seconds).text,
+                       frl_format_compact(job->steps_per_second).text, unit, updates);
+}
+
 void frl_add_job_rows(const Fastrl__V1__Job *job, bool detailed, frl_table *table) {
     if (detailed)
         frl_table_add_fact(table, "job", "%s: %s on %s, seed %llu, submitted %s", job->id, job->algo,
@@ -169,10 +185,7 @@ void frl_add_job_rows(const Fastrl__V1__Job *job, bool detailed, frl_table *tabl
     frl_table_add_fact(table, "state", "%s", frl_job_state_name(job));
     if (detailed && job->state == STATE(FAILED))
         frl_table_add_fact(table, "error", "%s", frl_job_failure(job).message);
-    frl_table_add_fact(table, "steps", "%s of %s in %s (%s steps/s), %s updates",
-                       frl_format_count(job->steps).text, frl_format_count(job->total_steps).text,
-                       frl_format_seconds(job->train_seconds).text,
-                       frl_format_compact(job->steps_per_second).text, frl_format_count(job->updates).text);
+    add_steps_row(job, table);
     if (detailed && job->episodes > 0)
         frl_table_add_fact(table, "episodes", "%s, with a recent return of %s",
                            frl_format_count(job->episodes).text, frl_format_value(job->recent_return).text);

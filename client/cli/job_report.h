@@ -7,6 +7,7 @@
 
 const char *frl_job_state_name(const Fastrl__V1__Job *job); // "running"
 bool frl_job_has_ended(const Fastrl__V1__Job *job);
+bool frl_job_is_offline(const Fastrl__V1__Job *job);
 frl_error frl_job_failure(const Fastrl__V1__Job *job); // of one that failed
 
 json_t *frl_job_to_json(const Fastrl__V1__Job *job);

@@ -127,11 +127,20 @@ bool frl_read_curve(frl_cli *cli, const char *run, const char *name, frl_curve *
                      "no value of \"%s\" is finite; `fastrl-client metrics` prints them", name));
 }
 
+const char *frl_read_learning_curve(frl_cli *cli, const char *run, frl_curve *curve, frl_error *error) {
+    if (frl_read_curve(cli, run, FRL_RETURN_METRIC, curve, error))
+        return FRL_RETURN_METRIC;
+    frl_error ignored;
+    bool evaluated =
+        error->code == FRL_NOT_FOUND && frl_read_curve(cli, run, FRL_EVALUATION_METRIC, curve, &ignored);
+    return evaluated ? FRL_EVALUATION_METRIC : NULL;
+}
+
 void frl_write_chart(const frl_cli *cli, const char *name, const frl_curve *curve, frl_buffer *out) {
     frl_terminal terminal = frl_terminal_of(stdout);
     terminal.unicode &= !cli->options.ascii;
     frl_terminal_clean(name, strlen(name), out);
-    frl_buffer_printf(out, " by env step\n");
+    frl_buffer_printf(out, " by step\n");
     frl_chart_draw(curve, &terminal, out);
 }
 

@@ -6,6 +6,7 @@
 #include "core/format/metrics_csv.h"
 
 #define FRL_RETURN_METRIC "charts/episodic_return"
+#define FRL_EVALUATION_METRIC "eval/episodic_return"
 
 typedef struct {
     const char *const *names; // with none, every metric
@@ -20,6 +21,9 @@ bool frl_read_metrics(frl_cli *cli, const char *run, const frl_metrics_query *qu
 
 // The curve must start zeroed, and has a point if this succeeds.
 bool frl_read_curve(frl_cli *cli, const char *run, const char *name, frl_curve *curve, frl_error *error);
+
+// The same for the return in training, or where there is none, as offline, in evaluation. Gives its name.
+const char *frl_read_learning_curve(frl_cli *cli, const char *run, frl_curve *curve, frl_error *error);
 
 // Appends the curve's title and chart, for standard output.
 void frl_write_chart(const frl_cli *cli, const char *name, const frl_curve *curve, frl_buffer *out);

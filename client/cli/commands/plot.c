@@ -14,9 +14,10 @@ static json_t *curve_to_json(const char *name, const frl_curve *curve) {
 static bool run(frl_cli *cli, frl_error *error) {
     if (cli->options.json && cli->options.ascii)
         return frl_fail(error, FRL_BAD_INPUT, "--json draws nothing; leave out --ascii or --json");
-    const char *name = cli->options.name ? cli->options.name : FRL_RETURN_METRIC;
     frl_curve curve = {0};
-    if (!frl_read_curve(cli, cli->operand, name, &curve, error))
+    const char *name =
+        cli->options.name ? cli->options.name : frl_read_learning_curve(cli, cli->operand, &curve, error);
+    if (!name || (cli->options.name && !frl_read_curve(cli, cli->operand, name, &curve, error)))
         return false;
     if (cli->options.json)
         return frl_output_json(curve_to_json(name, &curve), error);
@@ -26,7 +27,7 @@ static bool run(frl_cli *cli, frl_error *error) {
 }
 
 static const frl_flag flags[] = {
-    {"--name", "METRIC", FRL_FLAG_TEXT, FRL_OPTION(name), "what to draw; by default " FRL_RETURN_METRIC, 0,
+    {"--name", "METRIC", FRL_FLAG_TEXT, FRL_OPTION(name), "what to draw; by default the episodes' return", 0,
      0},
     {"--ascii", NULL, FRL_FLAG_SWITCH, FRL_OPTION(ascii), "draw with ASCII, whatever the locale", 0, 0},
 };

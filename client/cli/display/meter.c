@@ -44,7 +44,8 @@ static void write_figures(const frl_meter *meter, const frl_reading *reading, fr
         frl_buffer_printf(out, "  %s left",
                           frl_format_seconds((double)(reading->total_steps - reading->steps) / speed).text);
     if (speed > 0)
-        frl_buffer_printf(out, "  %s steps/s", frl_format_compact(speed).text);
+        frl_buffer_printf(out, "  %s %s/s", frl_format_compact(speed).text,
+                          reading->offline ? "updates" : "steps");
 }
 
 static void write_bar(double fraction, int columns, const frl_terminal *terminal, frl_buffer *out) {

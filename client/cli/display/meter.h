@@ -10,6 +10,7 @@ typedef struct {
     int64_t steps, total_steps;
     double seconds; // of training
     double recent_return;
+    bool offline; // the steps are updates
     bool last;
 } frl_reading;
 
