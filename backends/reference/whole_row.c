@@ -5,10 +5,9 @@
 #include <math.h>
 
 static double dropout(const frl_node_def *def, const double *x, const double *key, int member, int col) {
-    uint32_t bits =
-        (uint32_t)(int32_t)key[0] + (uint32_t)(member * def->shape.cols + col) * FRL_DROPOUT_STRIDE;
-    FRL_DROPOUT_HASH(bits, (uint32_t)(int32_t)key[1]);
-    return (int32_t)bits < frl_dropout_threshold(def->values[0]) ? 0 : x[col] / (1 - def->values[0]);
+    uint64_t bits = (uint64_t)(uint32_t)(int32_t)key[1] << 32 | (uint32_t)(int32_t)key[0];
+    double rate = def->values[0];
+    return frl_draw_dropped(bits, member * def->shape.cols + col, rate) ? 0 : x[col] / (1 - rate);
 }
 
 static double mean_of(const double *x, int cols) {

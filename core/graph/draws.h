@@ -49,3 +49,9 @@ double frl_draw_normal(uint64_t key, int col);
 static inline int32_t frl_dropout_threshold(double rate) {
     return (int32_t)(rate * (1 << 24));
 }
+
+static inline bool frl_draw_dropped(uint64_t key, int unit, double rate) {
+    uint32_t bits = (uint32_t)key + (uint32_t)unit * FRL_DROPOUT_STRIDE;
+    FRL_DROPOUT_HASH(bits, (uint32_t)(key >> 32));
+    return (int32_t)bits < frl_dropout_threshold(rate);
+}

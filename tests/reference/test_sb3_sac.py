@@ -1,74 +1,10 @@
 """Ten SAC updates against Stable-Baselines3's own train(), from the same weights, batches and noise."""
 
-import numpy as np
 import pytest
 import torch
-from sb3_referee import ACTIONS, OBSERVATIONS, History, Recorder, flat, linears, name_layers
+from sb3_referee import ACTIONS
+from soft_referee import Match
 from stable_baselines3 import SAC
-from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.vec_env import VecNormalize
-from trainer_probe import Trainer
-
-UPDATES, WARM_UP = 10, 150
-ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh, "elu": torch.nn.ELU}
-
-
-def name_tensors(model):
-    actor = model.actor
-    tensors = name_layers("actor", [*linears(actor.latent_pi), [actor.mu, actor.log_std]])
-    tensors |= name_layers("critics", *map(linears, model.critic.q_networks))
-    if model.log_ent_coef is not None:
-        tensors["log_alpha"] = [model.log_ent_coef]
-    return tensors, name_layers("target.critics", *map(linears, model.critic_target.q_networks))
-
-
-def widen(model, monkeypatch):
-    """Where actions saturate, float32 leaves SB3's own 1 - tanh^2 off by more than the tolerance."""
-    model.policy.double()
-    if model.log_ent_coef is not None:
-        model.log_ent_coef.data = model.log_ent_coef.data.double()
-    monkeypatch.setattr(torch.Tensor, "float", torch.Tensor.double)
-    monkeypatch.setattr(model.replay_buffer, "to_torch", lambda array: torch.tensor(array).double())
-
-
-def undo_wrapper_quirks(model, env, chunk):
-    """VecNormalize counts the observation after the last step, and hands replay clipped final ones."""
-    seen = chunk["observations"][:-1]
-    env.obs_rms.mean, env.obs_rms.var = np.mean(seen, (0, 1)), np.var(seen, (0, 1))
-    ends = np.flatnonzero(chunk["flags"])
-    model.replay_buffer.next_observations[ends, 0] = chunk["final_observations"]
-
-
-def train_theirs(model, trainer, trained, targets, monkeypatch):
-    history = History()
-    rows = model.batch_size
-
-    # The actor's backward pass adds to the critics' gradients, so each is read as its optimiser steps.
-    def note_gradients(optimizer, *_):
-        own = {id(p) for group in optimizer.param_groups for p in group["params"]}
-        for name, parts in trained.items():
-            if id(parts[0]) in own:
-                history.gradients[-1][name] = flat(part.grad for part in parts)
-
-    def sample(*_, **__):
-        update = len(history.gradients)
-        history.gradients.append({})
-        history.note_theirs(trained | targets)
-        noise[:] = [trainer.noise(update, which, rows, ACTIONS) for which in (0, 1)]  # next_obs, then obs
-        return model.replay_buffer._get_samples(
-            trainer.indices(update, 0, rows, WARM_UP), model.get_vec_normalize_env()
-        )
-
-    noise = []
-    monkeypatch.setattr(model.replay_buffer, "sample", sample)
-    monkeypatch.setattr(
-        torch.distributions.normal, "_standard_normal", lambda *_, **__: torch.tensor(noise.pop())
-    )
-    for optimizer in filter(None, (model.actor.optimizer, model.critic.optimizer, model.ent_coef_optimizer)):
-        optimizer.register_step_pre_hook(note_gradients)
-    model.train(UPDATES, rows)
-    history.note_theirs(trained | targets)
-    return history
 
 
 @pytest.mark.parametrize(
@@ -94,28 +30,74 @@ def train_theirs(model, trainer, trained, targets, monkeypatch):
     ],
 )
 def test_updates_match(build_dir, monkeypatch, ours_only, network, shared):
-    recorder = Recorder(1)
-    env = VecNormalize(recorder, **ours_only["normalize"]) if "normalize" in ours_only else recorder
-    policy_kwargs = network | {"activation_fn": ACTIVATIONS[network.get("activation_fn", "relu")]}
-    model = SAC("MlpPolicy", env, learning_starts=WARM_UP, policy_kwargs=policy_kwargs, seed=1, **shared)
-    model.set_logger(Logger(None, []))
-    model.learn(WARM_UP)  # only collects
-    chunk = recorder.chunk(model.replay_buffer.actions[:WARM_UP], np.zeros(WARM_UP))
+    match = Match(SAC, monkeypatch, ours_only, network, shared)
     if network:  # small networks saturate on this env; the default one is compared in float32
-        widen(model, monkeypatch)
-        model.actor.log_std.bias.data[:2] = torch.tensor([2.0, 5.0])  # around its upper clamp, and past it
-    trained, targets = name_tensors(model)
+        match.widen()
+        match.model.actor.log_std.bias.data[:2] = torch.tensor(
+            [2.0, 5.0]
+        )  # around its upper clamp, and past it
+    match.check(build_dir)
 
-    job = {"algo": "sac", "steps": WARM_UP, "learning_starts": 0, "gradient_steps": UPDATES}
-    job |= {"train_freq": WARM_UP, "chunk_steps": WARM_UP, **ours_only, **network, **shared}
-    with Trainer(build_dir, job, OBSERVATIONS, ACTIONS) as trainer:
-        for name, parts in (trained | targets).items():
-            if name != "log_alpha":  # its first value comes from ent_coef
-                trainer.write(name, flat(parts))
-        ours = History()
-        trainer.before_update = lambda: ours.note_ours(trainer, trained | targets, trained)
-        trainer.learn(**chunk)
-        trainer.before_update()
-        if "normalize" in ours_only:
-            undo_wrapper_quirks(model, env, chunk)
-        ours.assert_matches(train_theirs(model, trainer, trained, targets, monkeypatch), UPDATES)
+
+class GivenDropout(torch.nn.Module):
+    def __init__(self, rate):
+        super().__init__()
+        self.rate, self.masks = rate, []
+
+    def forward(self, x):
+        return x * torch.tensor(self.masks.pop(0)) / (1 - self.rate)
+
+
+class DroqMatch(Match):
+    """SB3's SAC, with DroQ's layers put into its critics and its actor's delayed steps left out."""
+
+    def __init__(self, monkeypatch, ours_only):
+        super().__init__(SAC, monkeypatch, ours_only, {"net_arch": [24, 17]}, {"batch_size": 45})
+        model, self.update = self.model, 0
+        for critics in (model.critic, model.critic_target):
+            for network in critics.q_networks:
+                for at in (3, 1):
+                    network.insert(at, torch.nn.LayerNorm(network[at - 1].out_features))
+                    network.insert(at, GivenDropout(ours_only["dropout_rate"]))
+        self.widen()
+
+        def adam(parameters, rate, delay):
+            optimizer = torch.optim.Adam(parameters, ours_only.get(rate, 3e-4))
+            step = optimizer.step
+            optimizer.step = lambda: step() if (self.update + 1) % delay == 0 else None
+            return optimizer
+
+        model.critic.optimizer = adam(model.critic.parameters(), "qf_learning_rate", 1)
+        model.actor.optimizer = adam(model.actor.parameters(), "learning_rate", ours_only["policy_delay"])
+        model.ent_coef_optimizer = adam(
+            [model.log_ent_coef], "ent_coef_learning_rate", ours_only["policy_delay"]
+        )
+        monkeypatch.setattr(model, "_update_learning_rate", lambda _: None)
+
+    def draws(self, trainer, update):
+        self.update, rows = update, self.model.batch_size
+        passes = {
+            1: self.model.critic_target,
+            3: self.model.critic,
+            6: self.model.critic,
+        }  # by their first keys
+        for first, critics in passes.items():
+            for layer, at in enumerate((1, 5)):
+                width = critics.q_networks[0][at - 1].out_features
+                masks = trainer.dropout_masks(
+                    update, first + layer, (2, rows, width), self.job["dropout_rate"]
+                )
+                for network, mask in zip(critics.q_networks, masks, strict=True):
+                    network[at].masks.append(mask)
+        return [trainer.noise(update, which, rows, ACTIONS) for which in (5, 0)]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"policy_delay": 1, "device": "reference"},
+        {"policy_delay": 3, "threads": 2, "qf_learning_rate": 1e-3, "ent_coef_learning_rate": 5e-3},
+    ],
+)
+def test_droq_updates_match(build_dir, monkeypatch, settings):
+    DroqMatch(monkeypatch, {"preset": "droq", "dropout_rate": 0.2} | settings).check(build_dir)

@@ -13,6 +13,7 @@ bool probe_shape(frl_trainer *trainer, const char *name, int shape[3]);
 void probe_read(frl_trainer *trainer, const char *name, bool gradient, float *data);
 void probe_write(frl_trainer *trainer, const char *name, const float *data);
 void probe_indices(frl_trainer *trainer, int run, int first_row, int rows, int filled, int32_t *indices);
+void probe_dropout(frl_trainer *trainer, int run, int which, const int shape[3], double rate, float *kept);
 void probe_noise(frl_trainer *trainer, int run, int which, int rows, int cols, bool uniform, float *noise);
 
 // `actions` is the number of choices, or the size of a box that spans [-1, 1].
@@ -90,4 +91,12 @@ void probe_noise(frl_trainer *trainer, int run, int which, int rows, int cols, b
     for (int row = 0; row < rows; row++)
         for (int col = 0; col < cols; col++)
             *noise++ = (float)(uniform ? frl_draw_uniform : frl_draw_normal)(frl_derive(key, row), col);
+}
+
+void probe_dropout(frl_trainer *trainer, int run, int which, const int shape[3], double rate, float *kept) {
+    uint64_t key = key_of(trainer, FRL_OP_RANDOM_KEYS, which, run);
+    for (int member = 0; member < shape[0]; member++)
+        for (int row = 0; row < shape[1]; row++)
+            for (int col = 0; col < shape[2]; col++)
+                *kept++ = frl_draw_dropped(frl_derive(key, row), member * shape[2] + col, rate) ? 0 : 1;
 }

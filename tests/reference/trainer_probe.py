@@ -72,6 +72,13 @@ class Trainer:
         self.library.probe_noise(self.handle, run, which, rows, cols, uniform, pointer(noise))
         return noise
 
+    def dropout_masks(self, run, which, shape, rate):
+        """Ones for the units that stay, as [members, rows, cols]."""
+        kept = np.empty(shape, np.float32)
+        sizes = (ctypes.c_int * 3)(*shape)
+        self.library.probe_dropout(self.handle, run, which, sizes, ctypes.c_double(rate), pointer(kept))
+        return kept
+
     def learn(self, **arrays):
         """Learns one round from the arrays of core/replay/chunk.h."""
         packed = [np.ascontiguousarray(arrays[n], np.uint8 if n == "flags" else np.float32) for n in ARRAYS]
