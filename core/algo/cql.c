@@ -12,9 +12,9 @@ static frl_sample draw(frl_graph *g, frl_distribution policy) {
     return frl_draw_squashed(g, policy, frl_random_keys(g));
 }
 
-static frl_sample draw_uniformly(frl_graph *g, int size) {
-    frl_node action = frl_shift(g, frl_scale(g, frl_uniform(g, frl_random_keys(g), size), 2), -1);
-    return (frl_sample){action, frl_constant(g, -size * M_LN2)};
+static frl_sample draw_uniformly(frl_graph *g, const frl_action_space *box) {
+    frl_node action = frl_draw_uniformly(g, box, frl_random_keys(g));
+    return (frl_sample){action, frl_constant(g, -box->size * M_LN2)};
 }
 
 static frl_node least_q(frl_graph *g, frl_mlp critics, frl_node obs, frl_sample drawn) {
@@ -41,7 +41,7 @@ static frl_node soft_maximum(frl_learner *learner, frl_mlp critics, frl_node obs
     frl_node terms[PROPOSALS * FRL_MAX_SAMPLED_ACTIONS] = {0};
     int count = PROPOSALS * learner->settings.num_random;
     for (int i = 0; i < count; i++) {
-        frl_sample drawn = i % PROPOSALS == UNIFORM   ? draw_uniformly(g, learner->spaces.action.size)
+        frl_sample drawn = i % PROPOSALS == UNIFORM   ? draw_uniformly(g, &learner->spaces.action)
                            : i % PROPOSALS == PRESENT ? draw(g, policy)
                                                       : draw(g, next_policy);
         terms[i] = frl_sub(g, frl_apply_q(g, critics, obs, drawn.action), drawn.log_prob);

@@ -9,8 +9,8 @@ static void from_env_units(const frl_action_space *space, const float *action, f
     for (int i = 0; i < space->size; i++) {
         double low = space->low[i];
         double high = space->high[i];
-        if (space->kind == FRL_ACTION_DISCRETE)
-            inner[i] = action[i] - (float)space->start;
+        if (space->kind != FRL_ACTION_BOX)
+            inner[i] = action[i] - (float)frl_choices_of(space, i).start;
         else if (isfinite(low) && isfinite(high))
             inner[i] = (float)fmin(fmax((2.0 * action[i] - low - high) / (high - low), -1), 1);
         else

@@ -4,14 +4,40 @@
 
 #include <stdio.h>
 
+static frl_dataset *make_dataset(frl_error *error) {
+    enum { EPISODE_STEPS = 5 };
+    const float observation[SCRIPT_OBSERVATIONS] = {0};
+    FILE *file = tmpfile();
+    ck_assert_ptr_nonnull(file);
+    frl_dataset_summary shape = {.observation_size = SCRIPT_OBSERVATIONS, .action_size = 1};
+    frl_dataset_writer *writer = frl_dataset_writer_create(fileno(file), frl_test_directory(), &shape, error);
+    FRL_ASSERT_OK(writer, *error);
+    for (int episode = 0; episode < SCRIPT_DATASET_STEPS / EPISODE_STEPS; episode++) {
+        frl_dataset_begin_episode(writer, observation);
+        for (int step = 0; step < EPISODE_STEPS; step++)
+            frl_dataset_add_step(writer, &(float){(float)(step % 2)}, 1, observation);
+        frl_dataset_end_episode(writer, false);
+    }
+    FRL_ASSERT_OK(frl_dataset_writer_finish(writer, error), *error);
+    frl_dataset_writer_destroy(writer);
+    frl_dataset *dataset = frl_dataset_open_descriptor(fileno(file), error);
+    FRL_ASSERT_OK(dataset, *error);
+    fclose(file);
+    return dataset;
+}
+
 void scripted_open(scripted *s, const char *job, bool discrete) {
     *s = (scripted){.budget.cores = 2, .rng = frl_rng_for(1, FRL_STREAM_EXPLORATION, 0)};
     frl_settings settings = frl_job_text_settings(job);
     frl_spaces spaces = {SCRIPT_OBSERVATIONS, {FRL_ACTION_BOX, .size = 1, .low = {-1}, .high = {1}}};
     if (discrete)
         spaces.action = (frl_action_space){FRL_ACTION_DISCRETE, .size = 1, .count = 2};
+    frl_dataset *dataset = settings.dataset.source[0] ? make_dataset(&s->error) : NULL;
+    if (dataset)
+        settings.dataset.summary = *frl_dataset_summarize(dataset);
     s->trainer = frl_trainer_create(&settings, &spaces, frl_backend_for_device(settings.device), &s->budget,
-                                    (frl_trainer_hooks){0}, &s->error);
+                                    (frl_trainer_hooks){.dataset = dataset}, &s->error);
+    frl_dataset_close(dataset);
     FRL_ASSERT_OK(s->trainer, s->error);
     s->agent = frl_agent_create(frl_trainer_policy(s->trainer), frl_cpu_backend(), &s->error);
     FRL_ASSERT_OK(s->agent, s->error);

@@ -7,6 +7,7 @@
 #include "tests/unit/job_text.h"
 
 enum { SCRIPT_OBSERVATIONS = 4 }; // all equal, unless a test spoils one
+enum { SCRIPT_DATASET_STEPS = 100 };
 
 typedef struct {
     float next_observation; // every episode starts from 0
@@ -31,7 +32,8 @@ typedef struct {
     frl_rng rng;
 } scripted;
 
-// Actions are one number in [-1, 1], or one of two.
+// Actions are one number in [-1, 1], or one of two. A job with a `dataset` gets one whose observations are
+// 0, whose actions are 0 and 1 in turn, and whose rewards are 1.
 void scripted_open(scripted *s, const char *job, bool discrete);
 void scripted_close(scripted *s);
 

@@ -40,6 +40,7 @@ START_TEST(training_allocates_nothing) {
         PPO_JOB "n_steps: 100\nsteps: 400\nnormalize: true\nthreads: 2",
         SAC_JOB "steps: 160\nnet_arch: [32]\nbuffer_size: 50\nnormalize: true\nthreads: 2",
         SAC_JOB "steps: 110\nnet_arch: [8]\nbatch_size: 8\ndevice: reference",
+        "algo: cql\nenv: any\ndataset: any\nsteps: 120\nnet_arch: [8]\nbatch_size: 8\nnum_random: 2",
     };
     for (size_t i = 0; i < FRL_COUNT(jobs); i++) {
         scripted s;
