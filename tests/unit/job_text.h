@@ -6,6 +6,8 @@
 
 // Two lines each, so what follows starts on line 3.
 #define PPO_JOB "algo: ppo\nenv: CartPole-v1\n"
+#define DQN_JOB "algo: dqn\nenv: CartPole-v1\n"
+#define TD3_JOB "algo: td3\nenv: Pendulum-v1\n"
 #define SAC_JOB "algo: sac\nenv: Pendulum-v1\n"
 
 frl_settings frl_job_text_settings(const char *text);

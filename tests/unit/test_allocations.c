@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 static atomic_long allocations;
 
@@ -39,13 +40,15 @@ START_TEST(training_allocates_nothing) {
     static const char *const jobs[] = {
         PPO_JOB "n_steps: 100\nsteps: 400\nnormalize: true\nthreads: 2",
         SAC_JOB "steps: 160\nnet_arch: [32]\nbuffer_size: 50\nnormalize: true\nthreads: 2",
+        TD3_JOB "steps: 160\nnet_arch: [8]\nbuffer_size: 50\nnoise_type: ornstein-uhlenbeck",
+        DQN_JOB "steps: 160\nbuffer_size: 50\ntarget_update_interval: 9\ndueling: true",
         SAC_JOB "steps: 110\nnet_arch: [8]\nbatch_size: 8\ndevice: reference",
         "algo: cql\nenv: any\ndataset: any\nsteps: 120\nnet_arch: [8]\nbatch_size: 8\nnum_random: 2",
     };
     for (size_t i = 0; i < FRL_COUNT(jobs); i++) {
         scripted s;
         long before_start = allocations;
-        scripted_open(&s, jobs[i], false);
+        scripted_open(&s, jobs[i], strstr(jobs[i], "dqn") != NULL);
         long after_start = allocations;
         scripted_train(&s, short_episodes);
         long after_training = allocations;

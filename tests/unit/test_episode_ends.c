@@ -65,6 +65,22 @@ START_TEST(sac_bootstraps_only_through_truncation) {
     }
 }
 
+START_TEST(dqn_and_td3_bootstrap_only_through_truncation) {
+#define FAST_LEARNER "gamma: 0.9\nsteps: 1500\nlearning_rate: lin_2e-2\nnet_arch: [8]\nbatch_size: 32\n"
+    for (size_t i = 0; i < 2 * FRL_COUNT(endings); i++) {
+        scripted s;
+        bool dqn = i % 2;
+        ending = endings[i / 2];
+        scripted_open(&s,
+                      dqn ? DQN_JOB FAST_LEARNER "train_freq: 1\ntarget_update_interval: 10\ntd_loss: mse"
+                          : TD3_JOB FAST_LEARNER "tau: 0.3",
+                      dqn);
+        scripted_train(&s, five_steps);
+        assert_value(scripted_metric(&s, dqn ? "losses/q_values" : "losses/qf_values"));
+        scripted_close(&s);
+    }
+}
+
 // A linear critic with zero bias values the zero observation at 0, so an advantage is a sum of rewards.
 #define PLAIN_SUMS PPO_JOB "gamma: 0.5\ngae_lambda: 1\nn_steps: 8\nsteps: 8\nn_epochs: 1\nnet_arch: []\n"
 
@@ -141,8 +157,9 @@ START_TEST(the_last_reward_of_a_rollout_changes_the_policy) {
 }
 
 Suite *frl_test_suite(void) {
-    return FRL_SUITE(
-        "episode_ends", ppo_bootstraps_only_through_truncation, sac_bootstraps_only_through_truncation,
-        advantages_stop_at_either_flag_but_not_at_a_chunks_end, a_lost_actor_truncates_its_episodes,
-        no_transition_in_replay_crosses_a_reset, the_last_reward_of_a_rollout_changes_the_policy);
+    return FRL_SUITE("episode_ends", ppo_bootstraps_only_through_truncation,
+                     sac_bootstraps_only_through_truncation, dqn_and_td3_bootstrap_only_through_truncation,
+                     advantages_stop_at_either_flag_but_not_at_a_chunks_end,
+                     a_lost_actor_truncates_its_episodes, no_transition_in_replay_crosses_a_reset,
+                     the_last_reward_of_a_rollout_changes_the_policy);
 }
