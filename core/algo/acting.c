@@ -5,6 +5,7 @@
 #include "core/policy/internal.h"
 
 #include <float.h>
+#include <limits.h>
 #include <math.h>
 
 enum { SCALE, SHIFT, LOW, HIGH, MAP_PARTS }; // of a box; multi-discrete actions have only their starts
@@ -73,8 +74,11 @@ frl_node frl_acting_step(frl_learner *learner) {
     return frl_rows(learner->graph, port_of_width(learner, FRL_PORT_STEP, 1));
 }
 
-frl_node frl_held_keys(frl_learner *learner, frl_key_holding holding) {
-    learner->holding = holding;
+frl_node frl_held_keys(frl_learner *learner, int most_steps) {
+    const frl_settings *settings = &learner->settings;
+    int period = learner->on_policy ? settings->n_steps : settings->train_freq;
+    learner->holding = (frl_key_holding){.steps = most_steps > 0 ? most_steps : INT_MAX,
+                                         .period = settings->train_freq_in_episodes ? 0 : period};
     return frl_rows(learner->graph, port_of_width(learner, FRL_PORT_HELD_KEY, 2));
 }
 

@@ -13,32 +13,47 @@ frl_actor frl_actor_create(frl_learner *learner) {
         .orthogonal_gain = settings->ortho_init ? 0.01 : 0,
     };
     frl_actor actor = {.network = frl_mlp_create(g, "actor", spec)};
-    if (box)
-        actor.log_std = frl_parameter(g, "log_std", spec.outputs, settings->log_std_init);
+    if (settings->sde.on)
+        actor.sde = frl_sde_create(g, settings, &learner->spaces, settings->sde.full_std);
+    else if (box)
+        actor.log_std = frl_parameter(g, "log_std", spec.outputs, settings->log_std_init).first;
     actor.params = frl_params_since(g, actor.network.params.first);
     return actor;
 }
 
-frl_distribution frl_actor_policy(frl_learner *learner, const frl_actor *actor, frl_node obs) {
+static frl_distribution policy(frl_learner *learner, const frl_actor *actor, frl_node hidden) {
     frl_graph *g = learner->graph;
-    frl_node outputs = frl_apply(g, actor->network, obs);
-    return actor->log_std.count ? frl_gaussian(outputs, frl_read(g, actor->log_std.first))
-                                : frl_over_choices(g, &learner->spaces.action, outputs);
+    frl_node outputs = frl_apply_last(g, actor->network, hidden);
+    if (actor->log_std.id)
+        return frl_gaussian(outputs, frl_read(g, actor->log_std));
+    if (!actor->sde.log_std.id)
+        return frl_over_choices(g, &learner->spaces.action, outputs);
+
+    // The spread does not train the features.
+    frl_distribution pi = frl_sde_gaussian(g, actor->sde, outputs, frl_detach(g, hidden));
+    pi.squashed = learner->settings.sde.squash_output;
+    return pi;
 }
 
 frl_assessment frl_actor_assess(frl_learner *learner, const frl_actor *actor, frl_node obs, frl_node action) {
     frl_graph *g = learner->graph;
-    frl_distribution pi = frl_actor_policy(learner, actor, obs);
+    frl_distribution pi = policy(learner, actor, frl_apply_hidden(g, actor->network, obs));
     frl_node log_prob = frl_log_prob(g, pi, action);
-    return (frl_assessment){log_prob, frl_entropy(g, pi)};
+    return (frl_assessment){log_prob, pi.squashed ? frl_neg(g, log_prob) : frl_entropy(g, pi)};
 }
 
 void frl_actor_add_acting(frl_learner *learner, const frl_actor *actor) {
     frl_graph *g = learner->graph;
-    frl_node obs = frl_begin_act(learner);
-    frl_end_act(learner, frl_mode(g, frl_actor_policy(learner, actor, obs)));
+    frl_node hidden = frl_apply_hidden(g, actor->network, frl_begin_act(learner));
+    frl_end_act(learner, frl_mode(g, policy(learner, actor, hidden)));
 
     frl_node keys;
-    obs = frl_begin_explore(learner, &keys);
-    frl_end_explore(learner, frl_draw(g, frl_actor_policy(learner, actor, obs), keys));
+    hidden = frl_apply_hidden(g, actor->network, frl_begin_explore(learner, &keys));
+    frl_distribution pi = policy(learner, actor, hidden);
+    if (actor->sde.log_std.id) {
+        keys = frl_held_keys(learner, learner->settings.sde.sample_freq);
+        frl_end_explore(learner, frl_sde_draw(g, actor->sde, pi, hidden, keys));
+    } else {
+        frl_end_explore(learner, frl_draw(g, pi, keys));
+    }
 }

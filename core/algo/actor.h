@@ -2,11 +2,13 @@
 #pragma once
 
 #include "core/algo/learner.h"
+#include "core/nn/sde.h"
 
 typedef struct {
     frl_mlp network;
-    frl_params log_std; // only for continuous actions
-    frl_params params;  // both. States made next, such as a critic's, can share an optimiser with them
+    frl_state log_std; // only for continuous actions without gSDE
+    frl_sde sde;
+    frl_params params; // all of them. States made next, such as a critic's, can share an optimiser with them
 } frl_actor;
 
 // One value per row in each.
@@ -22,5 +24,3 @@ void frl_actor_add_acting(frl_learner *learner, const frl_actor *actor);
 // The present policy's view of stored actions. Where entropy has no closed form, it is estimated as minus the
 // log-probability.
 frl_assessment frl_actor_assess(frl_learner *learner, const frl_actor *actor, frl_node obs, frl_node action);
-
-frl_distribution frl_actor_policy(frl_learner *learner, const frl_actor *actor, frl_node obs);

@@ -38,15 +38,20 @@ static bool fit_actions(frl_action_space *space, const frl_algorithm *algorithm,
         return frl_fail(error, FRL_BAD_INPUT,
                         "log_std_init does not apply to %s, whose actions are %s; remove it", settings->env,
                         kind);
+    if (settings->sde.on && !box)
+        return frl_fail(error, FRL_BAD_INPUT, "use_sde does not apply to %s, whose actions are %s; remove it",
+                        settings->env, kind);
     if (settings->action_bounds.given && !narrow_box(space, settings, error))
         return false;
-    for (int i = 0; box && algorithm->needs_bounds && i < space->size; i++)
+    bool needs_bounds = algorithm->needs_bounds || settings->sde.squash_output;
+    for (int i = 0; box && needs_bounds && i < space->size; i++)
         if (isinf(space->low[i]) || isinf(space->high[i]))
             return frl_fail(
                 error, FRL_BAD_INPUT,
                 "%s needs bounded actions, but action dimension %d of %s is [%g, %g]; set action_bounds: "
                 "[LOW, HIGH]",
-                algorithm->name, i, settings->env, space->low[i], space->high[i]);
+                algorithm->needs_bounds ? algorithm->name : "squash_output", i, settings->env, space->low[i],
+                space->high[i]);
     return true;
 }
 

@@ -77,8 +77,9 @@ void frl_end_explore(frl_learner *learner, frl_sample sample); // adds action no
 // While exploring: the number of steps that the row's slot has taken, warm-up included.
 frl_node frl_acting_step(frl_learner *learner);
 
-// While exploring: keys like the fresh ones, which each slot holds for several steps.
-frl_node frl_held_keys(frl_learner *learner, frl_key_holding holding);
+// While exploring: keys like the fresh ones, which each slot holds from one burst of updates to the next, or
+// for `most_steps` if that is positive and sooner.
+frl_node frl_held_keys(frl_learner *learner, int most_steps);
 
 // While acting or exploring: what the row's slot remembered at its last step, or zeros at an episode's start.
 // A policy has one memory, of one width.

@@ -5,14 +5,33 @@
 static const double least_log_std = -20;
 static const double greatest_log_std = 2;
 
+static frl_distribution policy_from(frl_graph *g, const frl_soft_actor *actor, frl_node hidden) {
+    frl_node outputs = frl_apply_last(g, actor->network, hidden);
+    if (actor->sde.log_std.id) {
+        frl_node mean = actor->clip_mean > 0 ? frl_clip(g, outputs, actor->clip_mean) : outputs;
+        return frl_sde_gaussian(g, actor->sde, mean, hidden);
+    }
+    int actions = frl_shape_of(g, outputs).cols / 2;
+    frl_node log_std = frl_max(g, frl_slice(g, outputs, actions, actions), frl_constant(g, least_log_std));
+    log_std = frl_min(g, log_std, frl_constant(g, greatest_log_std));
+    return frl_gaussian(frl_slice(g, outputs, 0, actions), log_std);
+}
+
 static void add_acting(frl_learner *learner, const frl_soft_actor *actor) {
     frl_graph *g = learner->graph;
     frl_node obs = frl_begin_act(learner);
     frl_end_act(learner, frl_tanh(g, frl_mode(g, frl_soft_policy(g, actor, obs))));
 
     frl_node keys;
-    obs = frl_begin_explore(learner, &keys);
-    frl_end_explore(learner, frl_draw_squashed(g, frl_soft_policy(g, actor, obs), keys));
+    frl_node hidden = frl_apply_hidden(g, actor->network, frl_begin_explore(learner, &keys));
+    frl_distribution policy = policy_from(g, actor, hidden);
+    if (actor->sde.log_std.id) {
+        policy.squashed = true;
+        keys = frl_held_keys(learner, learner->settings.sde.sample_freq);
+        frl_end_explore(learner, frl_sde_draw(g, actor->sde, policy, hidden, keys));
+    } else {
+        frl_end_explore(learner, frl_draw_squashed(g, policy, keys));
+    }
 }
 
 frl_soft_actor frl_soft_actor_create(frl_learner *learner) {
@@ -21,12 +40,17 @@ frl_soft_actor frl_soft_actor_create(frl_learner *learner) {
     frl_mlp_spec spec = {
         .inputs = learner->spaces.observation_size,
         .hidden = settings->net_arch.actor,
-        .outputs = 2 * learner->spaces.action.size,
+        .outputs = (settings->sde.on ? 1 : 2) * learner->spaces.action.size,
         .activation = settings->activation_fn,
         .batch_norm = settings->batch_norm,
     };
-    frl_soft_actor actor = {.network = frl_mlp_create(g, "actor", spec)};
-    actor.adam = frl_adam_create(g, actor.network.params, FRL_ADAM_EPSILON, 0);
+    frl_soft_actor actor = {.clip_mean = settings->sde.clip_mean};
+    frl_state first = {g->state_count};
+    if (settings->sde.on) // ahead of the network, whose running statistics are not trained
+        actor.sde = frl_sde_create(g, settings, &learner->spaces, true);
+    actor.network = frl_mlp_create(g, "actor", spec);
+    frl_params params = {first, actor.network.params.count + settings->sde.on};
+    actor.adam = frl_adam_create(g, params, FRL_ADAM_EPSILON, 0);
     if (settings->ent_coef.automatic) {
         actor.log_alpha = frl_parameter(g, "log_alpha", 1, log(settings->ent_coef.value));
         actor.alpha_adam = frl_adam_create(g, actor.log_alpha, FRL_ADAM_EPSILON, 0);
@@ -36,11 +60,7 @@ frl_soft_actor frl_soft_actor_create(frl_learner *learner) {
 }
 
 frl_distribution frl_soft_policy(frl_graph *g, const frl_soft_actor *actor, frl_node obs) {
-    frl_node outputs = frl_apply(g, actor->network, obs);
-    int actions = frl_shape_of(g, outputs).cols / 2;
-    frl_node log_std = frl_max(g, frl_slice(g, outputs, actions, actions), frl_constant(g, least_log_std));
-    log_std = frl_min(g, log_std, frl_constant(g, greatest_log_std));
-    return frl_gaussian(frl_slice(g, outputs, 0, actions), log_std);
+    return policy_from(g, actor, frl_apply_hidden(g, actor->network, obs));
 }
 
 frl_sample frl_soft_sample(frl_graph *g, const frl_soft_actor *actor, frl_node obs) {

@@ -3,9 +3,12 @@
 #pragma once
 
 #include "core/algo/learner.h"
+#include "core/nn/sde.h"
 
 typedef struct {
-    frl_mlp network;      // "actor": the means, then the log standard deviations
+    frl_mlp network; // "actor": the means, then without gSDE the log standard deviations
+    frl_sde sde;
+    double clip_mean;     // with gSDE; 0 for no bound
     frl_params log_alpha; // only if the temperature is learned
     frl_adam adam, alpha_adam;
 } frl_soft_actor;
@@ -13,7 +16,8 @@ typedef struct {
 // Also adds the policy's act and explore programs.
 frl_soft_actor frl_soft_actor_create(frl_learner *learner);
 
-// The Gaussian whose tanh is the action, and a fresh draw from it.
+// The Gaussian whose tanh is the action, and a fresh draw from it. With gSDE the draw is as if each row had a
+// noise matrix of its own.
 frl_distribution frl_soft_policy(frl_graph *g, const frl_soft_actor *actor, frl_node obs);
 frl_sample frl_soft_sample(frl_graph *g, const frl_soft_actor *actor, frl_node obs);
 

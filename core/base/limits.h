@@ -7,6 +7,8 @@
 #define FRL_MAX_ACTION_SIZE 1024
 #define FRL_MAX_DISCRETE_ACTIONS 65536 // the choices of all dimensions, added up
 #define FRL_MAX_MULTI_DISCRETE_SIZE 64 // each dimension has graph nodes of its own
+#define FRL_MAX_SDE_ACTION_SIZE 128    // likewise
+#define FRL_MAX_SDE_MATRIX (1 << 17)   // features x action dimensions
 #define FRL_MAX_SLOTS 4096
 #define FRL_MAX_ACTION_REPEAT 1024
 #define FRL_MAX_FRAME_STACK 1024

@@ -140,9 +140,11 @@ static bool start_episodes(frl_collector *c, frl_rng *rngs, frl_error *error) {
 // A held key is a function of the slot's stream and of the step at which the hold began, so it needs no
 // state. Fresh keys are the stream's draws from its start, and held ones are from before its start.
 static void derive_held_keys(frl_collector *c, const frl_rng *rngs, int64_t step) {
-    uint64_t since = step - step % c->holding.period % c->holding.steps;
-    for (int slot = 0; slot < c->slots; slot++)
+    for (int slot = 0; slot < c->slots; slot++) {
+        int64_t into_period = c->holding.period ? step % c->holding.period : c->stepper.episode_steps[slot];
+        uint64_t since = step - into_period % c->holding.steps;
         c->held_keys[slot] = frl_derive(rngs[slot].key, ~since);
+    }
 }
 
 static bool choose_actions(frl_collector *c, frl_agent *agent, const frl_order *order, int step,

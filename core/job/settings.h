@@ -71,6 +71,16 @@ typedef struct {
     frl_bounds reward_clip;
     frl_auto_number ent_coef; // never automatic for PPO
 
+    // State-dependent exploration.
+    struct {
+        bool on;
+        int sample_freq; // -1 for a whole rollout
+        bool use_expln;
+        bool full_std, squash_output; // on-policy
+        bool at_warmup;               // off-policy, as is the next
+        double clip_mean;
+    } sde;
+
     // On-policy.
     int n_steps;
     int n_epochs;

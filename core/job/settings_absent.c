@@ -10,9 +10,6 @@ static const frl_absent_setting absent[] = {
     {"tensorboard_log", "all", "null", "the run directory always holds TensorBoard events"},
     {"verbose", "all", "0", NULL},
     {"stats_window_size", "all", "100", NULL},
-    {"use_sde", "all", "false", NULL},
-    {"sde_sample_freq", "all", "-1", NULL},
-    {"use_expln", "all", "false", NULL},
     {"features_extractor_class", "all", NULL, NULL},
     {"features_extractor_kwargs", "all", "null", NULL},
     {"share_features_extractor", "all", NULL, NULL},
@@ -28,17 +25,12 @@ static const frl_absent_setting absent[] = {
     {"normalize.norm_obs_keys", "all", "null", NULL},
     {"rollout_buffer_class", "on-policy", "null", NULL},
     {"rollout_buffer_kwargs", "on-policy", "null", NULL},
-    {"full_std", "on-policy", "true", NULL},
-    {"squash_output", "on-policy", "false", NULL},
     {"n_steps", "off-policy", "1",
      "off-policy it means multi-step returns; for the pace of updates see train_freq"},
     {"action_noise", "ddpg td3 sac redq tqc crossq", "null", "use noise_type and noise_std"},
     {"replay_buffer_class", "off-policy", "null", NULL},
     {"replay_buffer_kwargs", "off-policy", "null", NULL},
     {"optimize_memory_usage", "off-policy", "false", NULL},
-    {"use_sde_at_warmup", "sac", "false", NULL},
-    {"log_std_init", "sac", NULL, "SAC reads it only with use_sde"},
-    {"clip_mean", "sac", NULL, "SAC reads it only with use_sde"},
 };
 
 // What other trainers call our settings. These are only suggested, since meanings differ in detail.

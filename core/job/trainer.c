@@ -86,7 +86,8 @@ frl_order frl_trainer_order(const frl_trainer *trainer, int64_t round) {
 
     int64_t first = (round - (priming_steps > 0)) * settings->chunk_steps;
     int64_t steps = FRL_MIN(settings->chunk_steps, frl_job_slot_steps(learner) - first);
-    int64_t warm_up = learner->on_policy ? 0 : FRL_CEIL_DIV(settings->learning_starts, settings->n_envs);
+    bool warms_up = !learner->on_policy && !settings->sde.at_warmup;
+    int64_t warm_up = warms_up ? FRL_CEIL_DIV(settings->learning_starts, settings->n_envs) : 0;
     return (frl_order){round, first, (int)steps,
                        .random_steps = (int)FRL_MAX(0, FRL_MIN(steps, warm_up - first))};
 }

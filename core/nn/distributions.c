@@ -56,7 +56,7 @@ static frl_node mark_choice(frl_graph *g, frl_node index, int choices) {
 }
 
 static frl_node best_choices(frl_graph *g, frl_node scores, const frl_action_space *space) {
-    return per_dimension(g, (dimension_op){best_choice}, scores, space, 0);
+    return per_dimension(g, (dimension_op){.apply = best_choice}, scores, space, 0);
 }
 
 static const frl_action_space *if_several(const frl_action_space *space) {
@@ -64,7 +64,7 @@ static const frl_action_space *if_several(const frl_action_space *space) {
 }
 
 static frl_distribution categorical(frl_graph *g, frl_node logits, const frl_action_space *space) {
-    frl_node log_probs = per_dimension(g, (dimension_op){log_softmax}, logits, space, 0);
+    frl_node log_probs = per_dimension(g, (dimension_op){.apply = log_softmax}, logits, space, 0);
     return (frl_distribution){FRL_CATEGORICAL, log_probs, .space = space};
 }
 
@@ -79,7 +79,7 @@ static frl_distribution bernoulli(frl_graph *g, frl_node logits) {
     frl_node on_weight = frl_exp(g, on);
     frl_node log_total = frl_log(g, frl_add(g, on_weight, frl_exp(g, off)));
     frl_node log_probs = frl_sub(g, on, log_total);
-    return (frl_distribution){FRL_BERNOULLI, log_probs, frl_sub(g, off, log_total)};
+    return (frl_distribution){FRL_BERNOULLI, log_probs, .log_complements = frl_sub(g, off, log_total)};
 }
 
 int frl_logit_count(const frl_action_space *space) {

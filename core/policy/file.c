@@ -4,6 +4,7 @@
 #include "core/policy/json.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,13 +35,17 @@ static bool write_file(const frl_policy *policy, frl_stored_tensor *tensors, con
             weights += frl_state_items(state);
         }
     }
+    char holding[64];
+    snprintf(holding, sizeof holding, "{\"steps\":%d,\"period\":%d}", policy->needs.holding.steps,
+             policy->needs.holding.period);
     const frl_stored_text metadata[] = {
         {"format", format_name}, {"format_version", format_version},
         {"algo", policy->algo},  {"env", policy->env},
         {"spaces", spaces},      {"transforms", transforms},
-        {"graph", graph},
+        {"graph", graph},        {"key_holding", holding},
     };
-    return frl_safetensors_write(tensors, count, metadata, FRL_COUNT(metadata), out, error);
+    int entries = (int)FRL_COUNT(metadata) - (policy->needs.holding.steps == 0);
+    return frl_safetensors_write(tensors, count, metadata, entries, out, error);
 }
 
 bool frl_policy_encode(const frl_policy *policy, frl_buffer *out, frl_error *error) {
@@ -102,6 +107,17 @@ static bool read_transforms(const frl_safetensors *file, frl_policy *policy, frl
     return read;
 }
 
+static bool read_holding(const frl_safetensors *file, frl_policy *policy, frl_error *error) {
+    frl_key_holding holding = {0};
+    const char *text = frl_safetensors_metadata(file, "key_holding");
+    json_t *json = text ? json_loads(text, 0, NULL) : NULL;
+    bool read = !text || (frl_integer_from_json(&holding.steps, json_object_get(json, "steps")) &&
+                          frl_integer_from_json(&holding.period, json_object_get(json, "period")));
+    json_decref(json);
+    return read ? frl_policy_hold_keys(policy, holding, error)
+                : frl_fail(error, FRL_BAD_INPUT, "its key_holding is malformed");
+}
+
 static bool read_tensor(const frl_safetensors *file, const frl_state_def *state, float *weights,
                         frl_error *error) {
     const frl_stored_tensor *found = frl_safetensors_find(file, state->name);
@@ -132,7 +148,8 @@ static bool read_weights(const frl_safetensors *file, frl_policy *policy, frl_er
 
 static frl_policy *read_policy(const frl_safetensors *file, frl_error *error) {
     frl_policy *policy = read_description(file, error);
-    if (policy && read_transforms(file, policy, error) && read_weights(file, policy, error))
+    if (policy && read_transforms(file, policy, error) && read_holding(file, policy, error) &&
+        read_weights(file, policy, error))
         return policy;
     frl_policy_destroy(policy);
     if (error->code == FRL_BAD_INPUT) {

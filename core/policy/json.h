@@ -6,6 +6,11 @@
 
 #include <jansson.h>
 
+static inline bool frl_integer_from_json(int *integer, json_t *json) {
+    *integer = (int)json_integer_value(json);
+    return json_is_integer(json) && *integer == json_integer_value(json);
+}
+
 json_t *frl_graph_to_json(const frl_graph *g);
 void frl_graph_from_json(frl_graph *g, json_t *json); // a mistake goes into g->error
 

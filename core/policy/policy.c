@@ -104,7 +104,7 @@ frl_policy *frl_policy_create(frl_graph *graph, const char *algo, const char *en
 
 bool frl_policy_hold_keys(frl_policy *policy, frl_key_holding holding, frl_error *error) {
     bool fits = find_port(policy->graph, FRL_PORT_HELD_KEY, &policy->spaces).id
-                    ? holding.steps >= 1 && holding.steps <= holding.period
+                    ? holding.steps >= 1 && holding.period >= 0
                     : holding.steps == 0 && holding.period == 0;
     if (!fits)
         return frl_fail(error, FRL_BAD_INPUT, "its key_holding does not fit its graph");

@@ -7,7 +7,8 @@
 
 typedef struct frl_policy frl_policy;
 
-// A held key is new at each multiple of `period` steps, and every `steps` steps from there.
+// A held key is new at each multiple of `period` steps, and every `steps` steps from there. A period of 0
+// stands for an episode.
 typedef struct {
     int steps, period;
 } frl_key_holding;

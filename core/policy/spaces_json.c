@@ -64,19 +64,14 @@ static bool read_box(frl_action_space *action, json_t *low, json_t *high) {
     return true;
 }
 
-static bool read_integer(json_t *json, int *integer) {
-    *integer = (int)json_integer_value(json);
-    return json_is_integer(json) && *integer == json_integer_value(json);
-}
-
 static bool read_multi_discrete(frl_action_space *action, json_t *counts, json_t *starts) {
     size_t size = json_array_size(counts);
     if (size > FRL_MAX_MULTI_DISCRETE_SIZE || size != json_array_size(starts))
         return false;
     action->size = (int)size;
     for (size_t i = 0; i < size; i++)
-        if (!read_integer(json_array_get(counts, i), &action->counts[i]) ||
-            !read_integer(json_array_get(starts, i), &action->starts[i]))
+        if (!frl_integer_from_json(&action->counts[i], json_array_get(counts, i)) ||
+            !frl_integer_from_json(&action->starts[i], json_array_get(starts, i)))
             return false;
     return true;
 }
@@ -86,11 +81,11 @@ static bool read_fields(frl_action_space *action, json_t *json) {
     case FRL_ACTION_BOX: return read_box(action, json_object_get(json, "low"), json_object_get(json, "high"));
     case FRL_ACTION_DISCRETE:
         action->size = 1;
-        return read_integer(json_object_get(json, "count"), &action->count) &&
-               read_integer(json_object_get(json, "start"), &action->start);
+        return frl_integer_from_json(&action->count, json_object_get(json, "count")) &&
+               frl_integer_from_json(&action->start, json_object_get(json, "start"));
     case FRL_ACTION_MULTI_DISCRETE:
         return read_multi_discrete(action, json_object_get(json, "counts"), json_object_get(json, "starts"));
-    case FRL_ACTION_MULTI_BINARY: return read_integer(json_object_get(json, "size"), &action->size);
+    case FRL_ACTION_MULTI_BINARY: return frl_integer_from_json(&action->size, json_object_get(json, "size"));
     default: return false;
     }
 }

@@ -95,7 +95,8 @@ def test_check_resolves_a_job_and_writes_nothing(client):
 
 def test_algos_and_envs(client):
     algos = {algo["name"]: algo for algo in client.json("algos")["algos"]}
-    assert algos["sac"]["actions"] == ["box"] and algos["ppo"]["actions"] == ["box", "discrete"]
+    assert algos["sac"]["actions"] == ["box"]
+    assert algos["ppo"]["actions"] == ["box", "discrete", "multi_discrete", "multi_binary"]
     envs = {env["name"]: env for env in client.json("envs")["envs"]}
     assert envs["CartPole-v1"]["spaces"]["action"] == {"kind": "discrete", "count": 2, "start": 0}
     assert envs["HalfCheetah-v5"]["spaces"]["observation"]["size"] == 17

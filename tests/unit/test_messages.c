@@ -6,6 +6,9 @@
 
 static const frl_spaces BOX = {3, {FRL_ACTION_BOX, .size = 2, .low = {0, -INFINITY}, .high = {1, 300}}};
 static const frl_spaces CHOICES = {3, {FRL_ACTION_DISCRETE, .size = 1, .count = 3, .start = -1}};
+static const frl_spaces DIALS = {3,
+                                 {FRL_ACTION_MULTI_DISCRETE, .size = 2, .counts = {3, 5}, .starts = {-1, 7}}};
+static const frl_spaces SWITCHES = {3, {FRL_ACTION_MULTI_BINARY, .size = 4}};
 static const frl_order ORDER = {.round = 7, .steps = 2};
 enum { FIRST_SLOT = 4, SLOTS = 2 };
 
@@ -29,7 +32,7 @@ START_TEST(an_error_of_no_known_kind_is_still_an_error) {
 }
 
 START_TEST(spaces_survive_the_trip) {
-    const frl_spaces *cases[] = {&BOX, &CHOICES};
+    const frl_spaces *cases[] = {&BOX, &CHOICES, &DIALS, &SWITCHES};
     for (size_t i = 0; i < FRL_COUNT(cases); i++) {
         frl_spaces_message sent;
         frl_spaces received;
@@ -61,7 +64,23 @@ START_TEST(impossible_spaces_are_refused) {
     m.discrete.start = INT32_MAX;
     expect_bad_spaces(&m.message, "float32");
     m.discrete.count = 0;
-    expect_bad_spaces(&m.message, "0 discrete actions");
+    expect_bad_spaces(&m.message, "has 0 choices");
+
+    frl_spaces_to_message(&DIALS, &m);
+    m.multi_discrete.starts = (int32_t[]){0, INT32_MIN};
+    expect_bad_spaces(&m.message, "float32");
+    m.multi_discrete.counts = (uint32_t[]){2, UINT32_MAX};
+    expect_bad_spaces(&m.message, "dimension 1 has");
+    m.multi_discrete.n_counts = FRL_MAX_MULTI_DISCRETE_SIZE + 1;
+    expect_bad_spaces(&m.message, "65 counts and 2 starts");
+    m.multi_discrete.n_starts = m.multi_discrete.n_counts;
+    m.multi_discrete.counts = (uint32_t[FRL_MAX_MULTI_DISCRETE_SIZE + 1]){0};
+    m.multi_discrete.starts = (int32_t[FRL_MAX_MULTI_DISCRETE_SIZE + 1]){0};
+    expect_bad_spaces(&m.message, "65 dimensions; it must have 1 to 64");
+
+    frl_spaces_to_message(&SWITCHES, &m);
+    m.multi_binary.size = 0;
+    expect_bad_spaces(&m.message, "multi-binary action has 0 dimensions");
     m.message.observation_size = UINT32_MAX;
     expect_bad_spaces(&m.message, "observation");
 }

@@ -42,7 +42,7 @@ START_TEST(a_wrong_key_is_told_which_kind_of_wrong_it_is) {
         {SAC_JOB "n_epochs: 4", "job.yaml:3: \"n_epochs\" is a setting of ppo, not of sac"},
         {SAC_JOB "net_arch: {pi: [1], vf: [1]}", "did you mean \"net_arch.qf\"?"},
         {PPO_JOB "net_arch: {pi: [1], qf: [1]}", "did you mean \"net_arch.vf\"?"},
-        {PPO_JOB "use_sde: true", "job.yaml:3: \"use_sde\" is a Stable-Baselines3 setting that"},
+        {PPO_JOB "verbose: 1", "job.yaml:3: \"verbose\" is a Stable-Baselines3 setting that"},
         {PPO_JOB "stats_window_size: 10", "does not have for ppo"},
         {PPO_JOB "stats_window_size: 0", "does not have for ppo"},
         {SAC_JOB "n_steps: 2048", "multi-step returns"},

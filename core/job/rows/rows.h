@@ -24,6 +24,7 @@ extern const frl_setting_rows frl_on_policy_rows;
 extern const frl_setting_rows frl_off_policy_rows;
 extern const frl_setting_rows frl_dqn_td3_rows;
 extern const frl_setting_rows frl_soft_rows;
+extern const frl_setting_rows frl_sde_rows;
 extern const frl_setting_rows frl_offline_rows;
 extern const frl_setting_rows frl_replay_rows;
 extern const frl_setting_rows frl_dataset_rows;
