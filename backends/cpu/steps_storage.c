@@ -63,6 +63,21 @@ static const frl_state_def *table_of(const frl_cpu_slice *slice, const frl_cpu_s
     return &slice->session->base.graph->states[step->step->def.states[0].id];
 }
 
+// A value of one column lies in the arena just as a table of one column does.
+static void gather_column(word *out, const word *column, size_t column_rows, const word *index,
+                          size_t first_row, size_t rows) {
+    if (!index) {
+        assert(rows == 0 || first_row + rows <= column_rows);
+        memcpy(out, column + FRL_MIN(first_row, column_rows), rows * sizeof *out);
+        return;
+    }
+#pragma GCC unroll 4
+    for (size_t row = 0; row < rows; row++) {
+        assert(index[row] < column_rows);
+        out[row] = column[index[row]];
+    }
+}
+
 void frl_cpu_gather(const frl_cpu_slice *slice, const frl_cpu_step *step) {
     const frl_node_def *def = &step->step->def;
     const frl_state_def *table = table_of(slice, step);
@@ -80,6 +95,10 @@ void frl_cpu_gather(const frl_cpu_slice *slice, const frl_cpu_step *step) {
     // Stale numbers in the spare lanes could be denormals, which are slow where nothing flushes them.
     if (slice->rows % lanes)
         memset(out + (slice->blocks - 1) * cols * lanes, 0, cols * lanes * sizeof *out);
+    if (stride == 1 && !bytes) {
+        gather_column((word *)out, data, table_rows, index, first_row, slice->rows);
+        return;
+    }
     for (int row = 0, rows = slice->rows; row < rows; row++) {
         size_t source = index ? index[row] : first_row + row;
         assert(source < table_rows);
@@ -100,6 +119,10 @@ void frl_cpu_scatter(const frl_cpu_slice *slice, const frl_cpu_step *step) {
     ptrdiff_t lanes = slice->kernels->lanes;
     size_t first_row = slice->session->first_row + slice->first_row;
     assert(slice->session->first_row + slice->session->rows <= table_of(slice, step)->rows);
+    if (table->stride == 1 && slice->rows > 0) {
+        memcpy((float *)table->data + first_row, in, slice->rows * sizeof *in);
+        return;
+    }
     for (int row = 0; row < slice->rows; row++) {
         float *to = (float *)table->data + (first_row + row) * table->stride + step->step->def.first;
         const float *from = in + row_place(row, step->in_shape.cols, lanes);
