@@ -12,6 +12,9 @@
     learning_rate: lin_2.5e-4
     ent_coef: 0.01
     vf_coef: 0.25 # CleanRL's 0.5 weighs half the squared error
+    clip_range_vf: 0.2
+    pessimistic_value_loss: true
+    bootstrap_truncated: false
 
 # ppo_continuous_action.py
 - algo: ppo
@@ -23,6 +26,9 @@
     n_epochs: 10
     learning_rate: lin_3e-4
     vf_coef: 0.25
+    clip_range_vf: 0.2
+    pessimistic_value_loss: true
+    bootstrap_truncated: false
     normalize: true
 
 # dqn.py

@@ -69,3 +69,24 @@
 - algo: ddpg
   envs: [MountainCarContinuous-v0]
   settings: *deterministic_mountain_car
+
+# a2c.yml
+- algo: a2c
+  envs: [CartPole-v1]
+  settings:
+    steps: 500_000
+    n_envs: 8
+
+- algo: a2c
+  envs: [Acrobot-v1]
+  settings:
+    steps: 500_000
+    n_envs: 16
+    normalize: true
+
+- algo: a2c
+  envs: [MountainCar-v0]
+  settings:
+    steps: 1_000_000
+    n_envs: 16
+    normalize: true
