@@ -66,4 +66,5 @@
   settings:
     steps: 1_000_000
     learning_starts: 5000
-    learning_rate: 1e-3 # CleanRL's for the critics and the temperature; its actor has 3e-4
+    qf_learning_rate: 1e-3
+    ent_coef_learning_rate: 1e-3

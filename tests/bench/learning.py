@@ -1,0 +1,142 @@
+"""Trains each job of the learning table on several seeds, and compares the mean score with its bar."""
+
+import argparse
+import json
+import os
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from .learning_table import DATASET, DATASET_JOB, JOBS, Job
+from .workloads import BenchError
+
+Result = dict[str, Any]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev learn", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="JOB", help=f"{', '.join(JOBS)} (default: all)")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3], help="(default: 1 2 3)")
+    parser.add_argument(
+        "--at-once", type=int, help="runs side by side, on a thread each (default: one per core)"
+    )
+    parser.add_argument("--out", type=Path, help="keep the runs here, and reuse those that have finished")
+    parser.add_argument("--json", action="store_true", help="print JSON, and the table on standard error")
+    arguments = parser.parse_args()
+    for name in arguments.names:
+        if name not in JOBS:
+            parser.error(f'unknown job "{name}"; the jobs are {", ".join(JOBS)}')
+    if arguments.at_once is not None and arguments.at_once < 1:
+        parser.error("--at-once must be at least 1")
+    if len(set(arguments.seeds)) < len(arguments.seeds):
+        parser.error("--seeds names a seed twice")
+    return arguments
+
+
+def with_baselines(names: list[str]) -> list[Job]:
+    """In the table's order, in which a dataset comes before the jobs that read it."""
+    wanted = {*names, *(other for name in names for other in JOBS[name].above)}
+    if any(DATASET in JOBS[name].flags for name in wanted):
+        wanted.add(DATASET_JOB)
+    return [job for job in JOBS.values() if job.name in wanted]
+
+
+def train(client: Path, job: Job, seed: int, folder: Path, dataset: Future[Result] | None) -> Result:
+    run_dir, kept = folder / f"{job.name}-{seed}", folder / f"{job.name}-{seed}.json"
+    if kept.exists() and (earlier := json.loads(kept.read_text()))["flags"] == job.flags:
+        return dict(earlier)
+    words = shlex.split(job.flags)
+    if dataset:
+        words = [word.replace(DATASET, json.dumps(dataset.result()["run_dir"])) for word in words]
+    shutil.rmtree(run_dir, ignore_errors=True)
+    words += ["--seed", str(seed), "--set", "threads=1", "--json", "--out", str(run_dir)]
+    done = subprocess.run([client, "train", *words], capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise BenchError(
+            f"{job.name}, seed {seed}: fastrl-client exited with {done.returncode}:\n{done.stderr}"
+        )
+    result: Result = json.loads(done.stdout) | {"flags": job.flags}
+    kept.write_text(json.dumps(result))
+    print(f"{job.name}, seed {seed}: {score_of(job, result):.1f}", file=sys.stderr)
+    return result
+
+
+def score_of(job: Job, result: Result) -> float:
+    return float(result[job.score])
+
+
+def summarise(jobs: list[Job], results: dict[str, list[Result]]) -> list[Result]:
+    scores = {job.name: [score_of(job, result) for result in results[job.name]] for job in jobs}
+    means = {name: statistics.fmean(values) for name, values in scores.items()}
+    rows = []
+    for job in jobs:
+        passed = [means[job.name] > means[other] for other in job.above]
+        passed += [] if job.bar is None else [means[job.name] >= job.bar]
+        rows.append(
+            {
+                "job": job.name,
+                "flags": job.flags,
+                "score": job.score,
+                "scores": scores[job.name],
+                "mean": means[job.name],
+                "bar": job.bar,
+                "above": job.above,
+                "met": all(passed) if passed else None,
+                "seconds": statistics.fmean(result["train_seconds"] for result in results[job.name]),
+            }
+        )
+    return rows
+
+
+def format_row(row: Result) -> str:
+    scores = "; ".join(f"{score:,.0f}" for score in row["scores"])
+    bar = (
+        f"{row['bar']:,.0f}"
+        if row["bar"] is not None
+        else ", ".join(f"above {name}" for name in row["above"])
+    )
+    verdict = {True: "met", False: "MISSED", None: ""}[row["met"]]
+    return f"| {row['job']} | {scores} | {row['mean']:,.0f} | {bar} | {verdict} | {row['seconds']:.0f} |"
+
+
+def run_all(jobs: list[Job], seeds: list[int], at_once: int, folder: Path) -> dict[str, list[Result]]:
+    client = Path(os.environ.get("FASTRL_BUILD_DIR", "build"), "bin/fastrl-client").resolve()
+    runs: dict[tuple[str, int], Future[Result]] = {}
+    pool = ThreadPoolExecutor(at_once)
+    try:
+        for job in jobs:
+            for seed in seeds:
+                dataset = runs[DATASET_JOB, seed] if DATASET in job.flags else None
+                runs[job.name, seed] = pool.submit(train, client, job, seed, folder, dataset)
+        return {job.name: [runs[job.name, seed].result() for seed in seeds] for job in jobs}
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    jobs = with_baselines(arguments.names or list(JOBS))
+    with tempfile.TemporaryDirectory(prefix="fastrl-learn-") as scratch:
+        folder = (arguments.out or Path(scratch)).resolve()
+        folder.mkdir(parents=True, exist_ok=True)
+        results = run_all(jobs, arguments.seeds, arguments.at_once or len(os.sched_getaffinity(0)), folder)
+
+    rows = summarise(jobs, results)
+    seeds = "; ".join(map(str, arguments.seeds))
+    header = [f"| Job | Seeds {seeds} | Mean | Bar | Verdict | Seconds a run |", "|---|---|---|---|---|---|"]
+    print("\n".join([*header, *map(format_row, rows)]), file=sys.stderr if arguments.json else sys.stdout)
+    if arguments.json:
+        print(json.dumps({"version": 1, "seeds": arguments.seeds, "jobs": rows}, indent=2))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (BenchError, OSError) as error:
+        sys.exit(f"learn: {error}")

@@ -1,0 +1,63 @@
+"""The jobs of the learning benchmark, and the score that each must reach."""
+
+from dataclasses import dataclass
+
+# The field of `train --json` that is the score. CleanRL publishes the returns of its last training episodes.
+EVALUATION, TRAINING = "eval_return_mean", "recent_return"
+
+DATASET = "DATASET"  # in a job's flags: the run directory of DATASET_JOB, for the same seed
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    flags: str
+    bar: float | None = None
+    score: str = EVALUATION
+    above: tuple[str, ...] = ()  # jobs whose scores it must pass
+
+
+def cleanrl(algo: str, env: str, bar: float) -> Job:
+    name = f"{algo}-{env.split('-', maxsplit=1)[0].lower()}"
+    return Job(name, f"--algo {algo} --env {env} --preset cleanrl", bar, TRAINING)
+
+
+def small(algo: str, env: str) -> str:
+    if algo == "droq":
+        return f"--algo sac --env {env} --preset droq --set net_arch=[64,64] --set batch_size=64"
+    return f"--algo {algo} --env {env} --preset small"
+
+
+def pendulum(algo: str) -> Job:
+    return Job(
+        f"{algo}-pendulum", f"{small(algo, 'Pendulum-v1')} --steps 20000 --set eval_episodes=200", -180
+    )
+
+
+def cheetah(algo: str) -> Job:
+    return Job(f"{algo}-halfcheetah", f"{small(algo, 'HalfCheetah-v5')} --steps 200000", 4000)
+
+
+def early_cheetah(algo: str, above: tuple[str, ...] = ("sac-halfcheetah-30k",)) -> Job:
+    flags = f"{small(algo, 'HalfCheetah-v5')} --steps 30000"
+    return Job(f"{algo}-halfcheetah-30k", flags, above=above)
+
+
+TABLE = [
+    Job("sac-halfcheetah", "--algo sac --env HalfCheetah-v5 --preset cleanrl --steps 100000", 5000),
+    cleanrl("ppo", "HalfCheetah-v5", 1300),
+    cleanrl("ppo", "Hopper-v5", 1900),
+    cleanrl("ppo", "Walker2d-v5", 1800),
+    cleanrl("ppo", "CartPole-v1", 460),
+    cleanrl("ppo", "Acrobot-v1", -100),
+    cleanrl("dqn", "CartPole-v1", 460),
+    cleanrl("dqn", "Acrobot-v1", -100),
+    Job("dqn-mountaincar", "--algo dqn --env MountainCar-v0 --preset zoo --set eval_episodes=100", -130),
+    *map(pendulum, ("sac", "td3", "ddpg", "tqc", "redq", "crossq", "droq")),
+    *map(cheetah, ("td3", "ddpg", "tqc", "crossq")),
+    early_cheetah("sac", above=()),
+    early_cheetah("redq"),
+    early_cheetah("droq"),
+]
+JOBS = {job.name: job for job in TABLE}
+DATASET_JOB = "hopper-dataset"
