@@ -110,6 +110,27 @@ static void noise_has_its_distribution(void) {
         }
 }
 
+// At a rate of one half, the fates of six units are six fair bits: neighbours, and a member apart.
+static void dropout_is_even_and_independent(void) {
+    enum { UNITS = 6, PATTERNS = 1 << UNITS, KEYS = 1 << 16, WIDTH = 256 };
+    static const int strides[] = {1, 2, WIDTH};
+    int rare = 0;
+    for (size_t s = 0; s < FRL_COUNT(strides); s++) {
+        int counts[PATTERNS] = {0};
+        for (int row = 0; row < KEYS; row++) {
+            int pattern = 0;
+            for (int unit = 0; unit < UNITS; unit++) {
+                pattern = 2 * pattern + frl_draw_dropped(frl_derive(s, row), unit * strides[s], 0.5);
+                rare += frl_draw_dropped(frl_derive(s, row), unit * strides[s], 0.01);
+            }
+            counts[pattern]++;
+        }
+        expect_even(counts, PATTERNS, KEYS, "dropout");
+    }
+    double expected = 0.01 * KEYS * UNITS * FRL_COUNT(strides);
+    EXPECT(fabs(rare - expected) < 5 * sqrt(expected), "%d units were dropped, not about %g", rare, expected);
+}
+
 // Four runs of a program with two noises, and a shuffle that takes two runs to pass over its rows.
 static void draws_are_fresh_for_each_op_run_and_pass(void) {
     enum { ROWS = 32, RUNS = 4, COLS = 3, SHUFFLED = 2 };
@@ -171,5 +192,5 @@ static void a_shuffle_parts_neighbours(void) {
 
 KERNEL_TESTS(TEST(functions_are_accurate), TEST(special_values_come_out_right),
              TEST(threefry_gives_the_published_answers), TEST(noise_has_its_distribution),
-             TEST(draws_are_fresh_for_each_op_run_and_pass), TEST(a_shuffle_visits_everything_once),
-             TEST(a_shuffle_parts_neighbours));
+             TEST(dropout_is_even_and_independent), TEST(draws_are_fresh_for_each_op_run_and_pass),
+             TEST(a_shuffle_visits_everything_once), TEST(a_shuffle_parts_neighbours));

@@ -50,15 +50,20 @@ START_TEST(ppo_bootstraps_only_through_truncation) {
     }
 }
 
-START_TEST(sac_bootstraps_only_through_truncation) {
-    for (size_t i = 0; i < FRL_COUNT(endings); i++) {
+START_TEST(sac_and_its_relatives_bootstrap_only_through_truncation) {
+#define SOFT_LEARNER                                                                               \
+    "env: scripted\ngamma: 0.9\nsteps: 1500\nlearning_rate: lin_2e-2\nnet_arch: [8]\nbatch_size: " \
+    "32\nent_coef: 1e-6\n"
+    static const char *const jobs[] = {
+        SOFT_LEARNER "algo: sac\ntau: 0.2",
+        SOFT_LEARNER "algo: redq\ntau: 0.2\nn_critics: 3\ngradient_steps: 1",
+        SOFT_LEARNER "algo: tqc\ntau: 0.2\nn_quantiles: 10\ntop_quantiles_to_drop_per_net: 0",
+        SOFT_LEARNER "algo: crossq",
+    };
+    for (size_t i = 0; i < FRL_COUNT(jobs) * FRL_COUNT(endings); i++) {
         scripted s;
-        ending = endings[i];
-        scripted_open(&s,
-                      SAC_JOB
-                      "gamma: 0.9\nsteps: 1500\nlearning_rate: lin_2e-2\nnet_arch: [8]\nbatch_size: 32\n"
-                      "tau: 0.2\nent_coef: 1e-6",
-                      false);
+        ending = endings[i % FRL_COUNT(endings)];
+        scripted_open(&s, jobs[i / FRL_COUNT(endings)], false);
         scripted_train(&s, five_steps);
         assert_value(scripted_metric(&s, "losses/qf_values"));
         scripted_close(&s);
@@ -158,7 +163,8 @@ START_TEST(the_last_reward_of_a_rollout_changes_the_policy) {
 
 Suite *frl_test_suite(void) {
     return FRL_SUITE("episode_ends", ppo_bootstraps_only_through_truncation,
-                     sac_bootstraps_only_through_truncation, dqn_and_td3_bootstrap_only_through_truncation,
+                     sac_and_its_relatives_bootstrap_only_through_truncation,
+                     dqn_and_td3_bootstrap_only_through_truncation,
                      advantages_stop_at_either_flag_but_not_at_a_chunks_end,
                      a_lost_actor_truncates_its_episodes, no_transition_in_replay_crosses_a_reset,
                      the_last_reward_of_a_rollout_changes_the_policy);
