@@ -14,9 +14,9 @@ torch.set_num_threads(1)  # its threads spin against each other on a busy machin
 class Drift(gym.Env):
     """Episodes end by termination, by truncation, and sometimes by both at once."""
 
-    def __init__(self, discrete):
+    def __init__(self, action_space):
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, (OBSERVATIONS,), np.float32)
-        self.action_space = gym.spaces.Discrete(ACTIONS) if discrete else gym.spaces.Box(-1, 1, (ACTIONS,))
+        self.action_space = action_space
 
     def reset(self, seed=None, options=None):
         super().reset(seed=seed)
@@ -34,8 +34,10 @@ class Drift(gym.Env):
 class Recorder(VecEnvWrapper):
     """Keeps the raw steps in the layout of a chunk."""
 
-    def __init__(self, slots, discrete=False):
-        super().__init__(DummyVecEnv([lambda: Drift(discrete)] * slots))
+    def __init__(self, slots, discrete=False, action_space=None):
+        if action_space is None:
+            action_space = gym.spaces.Discrete(ACTIONS) if discrete else gym.spaces.Box(-1, 1, (ACTIONS,))
+        super().__init__(DummyVecEnv([lambda: Drift(action_space)] * slots))
         self.forget()
 
     def forget(self):

@@ -63,9 +63,12 @@ class Match:
         self.monkeypatch.setattr(torch.Tensor, "float", torch.Tensor.double)
         self.monkeypatch.setattr(model.replay_buffer, "to_torch", lambda array: torch.tensor(array).double())
 
-    def trained(self):
+    def name_actor(self):
         actor = self.model.actor
-        tensors = name_layers("actor", [*linears(actor.latent_pi), [actor.mu, actor.log_std]])
+        return name_layers("actor", [*linears(actor.latent_pi), [actor.mu, actor.log_std]])
+
+    def trained(self):
+        tensors = self.name_actor()
         if self.model.log_ent_coef is not None:
             tensors["log_alpha"] = [self.model.log_ent_coef]
         return tensors | name_critics("critics", self.model.critic)

@@ -3,33 +3,34 @@
 #include "core/graph/draws.h"
 #include "core/job/job_file.h"
 #include "core/job/trainer_internal.h"
+#include "core/policy/agent.h"
+#include "core/policy/json.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-frl_trainer *probe_create(const char *job, int observation_size, int actions, bool discrete,
-                          bool (*before_update)(void *), frl_error *error);
+frl_trainer *probe_create(const char *job, const char *spaces_json, bool (*before_update)(void *),
+                          frl_error *error);
 bool probe_shape(frl_trainer *trainer, const char *name, int shape[3]);
 void probe_read(frl_trainer *trainer, const char *name, bool gradient, float *data);
 void probe_write(frl_trainer *trainer, const char *name, const float *data);
+void probe_act(frl_trainer *trainer, int rows, const float *observations, const uint64_t *keys, float *best,
+               float *drawn, float *log_probs);
+void probe_normals(const uint64_t *keys, int rows, int cols, float *noise);
 void probe_indices(frl_trainer *trainer, int run, int first_row, int rows, int filled, int32_t *indices);
 void probe_dropout(frl_trainer *trainer, int run, int which, const int shape[3], double rate, float *kept);
 void probe_noise(frl_trainer *trainer, int run, int which, int rows, int cols, bool uniform, float *noise);
 
-// `actions` is the number of choices, or the size of a box that spans [-1, 1].
-frl_trainer *probe_create(const char *job, int observation_size, int actions, bool discrete,
-                          bool (*before_update)(void *), frl_error *error) {
+// The spaces are written as in a policy file.
+frl_trainer *probe_create(const char *job, const char *spaces_json, bool (*before_update)(void *),
+                          frl_error *error) {
     static frl_core_budget budget = {.cores = 2};
-    frl_spaces spaces = {observation_size, {FRL_ACTION_DISCRETE, .size = 1, .count = actions}};
-    if (!discrete) {
-        spaces.action = (frl_action_space){FRL_ACTION_BOX, .size = actions};
-        for (int i = 0; i < actions; i++) {
-            spaces.action.low[i] = -1;
-            spaces.action.high[i] = 1;
-        }
-    }
+    frl_spaces spaces;
+    json_t *json = json_loads(spaces_json, 0, NULL);
+    bool have_spaces = frl_spaces_from_json(&spaces, json, error);
+    json_decref(json);
     frl_settings settings;
-    if (!frl_job_parse("job", job, strlen(job), &settings, error))
+    if (!have_spaces || !frl_job_parse("job", job, strlen(job), &settings, error))
         return NULL;
     frl_dataset *dataset = NULL;
     if (settings.dataset.source[0]) {
@@ -63,6 +64,23 @@ void probe_read(frl_trainer *trainer, const char *name, bool gradient, float *da
 
 void probe_write(frl_trainer *trainer, const char *name, const float *data) {
     frl_upload(trainer->session, find(trainer, name), data);
+}
+
+void probe_act(frl_trainer *trainer, int rows, const float *observations, const uint64_t *keys, float *best,
+               float *drawn, float *log_probs) {
+    frl_agent *agent =
+        frl_agent_create(frl_trainer_policy(trainer), trainer->session->backend, &(frl_error){0});
+    if (!agent)
+        abort();
+    frl_agent_act(agent, rows, observations, best);
+    frl_agent_explore(agent, rows, observations, keys, (frl_exploration){NULL, drawn, log_probs});
+    frl_agent_destroy(agent);
+}
+
+void probe_normals(const uint64_t *keys, int rows, int cols, float *noise) {
+    for (int row = 0; row < rows; row++)
+        for (int col = 0; col < cols; col++)
+            *noise++ = (float)frl_draw_normal(keys[row], col);
 }
 
 // The key, in one update, of the n-th op of a kind, counted through all the update's parts.

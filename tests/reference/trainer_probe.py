@@ -27,6 +27,15 @@ def pointer(array):
     return array.ctypes.data_as(ctypes.c_void_p)
 
 
+def describe_spaces(observation_size, actions, discrete):
+    """`actions` is the number of choices, the size of a box that spans [-1, 1], or a policy file's JSON."""
+    if discrete:
+        actions = {"kind": "discrete", "count": actions, "start": 0}
+    elif isinstance(actions, int):
+        actions = {"kind": "box", "low": [-1] * actions, "high": [1] * actions}
+    return json.dumps({"observation": {"kind": "box", "size": observation_size}, "action": actions}).encode()
+
+
 class Trainer:
     def __init__(self, build_dir, job, observation_size, actions, discrete=False):
         self.library = ctypes.CDLL(str(build_dir / "tests" / "trainer_probe.so"))
@@ -38,9 +47,8 @@ class Trainer:
         self.round = 0
         error = Error()
         text = json.dumps({"env": "probe", **job}).encode()
-        handle = self.library.probe_create(
-            text, observation_size, actions, discrete, self.hook, ctypes.byref(error)
-        )
+        spaces = describe_spaces(observation_size, actions, discrete)
+        handle = self.library.probe_create(text, spaces, self.hook, ctypes.byref(error))
         assert handle, error.message
         self.handle = ctypes.c_void_p(handle)
 
@@ -61,6 +69,18 @@ class Trainer:
     def write(self, name, data):
         data = np.ascontiguousarray(data, np.float32).reshape(self.read(name).shape)
         self.library.probe_write(self.handle, name.encode(), pointer(data))
+
+    def act(self, observations, keys, size):
+        """After a round: the best actions, and drawn ones as stored, with their log-probabilities."""
+        rows = len(keys)
+        results = [np.empty(shape, np.float32) for shape in ((rows, size), (rows, size), rows)]
+        self.library.probe_act(self.handle, rows, *map(pointer, (observations, keys, *results)))
+        return results
+
+    def normals(self, keys, cols):
+        noise = np.empty((len(keys), cols), np.float32)
+        self.library.probe_normals(pointer(keys), len(keys), cols, pointer(noise))
+        return noise
 
     def indices(self, run, first_row, rows, filled):
         indices = np.empty(rows, np.int32)
