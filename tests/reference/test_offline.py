@@ -221,7 +221,8 @@ class Implicit(Referee):
         self.loss.make_value_estimator(gamma=job.get("gamma", 0.99))
         super().__init__(job, actor_and_critics(self.loss) | leaves("value", self.loss.value_network_params))
 
-    def update(self, update, batch, _):
+    def update(self, update, batch, trainer):
+        self.mean_weight = trainer.read("metric.losses/advantage_weight").item()
         losses = self.loss(batch)
         critic_rate = self.job.get("qf_learning_rate", 3e-4)
         self.descend(
@@ -363,11 +364,16 @@ RATES = {"learning_rate": 1e-3, "qf_learning_rate": 2e-3}
         pytest.param(
             RAGGED | RATES | {"n_critics": 3, "expectile": 0.9, "target_update_interval": 3}, id="ragged"
         ),
-        pytest.param(SMALL | {"temperature": 400}, id="clipped-weights"),
     ],
 )
 def test_iql_matches(compare, job):
     compare("iql", Implicit(job))
+
+
+def test_iql_clips_its_weights(compare):
+    referee = Implicit(SMALL | {"temperature": 100, "seed": 1})
+    compare("iql", referee)
+    assert 10 < referee.mean_weight < 90  # so some were at 100, and some were not
 
 
 @pytest.mark.parametrize(
