@@ -2,8 +2,8 @@
 // labels: threaded
 #include "core/base/file.h"
 #include "core/env/builtin.h"
-#include "core/env/mujoco/floor.h"
 #include "core/env/mujoco/model.h"
+#include "core/env/mujoco/pairs.h"
 #include "core/env/mujoco/task.h"
 #include "core/replay/chunk.h"
 #include "tests/unit/harness.h"
@@ -16,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SLOTS = 2, MOST_NUMBERS = 32, CHEETAH_OBSERVATIONS = 17, CHEETAH_JOINTS = 9 };
+enum { SLOTS = 2, MOST_NUMBERS = 512, MUJOCO_ENVS = 11 };
 
 // An env with the arrays of one step.
 typedef struct {
@@ -48,6 +48,25 @@ static bool advance(rig *r, int steps) {
             return false;
     }
     return true;
+}
+
+static void for_each_mujoco_env(void (*check)(const frl_env_type *type)) {
+    frl_env_catalog catalog = frl_builtin_envs();
+    int checked = 0;
+    for (size_t i = 0; i < catalog.count; i++)
+        if (catalog.types[i]->step == frl_mujoco_step) {
+            check(catalog.types[i]);
+            checked++;
+        }
+    ck_assert_int_eq(checked, MUJOCO_ENVS);
+}
+
+static mjModel *load_model_of(const frl_env_type *type, bool fixed_pairs) {
+    frl_error error;
+    mjModel *model =
+        frl_mujoco_load_model(((const frl_mujoco_task *)type->task)->model_file, fixed_pairs, &error);
+    FRL_ASSERT_OK(model, error);
+    return model;
 }
 
 // MuJoCo's default handler would print, and write a file in the working directory.
@@ -100,32 +119,41 @@ static const frl_env_type *falling_body(const char *size, int feet, const char *
 
 static const char MOTOR[] = "<motor joint='lift' ctrlrange='-1 1'/>";
 
-START_TEST(a_blown_up_simulation_ends_its_episode_and_pays_nothing) {
-    static const double SPEEDS[] = {1e11, 1e9,
+static void blow_up(const frl_env_type *type) {
+    static const double SPEEDS[] = {1e11, 9e9,
                                     NAN}; // the second is valid itself, but what follows from it is not
-    watch_for_output();
+    mjModel *model = load_model_of(type, false);
+    mjtSize last_robot_speed =
+        model->nq + (model->ntree == 1 ? model->nv : model->nu); // the time comes first
+    mj_deleteModel(model);
+
+    rig r;
+    FRL_ASSERT_OK(start(&r, type), r.error);
+    int size = r.env->spaces.observation_size;
     for (size_t i = 0; i < FRL_COUNT(SPEEDS); i++) {
-        rig r;
-        FRL_ASSERT_OK(start(&r, &frl_half_cheetah) && advance(&r, 20), r.error);
+        FRL_ASSERT_OK(advance(&r, 3), r.error);
+        ck_assert(!(r.flags[1] & FRL_STEP_UNSTABLE));
         rig before = r;
-        double state[512];
+        double state[1024];
         ck_assert_uint_le(r.env->state_bytes, sizeof state);
         frl_mujoco_save(r.env, 1, state);
-        state[1 + CHEETAH_JOINTS + 3] = SPEEDS[i]; // time, positions, and then the back thigh's speed
+        state[last_robot_speed] = SPEEDS[i];
         frl_mujoco_restore(r.env, 1, state);
 
         FRL_ASSERT_OK(advance(&r, 1), r.error);
-        ck_assert_int_eq(r.flags[0], 0);
-        ck_assert_int_eq(r.flags[1], FRL_STEP_TRUNCATED | FRL_STEP_UNSTABLE);
+        ck_assert(!(r.flags[0] & FRL_STEP_UNSTABLE));
+        ck_assert_msg(r.flags[1] == (FRL_STEP_TRUNCATED | FRL_STEP_UNSTABLE), "%s at %g", type->id,
+                      SPEEDS[i]);
         ck_assert_float_eq(r.rewards[1], 0);
-        ck_assert_mem_eq(r.observations + CHEETAH_OBSERVATIONS, before.observations + CHEETAH_OBSERVATIONS,
-                         CHEETAH_OBSERVATIONS * sizeof(float));
-
-        FRL_ASSERT_OK(frl_mujoco_reset(r.env, 1, &r.rngs[1], r.observations, &r.error) && advance(&r, 1),
-                      r.error);
-        ck_assert_int_eq(r.flags[1], 0);
-        frl_env_destroy(r.env);
+        ck_assert_mem_eq(r.observations + size, before.observations + size, size * sizeof(float));
+        FRL_ASSERT_OK(frl_mujoco_reset(r.env, 1, &r.rngs[1], r.observations, &r.error), r.error);
     }
+    frl_env_destroy(r.env);
+}
+
+START_TEST(a_blown_up_simulation_ends_its_episode_and_pays_nothing) {
+    watch_for_output();
+    for_each_mujoco_env(blow_up);
     assert_no_output();
 }
 END_TEST
@@ -174,6 +202,17 @@ START_TEST(a_model_that_cannot_be_used_is_refused) {
 }
 END_TEST
 
+START_TEST(a_model_that_lacks_what_the_task_reads_is_refused) {
+    frl_mujoco_task task = *(const frl_mujoco_task *)frl_pusher.task;
+    const frl_env_type type = {.id = "Pusher-v5", FRL_MUJOCO_ENV(&task)};
+    rig r;
+    task.model_file = "hopper.xml";
+    FRL_ASSERT_FAILS(start(&r, &type), r.error, FRL_BAD_INPUT, "hopper.xml has too few joints");
+    task.model_file = "ant.xml";
+    FRL_ASSERT_FAILS(start(&r, &type), r.error, FRL_BAD_INPUT, "ant.xml has no body \"tips_arm\"");
+}
+END_TEST
+
 START_TEST(a_missing_model_says_where_it_was_sought) {
     setenv("FASTRL_MODELS_DIR", frl_test_directory(), 1);
     rig r;
@@ -204,59 +243,86 @@ START_TEST(body_positions_survive_a_restore) {
 }
 END_TEST
 
-// Cheetahs that start in any pose, upside down too, so that every geom meets the floor.
-START_TEST(the_shortcuts_leave_the_physics_bit_for_bit) {
-    frl_error error;
-    mjModel *plain = frl_mujoco_load_model("half_cheetah.xml", NULL, &error);
-    mjModel *fast = frl_mujoco_load_model("half_cheetah.xml", "floor", &error);
-    FRL_ASSERT_OK(plain && fast, error);
-    plain->opt.disableflags = 0;
-    ck_assert(plain->npair == 0 && fast->npair == 8);
+// Any pose, upside down and folded past its limits too, so that all geoms meet.
+static void contort(const mjModel *model, mjData *data, frl_rng *rng) {
+    mj_resetData(model, data);
+    for (int joint = 0; joint < model->njnt; joint++) {
+        mjtNum *qpos = data->qpos + model->jnt_qposadr[joint];
+        if (model->jnt_type[joint] == mjJNT_HINGE)
+            *qpos = frl_rng_uniform(rng, -M_PI, M_PI);
+        else if (model->jnt_type[joint] == mjJNT_SLIDE)
+            *qpos -= frl_rng_uniform(rng, 0, 1);
+        for (int i = 2; i < 7 && model->jnt_type[joint] == mjJNT_FREE; i++)
+            qpos[i] = frl_rng_uniform(rng, i == 2 ? 0 : -1, 1);
+    }
+    for (int i = 0; i < model->nu; i++)
+        data->ctrl[i] = frl_rng_uniform(rng, -1, 1);
+}
+
+static uint64_t pairs_in_contact(const mjModel *model, const mjData *data) {
+    uint64_t pairs = 0;
+    for (const mjContact *contact = data->contact; contact < data->contact + data->ncon; contact++)
+        for (int i = 0; i < model->npair; i++)
+            if ((1U << model->pair_geom1[i] | 1U << model->pair_geom2[i]) ==
+                (1U << contact->geom[0] | 1U << contact->geom[1]))
+                pairs |= 1ULL << i;
+    return pairs;
+}
+
+static void compare_with_plain_physics(const frl_env_type *type) {
+    bool fixed_pairs = ((const frl_mujoco_task *)type->task)->fixed_pairs;
+    mjModel *plain = load_model_of(type, false);
+    mjModel *fast = load_model_of(type, fixed_pairs);
+    plain->opt.disableflags &= ~mjDSBL_ISLAND;
+    ck_assert_int_eq(fast->npair > 0 || (fast->opt.disableflags & mjDSBL_CONTACT), fixed_pairs);
 
     mjData *expected = mj_makeData(plain);
     mjData *actual = mj_makeData(fast);
-    frl_rng rng = frl_rng_for(1, FRL_STREAM_ENV, 0);
-    unsigned touched = 0;
-    for (int step = 0; step < 10000; step++) {
-        if (step % 250 == 0) {
-            expected->qpos[1] = actual->qpos[1] = 0.3;
-            expected->qpos[2] = actual->qpos[2] = frl_rng_uniform(&rng, -M_PI, M_PI);
+    uint64_t touched = 0;
+    for (int pose = 0; pose < (fast->npair ? 100 : 10); pose++) {
+        frl_rng rng = frl_rng_for(1, FRL_STREAM_ENV, pose);
+        contort(plain, expected, &(frl_rng){.key = rng.key});
+        contort(fast, actual, &rng);
+        for (int step = 0; step < 10; step++) {
+            mj_step(plain, expected);
+            mj_step(fast, actual);
+            touched |= pairs_in_contact(fast, actual);
         }
-        for (int i = 0; i < plain->nu && step % 5 == 0; i++)
-            expected->ctrl[i] = actual->ctrl[i] = frl_rng_uniform(&rng, -1, 1);
-        mj_step(plain, expected);
-        mj_step(fast, actual);
-        for (int i = 0; i < actual->ncon; i++)
-            touched |= 1U << actual->contact[i].geom[1];
+        ck_assert_msg(memcmp(actual->qvel, expected->qvel, plain->nv * sizeof(mjtNum)) == 0, "%s, pose %d",
+                      type->id, pose);
     }
-    ck_assert_uint_eq(touched, 0x1fe);
-    ck_assert_mem_eq(actual->qpos, expected->qpos, CHEETAH_JOINTS * sizeof(mjtNum));
+    ck_assert_msg(touched == (1ULL << fast->npair) - 1, "%s: some pairs never met", type->id);
     mj_deleteData(expected);
     mj_deleteData(actual);
     mj_deleteModel(plain);
     mj_deleteModel(fast);
 }
+
+START_TEST(the_shortcuts_leave_the_physics_bit_for_bit) {
+    for_each_mujoco_env(compare_with_plain_physics);
+}
 END_TEST
 
 START_TEST(a_model_is_paired_only_when_that_changes_nothing) {
-    static const char *const FEET[] = {
-        "name='foot' conaffinity='0'", // only this one qualifies
-        "name='foot'",
-        "conaffinity='0'",
-        "name='foot' conaffinity='0' contype='2'",
-        "name='foot' conaffinity='0' friction='2'",
-        "name='foot' conaffinity='0' margin='0.1'",
+    static const char *const BODIES[] = {
+        "><freejoint/><geom size='1' name='foot' friction='2' margin='0.1'/>", // only this one qualifies
+        "><freejoint/><geom size='1'/>",
+        "><freejoint/><geom size='1' name='foot' solref='0.1 1'/>",
+        "><freejoint/><geom size='1' name='foot' priority='1'/>",
+        "><freejoint/><geom size='1' name='foot' contype='2' conaffinity='2'/>",
+        "><geom size='1' name='foot'/>",
+        "><freejoint/><geom size='1' name='foot'/></body><body mocap='true'><geom size='1' name='hand'/>",
     };
-    for (size_t i = 0; i < FRL_COUNT(FEET); i++) {
+    for (size_t i = 0; i < FRL_COUNT(BODIES); i++) {
         char xml[512];
         char reason[256];
         snprintf(xml, sizeof xml,
                  "<mujoco><worldbody><geom name='floor' type='plane' size='9 9 1'/>"
-                 "<body><freejoint/><geom size='1' %s/></body></worldbody></mujoco>",
-                 FEET[i]);
+                 "<body%s</body></worldbody></mujoco>",
+                 BODIES[i]);
         mjSpec *spec = mj_parseXMLString(xml, NULL, reason, sizeof reason);
         ck_assert_msg(spec, "%s", reason);
-        frl_mujoco_pair_with_floor(spec, "floor");
+        frl_mujoco_fix_pairs(spec);
         ck_assert_int_eq(mjs_firstElement(spec, mjOBJ_PAIR) != NULL, i == 0);
         mj_deleteSpec(spec);
     }
@@ -294,10 +360,10 @@ START_TEST(one_threads_error_does_not_reach_another) {
 END_TEST
 
 Suite *frl_test_suite(void) {
-    return FRL_SUITE("mujoco", a_blown_up_simulation_ends_its_episode_and_pays_nothing,
-                     running_out_of_memory_fails_with_the_text_of_mujoco,
-                     a_model_that_cannot_be_used_is_refused, a_missing_model_says_where_it_was_sought,
-                     body_positions_survive_a_restore, the_shortcuts_leave_the_physics_bit_for_bit,
-                     a_model_is_paired_only_when_that_changes_nothing,
-                     one_threads_error_does_not_reach_another);
+    return FRL_SUITE(
+        "mujoco", a_blown_up_simulation_ends_its_episode_and_pays_nothing,
+        running_out_of_memory_fails_with_the_text_of_mujoco, a_model_that_cannot_be_used_is_refused,
+        a_model_that_lacks_what_the_task_reads_is_refused, a_missing_model_says_where_it_was_sought,
+        body_positions_survive_a_restore, the_shortcuts_leave_the_physics_bit_for_bit,
+        a_model_is_paired_only_when_that_changes_nothing, one_threads_error_does_not_reach_another);
 }

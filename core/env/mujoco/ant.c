@@ -27,7 +27,7 @@ static void observe(const frl_mujoco_scene *scene, frl_mujoco_observation *obser
 
 static const frl_mujoco_task TASK = {
     .model_file = "ant.xml",
-    .floor = "floor",
+    .fixed_pairs = true,
     .nq = 3,
     .bodies = {"torso"},
     .frame_skip = 5,

@@ -14,7 +14,7 @@ static void observe(const frl_mujoco_scene *scene, frl_mujoco_observation *obser
 
 static const frl_mujoco_task TASK = {
     .model_file = "half_cheetah.xml",
-    .floor = "floor",
+    .fixed_pairs = true,
     .frame_skip = 5,
     .position_noise = 0.1,
     .velocity_noise = 0.1,

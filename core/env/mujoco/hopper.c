@@ -30,6 +30,7 @@ static void observe(const frl_mujoco_scene *scene, frl_mujoco_observation *obser
 
 static const frl_mujoco_task TASK = {
     .model_file = "hopper.xml",
+    .fixed_pairs = true,
     .nq = 3,
     .frame_skip = 4,
     .position_noise = 5e-3,

@@ -30,6 +30,7 @@ static void observe(const frl_mujoco_scene *scene, frl_mujoco_observation *obser
 
 static const frl_mujoco_task TASK = {
     .model_file = "inverted_double_pendulum.xml",
+    .fixed_pairs = true,
     .nq = 3,
     .nv = 3,
     .nsite = 1,

@@ -18,6 +18,7 @@ static void observe(const frl_mujoco_scene *scene, frl_mujoco_observation *obser
 
 static const frl_mujoco_task TASK = {
     .model_file = "inverted_pendulum.xml",
+    .fixed_pairs = true,
     .nq = 2,
     .frame_skip = 2,
     .position_noise = 0.01,

@@ -2,7 +2,7 @@
 
 #include "core/base/file.h"
 #include "core/base/system.h"
-#include "core/env/mujoco/floor.h"
+#include "core/env/mujoco/pairs.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -24,7 +24,7 @@ static bool locate(const char *file, char path[FRL_MAX_PATH_BYTES], frl_error *e
         path, frl_errno_text(errno));
 }
 
-mjModel *frl_mujoco_load_model(const char *file, const char *floor, frl_error *error) {
+mjModel *frl_mujoco_load_model(const char *file, bool fixed_pairs, frl_error *error) {
     char path[FRL_MAX_PATH_BYTES];
     if (!locate(file, path, error))
         return NULL;
@@ -32,8 +32,8 @@ mjModel *frl_mujoco_load_model(const char *file, const char *floor, frl_error *e
     // In two steps, because mj_loadXML keeps the last model's source in a global.
     char reason[512] = "";
     mjSpec *spec = mj_parseXML(path, NULL, reason, sizeof reason);
-    if (spec && floor)
-        frl_mujoco_pair_with_floor(spec, floor);
+    if (spec && fixed_pairs)
+        frl_mujoco_fix_pairs(spec);
     mjModel *model = spec ? mj_compile(spec, NULL) : NULL;
     if (!model)
         frl_error_set(error, FRL_BAD_INPUT, "%s: %s", path, spec ? mjs_getError(spec) : reason);

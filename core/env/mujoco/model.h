@@ -7,9 +7,9 @@
 #include <mujoco/mujoco.h>
 
 // `file` is an absolute path, or a name in $FASTRL_MODELS_DIR, which defaults to ../share/fastrl/models from
-// the running program. `floor` is for frl_mujoco_pair_with_floor, or NULL. Call it under frl_mujoco_guard.
+// the running program. `fixed_pairs` asks for frl_mujoco_fix_pairs. Call it under frl_mujoco_guard.
 // NULL on failure.
-mjModel *frl_mujoco_load_model(const char *file, const char *floor, frl_error *error);
+mjModel *frl_mujoco_load_model(const char *file, bool fixed_pairs, frl_error *error);
 
 // The box of the actuators' control ranges. FRL_BAD_INPUT names an actuator that has none.
 bool frl_mujoco_action_space(const mjModel *model, frl_action_space *space, frl_error *error);

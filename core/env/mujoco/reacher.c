@@ -35,6 +35,7 @@ static void observe(const frl_mujoco_scene *scene, frl_mujoco_observation *obser
 
 static const frl_mujoco_task TASK = {
     .model_file = "reacher.xml",
+    .fixed_pairs = true,
     .nq = JOINTS,
     .nv = JOINTS,
     .bodies = {[FINGERTIP] = "fingertip", [TARGET] = "target"},

@@ -14,6 +14,7 @@ static void observe(const frl_mujoco_scene *scene, frl_mujoco_observation *obser
 
 static const frl_mujoco_task TASK = {
     .model_file = "swimmer.xml",
+    .fixed_pairs = true,
     .nq = 2,
     .frame_skip = 4,
     .position_noise = 0.1,

@@ -54,7 +54,7 @@ static bool load(void *context, frl_error *error) {
     frl_env *env = context;
     simulation *sim = env->data;
     int bodies[FRL_MUJOCO_MAX_BODIES] = {0};
-    sim->model = frl_mujoco_load_model(sim->task->model_file, sim->task->floor, error);
+    sim->model = frl_mujoco_load_model(sim->task->model_file, sim->task->fixed_pairs, error);
     if (!sim->model || !frl_mujoco_action_space(sim->model, &env->spaces.action, error) ||
         !find_parts(sim->task, sim->model, bodies, error))
         return false;

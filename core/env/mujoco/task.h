@@ -34,7 +34,7 @@ typedef struct {
 
 typedef struct {
     const char *model_file; // as for frl_mujoco_load_model
-    const char *floor;      // the one geom that the robot can touch, for faster collisions; else NULL
+    bool fixed_pairs;       // few geoms can touch, so a list of them beats a search; see pairs.h
     int nq, nv, nsite;      // the least that the task reads of a model; one with fewer is refused
     const char *bodies[FRL_MUJOCO_MAX_BODIES]; // the names of those whose positions it reads
     int frame_skip;                            // physics steps per env step

@@ -21,7 +21,7 @@ static void observe(const frl_mujoco_scene *scene, frl_mujoco_observation *obser
 
 static const frl_mujoco_task TASK = {
     .model_file = "walker2d_v5.xml",
-    .floor = "floor",
+    .fixed_pairs = true,
     .nq = 3,
     .frame_skip = 4,
     .position_noise = 5e-3,
