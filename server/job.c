@@ -36,6 +36,9 @@ frl_job *frl_job_create(int64_t number, const frl_job_plan *plan, const char *re
     job->status.progress.recent_return = NAN;
     frl_run_dir_log(job->run_dir, "job %s submitted: %s on %s for %" PRId64 " steps, seed %" PRIu64, job->id,
                     job->algo, job->env, job->total_steps, job->seed);
+    const char *warning = frl_job_warning(&plan->settings, job->total_steps);
+    if (warning)
+        frl_run_dir_log(job->run_dir, "warning: %s", warning);
     return job;
 }
 

@@ -126,3 +126,9 @@ bool frl_job_measure(const frl_settings *settings, const frl_spaces *spaces, int
     frl_learner_release(&learner);
     return measured;
 }
+
+const char *frl_job_warning(const frl_settings *settings, int64_t total_steps) {
+    return total_steps <= settings->learning_starts
+               ? "the job makes no update, since steps does not pass learning_starts"
+               : NULL;
+}

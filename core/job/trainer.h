@@ -48,6 +48,9 @@ typedef struct {
 bool frl_job_measure(const frl_settings *settings, const frl_spaces *spaces, int cores, frl_job_needs *needs,
                      frl_error *error);
 
+// NULL, or words for the user on why the job will learn nothing.
+const char *frl_job_warning(const frl_settings *settings, int64_t total_steps);
+
 // Can be cancelled too. Copies the settings and spaces. The budget must outlive the trainer.
 frl_trainer *frl_trainer_create(const frl_settings *settings, const frl_spaces *spaces,
                                 const frl_backend *backend, frl_core_budget *budget, frl_trainer_hooks hooks,

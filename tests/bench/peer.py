@@ -13,6 +13,7 @@ from .workloads import Workload
 
 VERSIONS = {"stable_baselines3": stable_baselines3.__version__, "torch": torch.__version__}
 SETTLING_SECONDS = 1
+ENDLESS_STEPS = 10**12
 
 
 class Stopwatch(BaseCallback):  # type: ignore[misc]
@@ -46,6 +47,8 @@ def make_model(workload: Workload) -> Any:
     policy = {name: settings.pop(name) for name in ["net_arch", "activation_fn"] if name in settings}
     if "activation_fn" in policy:
         policy["activation_fn"] = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}[policy["activation_fn"]]
+    if workload.algo == "dqn":  # steady training is at the final epsilon; a random action skips the network
+        settings["exploration_fraction"] = workload.warmup_steps / ENDLESS_STEPS
     env = make_vec_env(workload.env, workload.setting("n_envs"), seed=0)
     algorithm = getattr(stable_baselines3, workload.algo.upper())
     return algorithm("MlpPolicy", env, policy_kwargs=policy, seed=0, device="cpu", **settings)
@@ -57,7 +60,7 @@ def best_run(workload: Workload, seconds: float, runs: int, threads: int) -> Run
     stopwatch = Stopwatch(seconds, runs)
     optimizer = model.critic.optimizer if workload.algo == "sac" else model.policy.optimizer
     optimizer.register_step_post_hook(stopwatch.count_update)
-    model.learn(total_timesteps=10**12, callback=stopwatch)
+    model.learn(total_timesteps=ENDLESS_STEPS, callback=stopwatch)
     model.get_env().close()
 
     for window in stopwatch.windows():

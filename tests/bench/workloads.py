@@ -7,7 +7,8 @@ from typing import Any
 # Stable-Baselines3's defaults for the settings that decide how much work a step is.
 DEFAULTS: dict[str, dict[str, Any]] = {
     "ppo": {"n_envs": 1, "n_steps": 2048, "batch_size": 64, "n_epochs": 10},
-    "sac": {"n_envs": 1, "learning_starts": 100},
+    "sac": {"n_envs": 1, "learning_starts": 100, "train_freq": 1},
+    "dqn": {"n_envs": 1, "learning_starts": 100, "train_freq": 4},
 }
 
 
@@ -30,16 +31,16 @@ class Workload:
     @property
     def warmup_steps(self) -> int:
         """Steps that come with no updates. Neither side gets credit for them."""
-        return self.setting("learning_starts") if self.algo == "sac" else 0
+        return self.setting("learning_starts") if self.algo != "ppo" else 0
 
     @property
     def cycle_steps(self) -> int:
         """Steps from one burst of updates to the next."""
-        return self.setting("n_envs") * (self.setting("n_steps") if self.algo == "ppo" else 1)
+        return self.setting("n_envs") * self.setting("n_steps" if self.algo == "ppo" else "train_freq")
 
     @property
     def cycle_updates(self) -> int:
-        if self.algo == "sac":
+        if self.algo != "ppo":
             return 1
         return self.setting("n_epochs") * math.ceil(self.cycle_steps / self.setting("batch_size"))
 
@@ -71,6 +72,7 @@ PENDULUM_PPO = {
     "gamma": 0.9,
 }
 PENDULUM_SAC = {"net_arch": [64, 64], "batch_size": 100}
+CARTPOLE_DQN = {"net_arch": [120, 84], "batch_size": 128, "train_freq": 10, "learning_starts": 1000}
 
 WORKLOADS = {
     workload.name: workload
@@ -80,6 +82,7 @@ WORKLOADS = {
         Workload("ppo-cartpole", "ppo", "CartPole-v1", 30, CARTPOLE_PPO),
         Workload("ppo-pendulum", "ppo", "Pendulum-v1", 60, PENDULUM_PPO),
         Workload("ppo-cheetah", "ppo", "HalfCheetah-v5", 10),
+        Workload("dqn-cartpole", "dqn", "CartPole-v1", 18, CARTPOLE_DQN, transition_bytes(4, 1)),
     ]
 }
 

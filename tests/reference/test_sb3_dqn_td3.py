@@ -1,4 +1,4 @@
-"""DQN, DDPG and TD3 against Stable-Baselines3's whole learn(), from the same weights, steps, batches and noise.
+"""DQN, DDPG and TD3 against Stable-Baselines3's whole learn(), with the same start and randomness.
 
 So the bursts, the schedules and the moves of the targets are compared too. The referee goes first, and fastrl
 then learns from the steps that it took.
@@ -157,7 +157,7 @@ def test_dqns_target_moves_at_the_same_steps_with_several_envs(build_dir, monkey
 @pytest.mark.parametrize(("episodes", "gradient_steps"), [(1, -1), (3, 4)])
 def test_bursts_that_count_episodes_match(build_dir, monkeypatch, episodes, gradient_steps):
     shared = EARLY | {"train_freq": (episodes, "episode"), "gradient_steps": gradient_steps}
-    # Stable-Baselines3 finishes its episodes, and fastrl stops at `steps`: ask for a number at which both stop.
+    # Stable-Baselines3 finishes its episodes, and fastrl stops at `steps`: take a number that suits both.
     steps = make_model(DDPG, SMALL, shared, 1).learn(80).num_timesteps
     ours, theirs = learn_both(build_dir, monkeypatch, DDPG, {"steps": steps}, SMALL, shared)
     ours.assert_matches(theirs, len(theirs.gradients))

@@ -1,4 +1,4 @@
-"""Double and duelling DQN against TorchRL's DQNLoss and duelling network, from the same weights and batches."""
+"""Double and duelling DQN against TorchRL's loss and network, from the same weights and batches."""
 
 import numpy as np
 import pytest

@@ -4,6 +4,7 @@
 #include "client/cli/output.h"
 #include "client/cli/private_daemon.h"
 #include "core/job/settings_output.h"
+#include "core/job/trainer.h"
 #include "core/policy/json.h"
 #include "proto/messages.h"
 
@@ -43,7 +44,7 @@ static bool print_text(const Fastrl__V1__CheckResponse *checked, const frl_space
     return frl_output_table(&table, error);
 }
 
-static bool check(frl_cli *cli, const frl_buffer *yaml, frl_error *error) {
+static bool check(frl_cli *cli, const frl_settings *settings, const frl_buffer *yaml, frl_error *error) {
     Fastrl__V1__CheckRequest request = FASTRL__V1__CHECK_REQUEST__INIT;
     request.job_yaml = yaml->data;
     const Fastrl__V1__CheckResponse *checked = frl_cli_request(cli, "Check", &request, error);
@@ -52,12 +53,16 @@ static bool check(frl_cli *cli, const frl_buffer *yaml, frl_error *error) {
         return false;
     if (!checked->needs)
         return frl_fail(error, FRL_INTERNAL, "the daemon did not say what the job needs");
+    const char *warning = frl_job_warning(settings, checked->needs->total_steps);
+    if (warning)
+        frl_print(stderr, "warning: %s\n", warning);
     return (cli->options.json ? print_json : print_text)(checked, &spaces, error);
 }
 
-static bool check_privately(frl_cli *cli, const frl_buffer *yaml, frl_error *error) {
+static bool check_privately(frl_cli *cli, const frl_settings *settings, const frl_buffer *yaml,
+                            frl_error *error) {
     frl_private_daemon private;
-    bool checked = frl_private_daemon_start(&private, cli, error) && check(cli, yaml, error);
+    bool checked = frl_private_daemon_start(&private, cli, error) && check(cli, settings, yaml, error);
     frl_private_daemon_stop(&private, cli);
     return checked;
 }
@@ -66,7 +71,7 @@ static bool run(frl_cli *cli, frl_error *error) {
     frl_settings settings;
     frl_buffer yaml = {0};
     bool checked = frl_cli_resolve_job(cli, &settings, &yaml, error) &&
-                   (cli->options.connect ? check : check_privately)(cli, &yaml, error);
+                   (cli->options.connect ? check : check_privately)(cli, &settings, &yaml, error);
     frl_buffer_free(&yaml);
     return checked;
 }

@@ -34,7 +34,7 @@ static const frl_setting rows[] = {
      .later_words = WORDS("free"),
      .help = "Actors and learner advance in rounds, so that timing never changes the result."},
     {"chunk_steps", &frl_type_count_or_auto, FIELD(chunk_steps),
-     .defaults = {{"on-policy", "auto"}, {"off-policy", "16"}}, FROM(1, FRL_MAX_BATCH_ROWS),
+     .defaults = {{"on-policy", "auto"}, {"dqn", "64"}, {"off-policy", "16"}}, FROM(1, FRL_MAX_BATCH_ROWS),
      .help = "Steps of each env in one round. On-policy it must divide `n_steps`, and `auto` is `n_steps`."},
     {"policy_lag", &frl_type_count, FIELD(policy_lag), .defaults = {{"on-policy", "0"}, {"off-policy", "1"}},
      FROM(0, FRL_MAX_POLICY_LAG),
