@@ -1,23 +1,19 @@
-"""A rollout recorded by Stable-Baselines3: its advantages, and ten PPO updates against its own train()."""
+"""PPO against Stable-Baselines3's own train(): ten updates one by one, and several rollouts in a row."""
+
+import itertools
 
 import numpy as np
 import pytest
 import torch
-from sb3_referee import ACTIONS, OBSERVATIONS, History, Recorder, assert_close, flat, linears, name_layers
+from on_policy_referee import ROLLOUTS, SLOTS, TerminalLimits, both_spaces, follow, linear, name_tensors
+from sb3_referee import ACTIONS, OBSERVATIONS, History, Recorder, assert_close, flat
 from stable_baselines3 import PPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecNormalize
 from trainer_probe import Trainer
 
-UPDATES, SLOTS, STEPS = 10, 4, 70  # 280 rows: four minibatches of 64 and one of 24, twice over
+UPDATES, STEPS = 10, 70  # 280 rows: four minibatches of 64 and one of 24, twice over
 PRIMING_STEPS = 1024 // SLOTS
-
-
-def name_tensors(model):
-    policy = model.policy
-    tensors = name_layers("actor", [*linears(policy.mlp_extractor.policy_net), [policy.action_net]])
-    tensors |= name_layers("critic", [*linears(policy.mlp_extractor.value_net), [policy.value_net]])
-    return tensors | ({"log_std": [policy.log_std]} if hasattr(policy, "log_std") else {})
 
 
 def collect(model):
@@ -25,6 +21,11 @@ def collect(model):
     _, callback = model._setup_learn(4 * SLOTS * STEPS)
     model.collect_rollouts(model.env, callback, model.rollout_buffer, STEPS)
     model._update_current_progress_remaining(model.num_timesteps, 4 * SLOTS * STEPS)
+
+
+def our_shuffle(trainer, run, size):
+    rows = trainer.indices(run, 0, size, size)
+    return rows % SLOTS * STEPS + rows // SLOTS  # theirs are in [slot][step] order
 
 
 def train_theirs(model, trainer, tensors, monkeypatch):
@@ -37,8 +38,7 @@ def train_theirs(model, trainer, tensors, monkeypatch):
         return clip_gradients(*arguments)
 
     def permutation(size):
-        rows = trainer.indices(len(history.gradients), 0, size, size)
-        return rows % SLOTS * STEPS + rows // SLOTS  # theirs are in [slot][step] order
+        return our_shuffle(trainer, len(history.gradients), size)
 
     monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", note_then_clip)
     monkeypatch.setattr(np.random, "permutation", permutation)
@@ -68,14 +68,10 @@ def prime(trainer, recorder):
     return env
 
 
-def linear(initial):
-    return lambda remaining: remaining * initial
-
-
 TUNED = {"ent_coef": 0.02, "vf_coef": 0.8, "gamma": 0.9, "gae_lambda": 0.8, "max_grad_norm": 5.0}
 
 
-@pytest.mark.parametrize("discrete", [False, True], ids=["box", "discrete"])
+@both_spaces
 @pytest.mark.parametrize(
     ("ours_only", "theirs_only", "shared"),
     [
@@ -133,3 +129,45 @@ def compare(build_dir, monkeypatch, discrete, ours_only, theirs_only, shared):
         explained = model.logger.name_to_value["train/explained_variance"]
         assert trainer.read("metric.losses/explained_variance").item() == pytest.approx(explained, abs=1e-4)
     return model
+
+
+EPOCHS, MINIBATCHES = 3, 5
+BOLD = {"n_epochs": EPOCHS, "batch_size": SLOTS * STEPS // MINIBATCHES, "learning_rate": 2e-3}
+
+
+def follow_ppo(build_dir, monkeypatch, job, model):
+    def train(trainer, rollout, chunk):
+        runs = itertools.count(rollout * EPOCHS * MINIBATCHES, MINIBATCHES)  # skipped ones count too
+        monkeypatch.setattr(np.random, "permutation", lambda size: our_shuffle(trainer, next(runs), size))
+        model.train()
+
+    return follow(build_dir, {"algo": "ppo"} | BOLD | job, model, train)
+
+
+@both_spaces
+def test_value_clipping_matches(build_dir, monkeypatch, discrete):
+    model = PPO(
+        "MlpPolicy", Recorder(SLOTS, discrete), n_steps=STEPS, seed=2, clip_range_vf=linear(0.1), **BOLD
+    )
+    updates = follow_ppo(build_dir, monkeypatch, {"clip_range_vf": "lin_0.1"}, model)
+    assert updates == [EPOCHS * MINIBATCHES] * ROLLOUTS
+
+
+def test_cleanrls_value_loss_and_time_limits_match(build_dir, monkeypatch):
+    model = PPO("MlpPolicy", TerminalLimits(SLOTS), n_steps=STEPS, seed=2, clip_range_vf=0.1, **BOLD)
+    values = []
+    model.policy.value_net.register_forward_hook(lambda module, inputs, output: values.append(output.ravel()))
+
+    def larger_loss(returns, clipped):
+        return torch.maximum((clipped - returns).square(), (values[-1] - returns).square()).mean()
+
+    monkeypatch.setattr(torch.nn.functional, "mse_loss", larger_loss)
+    job = {"clip_range_vf": 0.1, "pessimistic_value_loss": True, "bootstrap_truncated": False}
+    follow_ppo(build_dir, monkeypatch, job, model)
+
+
+@pytest.mark.parametrize("running", [{"threads": 1}, {"threads": 3}, {"device": "reference"}], ids=str)
+def test_target_kl_stops_at_the_same_minibatch(build_dir, monkeypatch, running):
+    model = PPO("MlpPolicy", Recorder(SLOTS), n_steps=STEPS, seed=2, target_kl=0.02, **BOLD)
+    updates = follow_ppo(build_dir, monkeypatch, {"target_kl": 0.02} | running, model)
+    assert len(set(updates)) > 1 and updates[0] % MINIBATCHES != 0, updates

@@ -1,0 +1,80 @@
+"""Several rollouts in a row, collected by Stable-Baselines3 and learnt by both sides from the same first weights."""
+
+import ctypes
+
+import numpy as np
+import pytest
+from sb3_referee import ACTIONS, OBSERVATIONS, Recorder, assert_close, flat, linears, name_layers
+from stable_baselines3.common.logger import Logger
+from trainer_probe import Trainer
+
+ROLLOUTS, SLOTS = 4, 4
+
+both_spaces = pytest.mark.parametrize("discrete", [False, True], ids=["box", "discrete"])
+
+
+class Progress(ctypes.Structure):
+    _fields_ = (
+        *((name, ctypes.c_int64) for name in ("steps", "updates", "episodes")),
+        ("recent", ctypes.c_double),
+    )
+
+
+def updates_made(trainer):
+    trainer.library.frl_trainer_progress.restype = Progress
+    return trainer.library.frl_trainer_progress(trainer.handle).updates
+
+
+def linear(initial):
+    return lambda remaining: remaining * initial
+
+
+def name_tensors(model, critic=True):
+    policy = model.policy
+    tensors = name_layers("actor", [*linears(policy.mlp_extractor.policy_net), [policy.action_net]])
+    if critic:
+        tensors |= name_layers("critic", [*linears(policy.mlp_extractor.value_net), [policy.value_net]])
+    return tensors | ({"log_std": [policy.log_std]} if hasattr(policy, "log_std") else {})
+
+
+class TerminalLimits(Recorder):
+    """Records truncations, but hides them from the model, which then takes them for terminations."""
+
+    def step_wait(self):
+        *step, infos = super().step_wait()
+        return *step, [info | {"TimeLimit.truncated": False} for info in infos]
+
+
+def follow(build_dir, job, model, train):
+    """Compares each rollout's change of the weights, and returns the number of updates that each took.
+
+    `train(trainer, rollout, chunk)` makes the referee's updates, and `model.env` is a Recorder.
+    """
+    recorder, buffer = model.env, model.rollout_buffer
+    steps = (ROLLOUTS + 1) * SLOTS * model.n_steps  # one more, so that no schedule reaches zero
+    job = {"steps": steps, "n_envs": SLOTS, "n_steps": model.n_steps} | job
+    tensors = name_tensors(model, job.get("baseline", True))
+    model.set_logger(Logger(None, []))
+    _, callback = model._setup_learn(steps)
+    ours, theirs = [], []
+    model.policy.optimizer.register_step_post_hook(lambda *_: theirs.append(None))
+
+    with Trainer(build_dir, job, OBSERVATIONS, ACTIONS, recorder.action_space.shape == ()) as trainer:
+        for name, parts in tensors.items():
+            trainer.write(name, flat(parts))
+        for rollout in range(ROLLOUTS):
+            model.collect_rollouts(recorder, callback, buffer, model.n_steps)
+            model._update_current_progress_remaining(model.num_timesteps, steps)
+            chunk = recorder.chunk(buffer.actions.copy(), buffer.log_probs.copy())
+            recorder.forget()
+            recorder.observations.append(chunk["observations"][-1])
+
+            before = {name: (trainer.read(name).ravel(), flat(parts)) for name, parts in tensors.items()}
+            trainer.learn(**chunk)
+            train(trainer, rollout, chunk)
+            ours.append(updates_made(trainer) - sum(ours))
+            assert sum(ours) == len(theirs), f"rollout {rollout}"
+            for name, (our_start, their_start) in before.items():
+                changes = trainer.read(name).ravel() - our_start, flat(tensors[name]) - their_start
+                assert_close(*changes, f"rollout {rollout}: change of {name}")
+    return ours
