@@ -170,6 +170,40 @@ static bool pays_for_sign(const probe_step *step) {
     return true;
 }
 
+static void dials(frl_spaces *spaces) {
+    spaces->action =
+        (frl_action_space){FRL_ACTION_MULTI_DISCRETE, .size = 3, .counts = {3, 2, 4}, .starts = {-1, 5, 0}};
+}
+
+// Pays only when all three are right, two of which depend on the first observation.
+static bool pays_for_dials(const probe_step *step) {
+    const float *action = step->action;
+    if ((action[1] != 5 && action[1] != 6) || action[2] < 0 || action[2] > 3 ||
+        action[2] != roundf(action[2]))
+        return frl_fail(step->error, FRL_ENV_FAILED, "(%g, %g) is not on the dials", action[1], action[2]);
+    if (!pays_for_sign(step))
+        return false;
+    if (action[1] != (step->previous_observation > 0 ? 5 : 6) || action[2] != 2)
+        *step->reward = 0;
+    return true;
+}
+
+static void switches(frl_spaces *spaces) {
+    spaces->action = (frl_action_space){FRL_ACTION_MULTI_BINARY, .size = 4};
+}
+
+// Likewise.
+static bool pays_for_switches(const probe_step *step) {
+    const bool best[] = {step->previous_observation > 0, step->previous_observation < 0.5f, true, false};
+    for (size_t i = 0; i < FRL_COUNT(best); i++) {
+        if (step->action[i] != 0 && step->action[i] != 1)
+            return frl_fail(step->error, FRL_ENV_FAILED, "%g is neither 0 nor 1", step->action[i]);
+        if (step->action[i] != (float)best[i])
+            *step->reward = 0;
+    }
+    return true;
+}
+
 static bool pays_for_offset(const probe_step *step) {
     *step->reward = -fabsf(step->action[0] - (step->previous_observation - 1000));
     return true;
@@ -196,6 +230,8 @@ static const frl_env_type probes[] = {
     PROBE("UnboundedBox", EPISODE_STEPS, .open = unbounded_box),
     PROBE("OffsetBox", EPISODE_STEPS, .open = offset_box, .step = pays_near_target),
     PROBE("ShiftedChoices", EPISODE_STEPS, .open = shifted_choices, .step = pays_for_sign),
+    PROBE("Dials", EPISODE_STEPS, .open = dials, .step = pays_for_dials),
+    PROBE("Switches", EPISODE_STEPS, .open = switches, .step = pays_for_switches),
     PROBE("Near1000", EPISODE_STEPS, .step = pays_for_offset, .observation_mean = 1000),
 };
 

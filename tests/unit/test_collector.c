@@ -33,10 +33,12 @@ static bool strikes(fault kind, int slot) {
     return plan.kind == kind && plan.steps_done == plan.after && slot == 1;
 }
 
+static const frl_slot_needs NEEDS = {.memory_size = 2, .holding = {.steps = 3, .period = 8}};
+
 struct frl_agent {
     const frl_spaces *spaces;
     frl_slot_context context;
-    frl_slot_needs needs;
+    bool uses_context;
 };
 
 void frl_agent_set_context(frl_agent *agent, frl_slot_context context) {
@@ -58,12 +60,22 @@ void frl_agent_explore_uniformly(const frl_agent *agent, int rows, const uint64_
         draw_action(agent, row, keys[row], out);
 }
 
+// All that the agent was told of a slot, now and earlier in the episode, in one number.
+static float digest_context(const frl_slot_context *context, int row) {
+    float *memory = context->memory + row * NEEDS.memory_size;
+    memory[1] = memory[0] / 2 + memory[1] / 4;
+    memory[0] = (float)(context->step + (int64_t)(context->held_keys[row] % 1000));
+    return memory[0] + memory[1];
+}
+
 // The log-probability shows which observation the agent was given.
 void frl_agent_explore(frl_agent *agent, int rows, const float *observations, const uint64_t *keys,
                        frl_exploration out) {
     for (int row = 0; row < rows; row++) {
         draw_action(agent, row, keys[row], out);
         out.log_probs[row] = -1 - observations[row * agent->spaces->observation_size];
+        if (agent->uses_context)
+            out.log_probs[row] += digest_context(&agent->context, row);
         if (strikes(BAD_ACTION, row))
             out.env_actions[2 * row + 1] = NAN;
         if (strikes(BAD_STORED_ACTION, row))
@@ -132,6 +144,7 @@ typedef struct {
 static lease open_with(frl_collector_config config) {
     lease l = {0};
     config.max_steps = MAX_STEPS;
+    config.needs = NEEDS;
     l.collector = frl_collector_create(&config, &l.error);
     FRL_ASSERT_OK(l.collector, l.error);
     l.agent.spaces = frl_collector_spaces(l.collector);
@@ -162,6 +175,7 @@ static void digest_floats(uint64_t *digest, const float *values, int count) {
 // Collects steps [from, to) in chunks, and folds all that each slot did into digests[slot].
 static void digest_steps(lease *l, int from, int to, int chunk_steps, uint64_t digests[MAX_LEASE]) {
     enum { RANDOM_STEPS = 25 };
+    l->agent.uses_context = true;
     int observation_size = l->agent.spaces->observation_size;
     int action_size = l->agent.spaces->action.size;
     for (int at = from; at < to; at += chunk_steps) {

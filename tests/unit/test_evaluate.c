@@ -158,8 +158,7 @@ START_TEST(it_can_be_stopped_and_needs_an_episode) {
 }
 END_TEST
 
-// With the real agent. A discrete action is always finite, so there only its log-probability shows the NaN,
-// and evaluation has none.
+// With the real agent.
 START_TEST(a_diverged_policy_is_told_from_a_bad_env) {
     const frl_env_type *const envs[] = {&frl_pendulum, &frl_cartpole};
     for (size_t i = 0; i < FRL_COUNT(envs); i++) {
@@ -173,9 +172,8 @@ START_TEST(a_diverged_policy_is_told_from_a_bad_env) {
         frl_error error;
         frl_evaluation result;
         frl_evaluation_config config = {.env = envs[i], .episodes = 1, .max_steps = 10};
-        if (frl_policy_spaces(policy)->action.kind == FRL_ACTION_BOX)
-            FRL_ASSERT_FAILS(frl_evaluate(&config, policy, frl_cpu_backend(), &result, &error), error,
-                             FRL_DIVERGED, "evaluation episode 0, step 1");
+        FRL_ASSERT_FAILS(frl_evaluate(&config, policy, frl_cpu_backend(), &result, &error), error,
+                         FRL_DIVERGED, "evaluation episode 0, step 1");
 
         frl_chunk chunk;
         frl_agent *agent = frl_agent_create(policy, frl_cpu_backend(), &error);

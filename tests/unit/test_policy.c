@@ -166,11 +166,51 @@ static void drop_the_last_output(frl_policy *policy) {
     policy->graph->programs[policy->graph->program_count - 1].end_node--;
 }
 
+static void add_port(frl_policy *policy, const char *name, frl_dtype dtype, int rows, int cols) {
+    frl_add_state(policy->graph, (frl_state_def){.dtype = dtype, .rows = rows, .cols = cols}, "%s", name);
+}
+
+static void add_a_short_step_port(frl_policy *policy) {
+    add_port(policy, "port.step", FRL_F32, FRL_POLICY_ROWS - 1, 1);
+}
+
+static void add_too_much_memory(frl_policy *policy) {
+    add_port(policy, "port.memory", FRL_F32, FRL_POLICY_ROWS, FRL_MAX_POLICY_MEMORY + 1);
+}
+
+static void add_an_unknown_port(frl_policy *policy) {
+    add_port(policy, "port.other", FRL_F32, FRL_POLICY_ROWS, 1);
+}
+
+static void add_a_held_key_alone(frl_policy *policy) {
+    add_port(policy, "port.held_key", FRL_I32, FRL_POLICY_ROWS, 2);
+}
+
+static void add_a_holding_alone(frl_policy *policy) {
+    policy->needs.holding = (frl_key_holding){4, 8};
+}
+
+static void hold_for_negative_steps(frl_policy *policy) {
+    add_a_held_key_alone(policy);
+    policy->needs.holding = (frl_key_holding){-1, 8};
+}
+
+static void leave_a_dimension_no_choice(frl_policy *policy) {
+    policy->spaces.action = (frl_action_space){FRL_ACTION_MULTI_DISCRETE, .size = 1};
+}
+
 START_TEST(a_well_formed_file_that_is_no_sound_policy_is_refused) {
     assert_refused_after(spoil_a_weight, "holds nan");
     assert_refused_after(add_an_index, "cannot use this \"gather\"");
     assert_refused_after(add_a_learners_op, "cannot use this \"row_count\"");
     assert_refused_after(drop_the_last_output, "does not write \"port.log_prob\"");
+    assert_refused_after(add_a_short_step_port, "\"port.step\" is missing or does not fit");
+    assert_refused_after(add_too_much_memory, "\"port.memory\" is missing or does not fit");
+    assert_refused_after(add_an_unknown_port, "state besides ports and weights");
+    assert_refused_after(add_a_held_key_alone, "key_holding");
+    assert_refused_after(add_a_holding_alone, "key_holding");
+    assert_refused_after(hold_for_negative_steps, "key_holding");
+    assert_refused_after(leave_a_dimension_no_choice, "its spaces are malformed");
 }
 
 // The digits are the shapes, offsets and links of the graph. The sanitizers watch what is accepted.
