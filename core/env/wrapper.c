@@ -160,10 +160,11 @@ const frl_env_type *frl_env_wrap(frl_env_wrapper *wrapper, const frl_env_type *i
         .frames = FRL_MAX(transforms.frame_stack, 1),
     };
     frl_env_type *type = &wrapper->type;
-    type->max_episode_steps = (int)FRL_CEIL_DIV((int64_t)wrapper->time_limit, wrapper->repeat);
+    type->max_episode_steps = wrapper->time_limit;
     if (wrapper->repeat == 1 && wrapper->frames == 1)
         return type; // the caller applies a time limit, so nothing need stand between it and the env
 
+    type->max_episode_steps = 0; // the limit may fall in the middle of a step, so `tally` applies it
     type->task = wrapper;
     type->open = wrapped_open;
     type->close = wrapped_close;

@@ -1,35 +1,45 @@
-// One slot of a built-in env behind flat functions, for test_envs.py to call through ctypes.
+// A built-in env behind flat functions, for built_in.py to call through ctypes.
 #include "core/env/stepper.h"
+#include "core/env/wrapper.h"
 
 #include <stdlib.h>
 
+enum { MAX_SLOTS = 8 };
+
 typedef struct {
+    frl_env_wrapper wrapper;
     frl_stepper stepper;
-    int64_t episode_steps;
-    frl_rng rng;
+    int64_t episode_steps[MAX_SLOTS];
+    frl_rng rngs[MAX_SLOTS];
 } frl_env_bridge;
 
-frl_env_bridge *frl_env_bridge_open(const char *id);
+frl_env_bridge *frl_env_bridge_open(const char *id, int slots, const frl_transforms *transforms);
 void frl_env_bridge_close(frl_env_bridge *bridge);
 const char *frl_env_bridge_error(void);
 const char *frl_env_bridge_listed(size_t index);
 const frl_spaces *frl_env_bridge_spaces(const frl_env_bridge *bridge);
-size_t frl_env_bridge_save(const frl_env_bridge *bridge, void *state, size_t capacity);
-bool frl_env_bridge_reset(frl_env_bridge *bridge, float *observation);
-int frl_env_bridge_step(frl_env_bridge *bridge, const float *action, float *observation, float *reward);
+int frl_env_bridge_time_limit(const frl_env_bridge *bridge);
+size_t frl_env_bridge_state_bytes(const frl_env_bridge *bridge);
+void frl_env_bridge_save(const frl_env_bridge *bridge, int slot, void *state);
+void frl_env_bridge_restore(frl_env_bridge *bridge, int slot, const void *state);
+bool frl_env_bridge_reset(frl_env_bridge *bridge, int slot, float *observation);
+bool frl_env_bridge_step(frl_env_bridge *bridge, const float *actions, float *observations, float *rewards,
+                         uint8_t *flags);
 
 static frl_error last_error;
 
-frl_env_bridge *frl_env_bridge_open(const char *id) {
+frl_env_bridge *frl_env_bridge_open(const char *id, int slots, const frl_transforms *transforms) {
     const frl_env_type *type = frl_env_find(frl_builtin_envs(), id, &last_error);
-    frl_env *env = type ? frl_env_create(type, 1, &last_error) : NULL;
-    frl_env_bridge *bridge = env ? calloc(1, sizeof *bridge) : NULL;
-    if (!bridge) {
-        frl_env_destroy(env);
+    frl_env_bridge *bridge = type && slots <= MAX_SLOTS ? calloc(1, sizeof *bridge) : NULL;
+    frl_env *env =
+        bridge ? frl_env_create(frl_env_wrap(&bridge->wrapper, type, *transforms), slots, &last_error) : NULL;
+    if (!env) {
+        free(bridge);
         return NULL;
     }
-    bridge->stepper = (frl_stepper){.env = env, .episode_steps = &bridge->episode_steps, .unit = "slot"};
-    bridge->rng = frl_rng_for(0, FRL_STREAM_ENV, 0);
+    bridge->stepper = (frl_stepper){.env = env, .episode_steps = bridge->episode_steps, .unit = "slot"};
+    for (int slot = 0; slot < slots; slot++)
+        bridge->rngs[slot] = frl_rng_for(0, FRL_STREAM_ENV, slot);
     return bridge;
 }
 
@@ -52,22 +62,29 @@ const frl_spaces *frl_env_bridge_spaces(const frl_env_bridge *bridge) {
     return &bridge->stepper.env->spaces;
 }
 
-// Gives the size of the state, or 0 if it does not fit.
-size_t frl_env_bridge_save(const frl_env_bridge *bridge, void *state, size_t capacity) {
-    const frl_env *env = bridge->stepper.env;
-    if (env->state_bytes > capacity)
-        return 0;
-    env->type->save(env, 0, state);
-    return env->state_bytes;
+int frl_env_bridge_time_limit(const frl_env_bridge *bridge) {
+    return bridge->stepper.env->type->max_episode_steps;
 }
 
-bool frl_env_bridge_reset(frl_env_bridge *bridge, float *observation) {
-    return frl_stepper_reset(&bridge->stepper, 0, &bridge->rng, observation, &last_error);
+size_t frl_env_bridge_state_bytes(const frl_env_bridge *bridge) {
+    return bridge->stepper.env->state_bytes;
 }
 
-// Gives the step's flags, or -1.
-int frl_env_bridge_step(frl_env_bridge *bridge, const float *action, float *observation, float *reward) {
-    uint8_t flags = 0;
-    frl_env_step step = {action, &bridge->rng, observation, reward, &flags, NULL};
-    return frl_stepper_step(&bridge->stepper, &step, &last_error) ? flags : -1;
+void frl_env_bridge_save(const frl_env_bridge *bridge, int slot, void *state) {
+    bridge->stepper.env->type->save(bridge->stepper.env, slot, state);
+}
+
+void frl_env_bridge_restore(frl_env_bridge *bridge, int slot, const void *state) {
+    bridge->stepper.env->type->restore(bridge->stepper.env, slot, state);
+    bridge->episode_steps[slot] = 0;
+}
+
+bool frl_env_bridge_reset(frl_env_bridge *bridge, int slot, float *observation) {
+    return frl_stepper_reset(&bridge->stepper, slot, &bridge->rngs[slot], observation, &last_error);
+}
+
+bool frl_env_bridge_step(frl_env_bridge *bridge, const float *actions, float *observations, float *rewards,
+                         uint8_t *flags) {
+    frl_env_step step = {actions, bridge->rngs, observations, rewards, flags, NULL};
+    return frl_stepper_step(&bridge->stepper, &step, &last_error);
 }
