@@ -7,7 +7,7 @@ VENV=$DEPS/venv
 
 BUILD_PACKAGES=(
     gcc libc6-dev cmake make ninja-build pkg-config ca-certificates python3-venv
-    libjansson-dev libnghttp2-dev libopenblas-dev libuv1-dev libyaml-dev
+    libhdf5-dev libjansson-dev libnghttp2-dev libopenblas-dev libuv1-dev libyaml-dev
     libprotobuf-c-dev protobuf-c-compiler protobuf-compiler
 )
 TEST_PACKAGES=(check)

@@ -27,6 +27,7 @@ static void stop(frl_daemon *daemon, const char *reason) {
     if (daemon->has_parent)
         uv_close((uv_handle_t *)&daemon->parent, NULL);
     frl_submissions_close(&daemon->submissions);
+    frl_uploads_close(&daemon->uploads);
     frl_job_table_cancel_all(&daemon->table, reason);
     close_if_idle(daemon);
 }
@@ -102,10 +103,13 @@ bool frl_daemon_start(frl_daemon *daemon, uv_loop_t *loop, const frl_daemon_conf
     table->scheduler = frl_scheduler_for(daemon->host.budget.cores, frl_system_memory_bytes());
     table->run_ended = close_if_idle;
     table->context = daemon;
-    daemon->submissions = (frl_submissions){.table = table, .described = close_if_idle, .context = daemon};
+    daemon->uploads = (frl_uploads){.loop = loop, .idle_seconds = FRL_UPLOAD_IDLE_SECONDS};
+    daemon->submissions = (frl_submissions){
+        .table = table, .uploads = &daemon->uploads, .described = close_if_idle, .context = daemon};
 
     watch_signals(daemon);
-    if (watch_parent(daemon, config->parent_descriptor, error) && start_server(daemon, config, error))
+    if (frl_uploads_open(&daemon->uploads, daemon->data_dir.uploads, error) &&
+        watch_parent(daemon, config->parent_descriptor, error) && start_server(daemon, config, error))
         return true;
     stop(daemon, "the daemon could not start");
     return false;

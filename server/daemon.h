@@ -20,6 +20,7 @@ typedef struct {
     frl_data_dir data_dir;
     frl_runner_host host;
     frl_job_table table;
+    frl_uploads uploads;
     frl_submissions submissions;
     frl_server *server;
 

@@ -92,6 +92,7 @@ bool frl_data_dir_open(frl_data_dir *data, const char *path, frl_error *error) {
     char directory[PATH_MAX];
     if (make_directory(path, directory, error) && take_lock(data, directory, error) &&
         frl_path_join(data->runs, sizeof data->runs, directory, "runs", error) &&
+        frl_path_join(data->uploads, sizeof data->uploads, directory, "uploads", error) &&
         frl_make_directories(data->runs, 0700, error) && read_counter(data, directory, error) &&
         pass_existing_runs(data, error))
         return true;
@@ -118,11 +119,18 @@ bool frl_data_dir_next_id(frl_data_dir *data, int64_t *id, frl_error *error) {
     return true;
 }
 
-bool frl_data_dir_owns(const frl_data_dir *data, const char *path) {
+bool frl_data_dir_job_folder(const frl_data_dir *data, int64_t id, char path[FRL_MAX_PATH_BYTES],
+                             frl_error *error) {
+    char name[24];
+    snprintf(name, sizeof name, "%" PRId64, id);
+    return frl_path_join(path, FRL_MAX_PATH_BYTES, data->runs, name, error);
+}
+
+static bool lies_in(const char *folder, const char *path) {
     // Links are resolved in the longest beginning of the path that exists.
     char beginning[FRL_MAX_PATH_BYTES];
     char resolved[PATH_MAX];
-    char runs[PATH_MAX];
+    char outer[PATH_MAX];
     snprintf(beginning, sizeof beginning, "%s", path);
     while (!realpath(beginning, resolved)) {
         char *slash = strrchr(beginning, '/');
@@ -130,8 +138,12 @@ bool frl_data_dir_owns(const frl_data_dir *data, const char *path) {
             return false;
         *slash = '\0';
     }
-    if (!realpath(data->runs, runs))
+    if (!realpath(folder, outer))
         return false;
-    size_t length = strlen(runs);
-    return strncmp(resolved, runs, length) == 0 && (resolved[length] == '/' || resolved[length] == '\0');
+    size_t length = strlen(outer);
+    return strncmp(resolved, outer, length) == 0 && (resolved[length] == '/' || resolved[length] == '\0');
+}
+
+bool frl_data_dir_owns(const frl_data_dir *data, const char *path) {
+    return lies_in(data->runs, path) || lies_in(data->uploads, path);
 }

@@ -1,4 +1,4 @@
-// The daemon's directory: its lock, the last job id, and the runs of jobs that named no directory.
+// The daemon's directory: its lock, the last job id, uploads, and a folder for each job that needs one.
 #pragma once
 
 #include "core/base/error.h"
@@ -8,6 +8,7 @@
 
 typedef struct {
     char runs[FRL_MAX_PATH_BYTES]; // absolute
+    char uploads[FRL_MAX_PATH_BYTES];
     int lock_descriptor;
     int counter_descriptor;
     int64_t last_job_id;
@@ -20,7 +21,12 @@ void frl_data_dir_close(frl_data_dir *data);
 // An id that no job of this directory has had, in this daemon or an earlier one.
 bool frl_data_dir_next_id(frl_data_dir *data, int64_t *id, frl_error *error);
 
-// Whether the absolute path, which need not exist, is the directory of runs or lies inside it.
+// The job's own folder, for the files that it brings, and for its run unless it names another place.
+bool frl_data_dir_job_folder(const frl_data_dir *data, int64_t id, char path[FRL_MAX_PATH_BYTES],
+                             frl_error *error);
+
+// Whether the absolute path, which need not exist, is the directory of runs or of uploads, or lies inside
+// one.
 bool frl_data_dir_owns(const frl_data_dir *data, const char *path);
 
 // A job id as the daemon writes it. 0 for any other text.

@@ -2,6 +2,7 @@
 
 #include "backends/backends.h"
 #include "core/algo/algorithms.h"
+#include "server/recorder.h"
 
 static const double MEBIBYTE = 1 << 20;
 
@@ -34,6 +35,8 @@ static bool check_memory(frl_job_plan *plan, uint64_t memory_bytes, frl_error *e
     uint64_t env_bytes = plan->settings.n_envs * plan->slot_bytes;
     needs->memory_bytes +=
         env_bytes + (depth + 1) * needs->chunk_bytes + (depth + plan->actors) * weight_bytes;
+    if (plan->settings.save_dataset)
+        needs->memory_bytes += frl_recorder_memory_bytes(plan->settings.n_envs, &plan->spaces);
     if (needs->memory_bytes <= memory_bytes)
         return true;
 

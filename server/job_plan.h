@@ -8,6 +8,7 @@ typedef struct {
     frl_spaces spaces;     // the env's, and in a complete plan with frames stacked
     uint64_t slot_bytes;   // of each copy of the env
     frl_job_needs needs;   // its memory includes the envs, and the rounds and weights that are on their way
+    char dataset_path[FRL_MAX_PATH_BYTES]; // the job's own copy, once it is queued; or empty
     int actors;
     const frl_backend *backend;
 } frl_job_plan;

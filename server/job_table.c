@@ -2,9 +2,8 @@
 
 #include "backends/backends.h"
 #include "core/base/file.h"
+#include "server/job_inputs.h"
 #include "server/watchers.h"
-
-#include <inttypes.h>
 
 static void start_queued_jobs(frl_job_table *table);
 
@@ -70,18 +69,21 @@ bool frl_job_table_has_room(const frl_job_table *table, frl_error *error) {
 }
 
 frl_job *frl_job_table_add(frl_job_table *table, const frl_job_plan *plan, const char *resolved_yaml,
-                           const char *run_path, frl_error *error) {
+                           const char *run_path, const char *dataset, frl_error *error) {
     int64_t number = 0;
     if (!frl_job_table_has_room(table, error) || !frl_data_dir_next_id(table->data_dir, &number, error))
         return NULL;
-    char name[24];
     char own_path[FRL_MAX_PATH_BYTES];
-    snprintf(name, sizeof name, "%" PRId64, number);
-    if (!frl_path_join(own_path, sizeof own_path, table->data_dir->runs, name, error))
+    if (!frl_data_dir_job_folder(table->data_dir, number, own_path, error))
         return NULL;
-    frl_job *job = frl_job_create(number, plan, resolved_yaml, run_path[0] ? run_path : own_path, error);
-    if (!job)
+    frl_job_plan kept = *plan;
+    frl_job *job = NULL;
+    if (!dataset || frl_job_inputs_keep(own_path, "dataset", dataset, kept.dataset_path, error))
+        job = frl_job_create(number, &kept, resolved_yaml, run_path[0] ? run_path : own_path, error);
+    if (!job) {
+        frl_remove_tree(own_path, &(frl_error){0});
         return NULL;
+    }
 
     job->table = table;
     job->owns_run_path = !run_path[0];
@@ -131,6 +133,12 @@ void frl_job_table_cancel(frl_job_table *table, frl_job *job, const char *reason
 void frl_job_table_cancel_all(frl_job_table *table, const char *reason) {
     for (int i = 0; i < table->count; i++)
         cancel(table, table->jobs[i], reason);
+}
+
+bool frl_job_table_remove_files(const frl_job_table *table, const frl_job *job, frl_error *error) {
+    char folder[FRL_MAX_PATH_BYTES];
+    return frl_data_dir_job_folder(table->data_dir, job->number, folder, error) &&
+           frl_remove_tree(folder, error);
 }
 
 void frl_job_table_remove(frl_job_table *table, frl_job *job) {

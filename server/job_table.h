@@ -22,8 +22,9 @@ typedef struct frl_job_table {
 bool frl_job_table_has_room(const frl_job_table *table, frl_error *error);
 
 // Queues a job, and starts it if it may run now. An empty `run_path` puts it in the data directory.
+// `dataset` is the path of an upload that the job keeps, or NULL.
 frl_job *frl_job_table_add(frl_job_table *table, const frl_job_plan *plan, const char *resolved_yaml,
-                           const char *run_path, frl_error *error);
+                           const char *run_path, const char *dataset, frl_error *error);
 
 frl_job *frl_job_table_find(const frl_job_table *table, const char *id, frl_error *error);
 
@@ -33,6 +34,9 @@ int frl_job_table_seek(const frl_job_table *table, int64_t number);
 // A queued job ends at once, and a running one when it has been saved.
 void frl_job_table_cancel(frl_job_table *table, frl_job *job, const char *reason);
 void frl_job_table_cancel_all(frl_job_table *table, const char *reason);
+
+// Removes all that the data directory holds of a job that has ended.
+bool frl_job_table_remove_files(const frl_job_table *table, const frl_job *job, frl_error *error);
 
 // Takes a job that has ended out of the table, and frees it.
 void frl_job_table_remove(frl_job_table *table, frl_job *job);

@@ -4,6 +4,7 @@
 #include "core/base/arena.h"
 #include "core/base/clock.h"
 #include "server/pacing.h"
+#include "server/recorder.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -21,10 +22,12 @@ struct frl_learner_thread {
     frl_trainer *trainer;
     frl_learner_outline outline;
     frl_policy_version versions[FRL_MAX_PACING_DEPTH];
-    frl_error error;
+    frl_error error, recording_error;
 
     // The thread's alone.
     frl_arena weights;
+    frl_dataset *dataset;   // NULL if the job has none
+    frl_recorder *recorder; // NULL without save_dataset
     double start_seconds;
     bool metrics_written; // in this round
 
@@ -84,9 +87,21 @@ static void log_dataset(const frl_learner_thread *learner) {
                         dataset->steps, dataset->episodes, frl_trainer_dataset_return(learner->trainer));
 }
 
+static bool open_dataset(frl_learner_thread *learner, frl_error *error) {
+    const char *path = learner->config.plan->dataset_path;
+    if (!path[0] || (learner->dataset = frl_dataset_open(path, error)))
+        return true;
+    frl_error_prefix(error, "the job's copy of its dataset, %s", path);
+    error->code = FRL_IO_FAILED;
+    return false;
+}
+
 static bool prepare(frl_learner_thread *learner, frl_error *error) {
     const frl_job_plan *plan = learner->config.plan;
-    frl_trainer_hooks hooks = {.context = learner, .metric = write_metric, .cancelled = is_stopping};
+    if (!open_dataset(learner, error))
+        return false;
+    frl_trainer_hooks hooks = {
+        .context = learner, .metric = write_metric, .cancelled = is_stopping, .dataset = learner->dataset};
     learner->trainer = frl_trainer_create(&plan->settings, &plan->spaces, plan->backend,
                                           learner->config.budget, hooks, error);
     if (!learner->trainer)
@@ -94,6 +109,10 @@ static bool prepare(frl_learner_thread *learner, frl_error *error) {
     log_dataset(learner);
 
     const frl_policy *policy = frl_trainer_policy(learner->trainer);
+    if (plan->settings.save_dataset &&
+        !(learner->recorder = frl_recorder_create(learner->config.run_dir, plan->settings.n_envs,
+                                                  frl_policy_spaces(policy), error)))
+        return false;
     learner->outline.rounds = frl_trainer_rounds(learner->trainer);
     learner->outline.first_order = frl_trainer_order(learner->trainer, 0);
     learner->outline.weight_count = frl_policy_weight_count(policy);
@@ -112,12 +131,19 @@ static void write_speed(frl_learner_thread *learner, int64_t steps, double now_s
     learner->metrics_written = false;
 }
 
+static bool learn_round(frl_learner_thread *learner, int64_t round, frl_error *error) {
+    const frl_chunk *chunks = frl_learner_thread_chunks(learner, round);
+    if (!frl_trainer_learn(learner->trainer, chunks, learner->chunks_per_round, error))
+        return false;
+    return !learner->recorder || frl_trainer_order(learner->trainer, round).priming ||
+           frl_recorder_add(learner->recorder, chunks, learner->chunks_per_round, error);
+}
+
 static bool learn_rounds(frl_learner_thread *learner, frl_learner_state *state, frl_error *error) {
     double idle_since_seconds = learner->start_seconds = frl_now_seconds();
     while (await_round(learner, state->learnt)) {
         double begun_seconds = frl_now_seconds();
-        if (!frl_trainer_learn(learner->trainer, frl_learner_thread_chunks(learner, state->learnt),
-                               learner->chunks_per_round, error))
+        if (!learn_round(learner, state->learnt, error))
             return false;
         frl_policy_version *version = record_version(learner, ++state->learnt);
         double ended_seconds = frl_now_seconds();
@@ -130,6 +156,15 @@ static bool learn_rounds(frl_learner_thread *learner, frl_learner_state *state, 
     return true;
 }
 
+// Logged too, because an earlier failure would hide this one.
+static void save_recording(frl_learner_thread *learner, frl_learner_state *state) {
+    if (learner->recorder && !frl_recorder_save(learner->recorder, &learner->recording_error)) {
+        state->error = &learner->recording_error;
+        frl_run_dir_log(learner->config.run_dir, "%s", state->error->message);
+    }
+    frl_recorder_destroy(learner->recorder);
+}
+
 static void *run_thread(void *context) {
     frl_learner_thread *learner = context;
     frl_learner_state state = {.ready = prepare(learner, &learner->error)};
@@ -140,8 +175,10 @@ static void *run_thread(void *context) {
         publish(learner, state);
         await_round(learner, INT64_MAX); // the owner may ask the trainer for orders until it says stop
     }
+    save_recording(learner, &state);
     if (learner->trainer)
         frl_trainer_destroy(learner->trainer);
+    frl_dataset_close(learner->dataset);
     state.ended = true;
     publish(learner, state);
     return NULL;

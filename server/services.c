@@ -1,8 +1,8 @@
 #include "server/services.h"
 
-#include "core/base/file.h"
 #include "server/daemon.h"
 #include "server/run_files.h"
+#include "server/upload_calls.h"
 #include "server/watchers.h"
 
 static frl_job_table *table_of(const frl_call *call) {
@@ -30,13 +30,15 @@ static frl_job *find_flushed_job(frl_call *call, const char *id) {
 static void on_submit(frl_call *call, const void *message) {
     const Fastrl__V1__SubmitRequest *request = message;
     frl_daemon *daemon = frl_call_context(call);
-    frl_submissions_add(&daemon->submissions, call, request->job_yaml, request->run_dir);
+    frl_submissions_add(&daemon->submissions, call, request);
 }
 
 static void on_check(frl_call *call, const void *message) {
     const Fastrl__V1__CheckRequest *request = message;
     frl_daemon *daemon = frl_call_context(call);
-    frl_submissions_add(&daemon->submissions, call, request->job_yaml, NULL);
+    Fastrl__V1__SubmitRequest job = {
+        .job_yaml = request->job_yaml, .n_files = request->n_files, .files = request->files};
+    frl_submissions_add(&daemon->submissions, call, &job);
 }
 
 // A page's token is the id of its first job, so deleting jobs between pages skips none.
@@ -98,7 +100,7 @@ static void on_delete(frl_call *call, const void *message) {
     if (!frl_job_has_ended(job)) {
         frl_call_refuse(call, FRL_STATUS_FAILED_PRECONDITION, "job %s is %s; cancel it first", job->id,
                         job->run ? "running" : "queued");
-    } else if (job->owns_run_path && !frl_remove_tree(job->run_path, &error)) {
+    } else if (!frl_job_table_remove_files(table_of(call), job, &error)) {
         frl_call_finish(call, &error);
     } else {
         Fastrl__V1__DeleteResponse response = FASTRL__V1__DELETE_RESPONSE__INIT;
@@ -180,6 +182,8 @@ static void on_actor_closed(frl_call *call, const frl_error *error) {
 const frl_route frl_daemon_routes[] = {
     {JOBS("Submit", FRL_UNARY), {.message = on_submit, .closed = frl_submission_closed}},
     {JOBS("Check", FRL_UNARY), {.message = on_check, .closed = frl_submission_closed}},
+    {JOBS("Upload", FRL_UNARY), {.message = frl_on_upload, .closed = frl_on_upload_closed}},
+    {JOBS("DiscardUpload", FRL_UNARY), {.message = frl_on_discard_upload}},
     {JOBS("List", FRL_UNARY), {.message = on_list}},
     {JOBS("Get", FRL_UNARY), {.message = on_get}},
     {JOBS("Watch", FRL_SERVER_STREAM), {.message = on_watch, .closed = frl_watcher_closed}},

@@ -2,8 +2,10 @@
 
 #include "core/job/job_file.h"
 #include "core/job/settings_output.h"
+#include "server/dataset_review.h"
 #include "server/describer.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,9 +15,17 @@ typedef struct frl_submission {
     frl_call *call;           // NULL once answered or abandoned
     frl_describer *describer; // NULL while it waits its turn
     frl_settings settings;
+    frl_upload_file *dataset;     // held, or NULL
+    struct examination *examined; // while that is reviewed
     bool check_only;
     char run_path[];
 } submission;
+
+typedef struct examination {
+    frl_env_description env;
+    char simulator[FRL_MAX_NAME_BYTES], simulator_version[FRL_MAX_NAME_BYTES]; // the description's texts
+    frl_dataset_review review;
+} examination;
 
 static void describe_next(frl_submissions *all);
 
@@ -26,10 +36,12 @@ static void remove_submission(submission *removed) {
     *link = removed->next;
     if (removed->call)
         frl_call_set_data(removed->call, NULL);
+    frl_upload_release(removed->dataset);
+    free(removed->examined);
     free(removed);
 }
 
-static void answer_check(frl_call *call, const frl_job_plan *plan, char *resolved_yaml) {
+static void answer_check(const submission *request, const frl_job_plan *plan, char *resolved_yaml) {
     frl_spaces_message spaces;
     frl_spaces_to_message(&plan->spaces, &spaces);
     Fastrl__V1__Needs needs = FASTRL__V1__NEEDS__INIT;
@@ -44,17 +56,25 @@ static void answer_check(frl_call *call, const frl_job_plan *plan, char *resolve
     response.resolved_yaml = resolved_yaml;
     response.spaces = &spaces.message;
     response.needs = &needs;
-    frl_call_reply(call, &response);
+    Fastrl__V1__DatasetSummary dataset = FASTRL__V1__DATASET_SUMMARY__INIT;
+    if (request->examined) {
+        dataset.steps = plan->settings.dataset.summary.steps;
+        dataset.episodes = plan->settings.dataset.summary.episodes;
+        dataset.mean_return = request->examined->review.mean_return;
+        response.dataset = &dataset;
+    }
+    frl_call_reply(request->call, &response);
 }
 
 static bool answer_with_plan(const submission *request, const frl_job_plan *plan, char *resolved_yaml,
                              frl_error *error) {
     if (request->check_only) {
-        answer_check(request->call, plan, resolved_yaml);
+        answer_check(request, plan, resolved_yaml);
         return true;
     }
+    const char *dataset = request->dataset ? frl_upload_path(request->dataset) : NULL;
     const frl_job *job =
-        frl_job_table_add(request->all->table, plan, resolved_yaml, request->run_path, error);
+        frl_job_table_add(request->all->table, plan, resolved_yaml, request->run_path, dataset, error);
     frl_job_message message;
     if (job)
         frl_call_reply(request->call, frl_job_to_message(job, &message));
@@ -75,8 +95,7 @@ static bool answer(const submission *request, const frl_env_description *env, fr
     return answered;
 }
 
-static void on_described(void *context, const frl_env_description *env, const frl_error *failure) {
-    submission *request = context;
+static void conclude(submission *request, const frl_env_description *env, const frl_error *failure) {
     frl_submissions *all = request->all;
     frl_error error;
     if (request->call && (failure || !answer(request, env, &error)))
@@ -85,6 +104,48 @@ static void on_described(void *context, const frl_env_description *env, const fr
     all->describing--;
     describe_next(all);
     all->described(all->context);
+}
+
+static void on_reviewed(void *context, const frl_error *failure) {
+    submission *request = context;
+    frl_error error = failure ? *failure : (frl_error){0};
+    frl_error_prefix(&error, "dataset %.400s", request->settings.dataset.source);
+    request->settings.dataset.summary = request->examined->review.summary;
+    conclude(request, &request->examined->env, failure ? &error : NULL);
+}
+
+// The dataset must fit the spaces that the policy will have.
+static bool start_review(submission *request, const frl_env_description *env, frl_error *error) {
+    const frl_settings *settings = &request->settings;
+    examination *examined = request->examined = calloc(1, sizeof *examined);
+    if (!examined)
+        return frl_fail(error, FRL_NO_MEMORY, "no memory to check the dataset");
+    examined->env = *env;
+    snprintf(examined->simulator, sizeof examined->simulator, "%s", env->simulator);
+    snprintf(examined->simulator_version, sizeof examined->simulator_version, "%s", env->simulator_version);
+    examined->env.simulator = examined->simulator;
+    examined->env.simulator_version = examined->simulator_version;
+    examined->review =
+        (frl_dataset_review){request->all->table->host->loop, frl_upload_path(request->dataset), env->spaces,
+                             .done = on_reviewed, .context = request};
+    frl_action_space *box = &examined->review.spaces.action;
+    for (int i = 0; settings->action_bounds.given && i < box->size; i++) {
+        box->low[i] = fmaxf(box->low[i], (float)settings->action_bounds.low);
+        box->high[i] = fminf(box->high[i], (float)settings->action_bounds.high);
+    }
+    if (!frl_transform_spaces(&settings->transforms, &examined->review.spaces, error))
+        return false;
+    frl_dataset_review_start(&examined->review);
+    return true;
+}
+
+static void on_described(void *context, const frl_env_description *env, const frl_error *failure) {
+    submission *request = context;
+    frl_error error;
+    if (failure || !request->call || !request->dataset)
+        conclude(request, env, failure);
+    else if (!start_review(request, env, &error))
+        conclude(request, env, &error);
 }
 
 static void describe_next(frl_submissions *all) {
@@ -124,8 +185,27 @@ static bool check_open(const frl_submissions *all, frl_error *error) {
     return !all->closed || frl_fail(error, FRL_UNAVAILABLE, "the daemon is shutting down");
 }
 
-static bool enqueue(frl_submissions *all, frl_call *call, const char *job_yaml, const char *run_path,
+static bool hold_files(frl_submissions *all, const Fastrl__V1__SubmitRequest *job,
+                       const frl_settings *settings, frl_upload_file **dataset, frl_error *error) {
+    size_t wanted = settings->dataset.source[0] ? 1 : 0;
+    for (size_t i = 0; i < job->n_files; i++)
+        if (i >= wanted || strcmp(job->files[i]->setting, "dataset") != 0)
+            return frl_fail(
+                error, FRL_BAD_INPUT,
+                "`files` has one for \"%.64s\", and the job's settings name no such file, or it is "
+                "there twice; remove it, or add the setting",
+                job->files[i]->setting);
+    if (job->n_files < wanted)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "the job has a dataset, and the daemon opens no path that a job names; send the file "
+                        "with Upload, and list it in `files`");
+    return !wanted || (*dataset = frl_uploads_hold(all->uploads, job->files[0]->upload_id, error));
+}
+
+static bool enqueue(frl_submissions *all, frl_call *call, const Fastrl__V1__SubmitRequest *job,
                     frl_error *error) {
+    const char *job_yaml = job->job_yaml;
+    const char *run_path = job->run_dir;
     frl_settings settings;
     if (!check_open(all, error) || !frl_job_parse("job", job_yaml, strlen(job_yaml), &settings, error))
         return false;
@@ -139,6 +219,10 @@ static bool enqueue(frl_submissions *all, frl_call *call, const char *job_yaml, 
     if (!added)
         return frl_fail(error, FRL_NO_MEMORY, "no memory for another job");
     *added = (submission){.all = all, .call = call, .settings = settings, .check_only = !run_path};
+    if (!hold_files(all, job, &settings, &added->dataset, error)) {
+        free(added);
+        return false;
+    }
     memcpy(added->run_path, run_path ? run_path : "", path_bytes);
     frl_call_set_data(call, added);
 
@@ -149,20 +233,21 @@ static bool enqueue(frl_submissions *all, frl_call *call, const char *job_yaml, 
     return true;
 }
 
-void frl_submissions_add(frl_submissions *submissions, frl_call *call, const char *job_yaml,
-                         const char *run_path) {
+void frl_submissions_add(frl_submissions *submissions, frl_call *call, const Fastrl__V1__SubmitRequest *job) {
     frl_error error;
-    if (enqueue(submissions, call, job_yaml, run_path, &error))
+    if (enqueue(submissions, call, job, &error))
         describe_next(submissions);
     else
         frl_call_finish(call, &error);
 }
 
-// One that is being described stays in the list until its process has been reaped.
+// One that is being described stays in the list until its process has been reaped, and likewise for a review.
 static void abandon(submission *request) {
     frl_call_set_data(request->call, NULL);
     request->call = NULL;
-    if (request->describer)
+    if (request->examined)
+        request->examined->review.cancelled = true;
+    else if (request->describer)
         frl_describer_cancel(request->describer);
     else
         remove_submission(request);

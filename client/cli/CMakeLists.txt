@@ -6,3 +6,13 @@ target_link_libraries(frl_display PUBLIC frl_graph)
 file(GLOB cli_sources CONFIGURE_DEPENDS *.c commands/*.c)
 add_executable(fastrl-client ${cli_sources})
 target_link_libraries(fastrl-client PRIVATE frl_display frl_proto frl_env frl_core frl_backends)
+
+# Only this part of the client links libhdf5. The client runs it for a dataset that needs it.
+pkg_check_modules(HDF5 REQUIRED IMPORTED_TARGET hdf5)
+file(GLOB hdf5_sources CONFIGURE_DEPENDS hdf5/*.c)
+add_executable(fastrl-hdf5 ${hdf5_sources})
+target_link_libraries(fastrl-hdf5 PRIVATE frl_core PkgConfig::HDF5)
+set_target_properties(fastrl-hdf5 PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/fastrl
+                                             INSTALL_RPATH_USE_LINK_PATH ON)
+add_dependencies(fastrl-client fastrl-hdf5)
+install(TARGETS fastrl-hdf5 DESTINATION lib/fastrl)

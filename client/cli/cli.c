@@ -2,7 +2,6 @@
 
 #include "core/base/file.h"
 #include "core/base/utf8.h"
-#include "core/job/settings_output.h"
 
 #include <string.h>
 
@@ -34,23 +33,6 @@ const void *frl_cli_request(frl_cli *cli, const char *method, const void *reques
     frl_arena_free(&cli->reply); // only now, because the request may point into it
     cli->reply = memory;
     return reply;
-}
-
-bool frl_cli_resolve_job(const frl_cli *cli, frl_settings *settings, frl_buffer *yaml, frl_error *error) {
-    frl_job_arguments arguments = cli->options.job;
-    arguments.path = cli->operand;
-    arguments.assignments = cli->options.assignments.items;
-    arguments.assignment_count = cli->options.assignments.count;
-    return frl_job_resolve(&arguments, settings, error) &&
-           frl_settings_write_yaml(settings, NULL, 0, yaml, error);
-}
-
-const Fastrl__V1__Job *frl_cli_submit(frl_cli *cli, const frl_buffer *yaml, const char *run_dir,
-                                      frl_error *error) {
-    Fastrl__V1__SubmitRequest request = FASTRL__V1__SUBMIT_REQUEST__INIT;
-    request.job_yaml = yaml->data;
-    request.run_dir = (char *)run_dir;
-    return frl_cli_request(cli, "Submit", &request, error);
 }
 
 bool frl_cli_absolute_path(const char *path, char absolute[FRL_MAX_PATH_BYTES], frl_error *error) {

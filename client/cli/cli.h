@@ -51,12 +51,5 @@ void frl_cli_disconnect(frl_cli *cli);
 // Calls a unary method of fastrl.v1.Jobs. The reply lasts until the next request. NULL on failure.
 const void *frl_cli_request(frl_cli *cli, const char *method, const void *request, frl_error *error);
 
-// Merges the job file and flags, and appends the result as a job file.
-bool frl_cli_resolve_job(const frl_cli *cli, frl_settings *settings, frl_buffer *yaml, frl_error *error);
-
-// Queues that job. `run_dir` is absolute, or "" for the daemon's choice.
-const Fastrl__V1__Job *frl_cli_submit(frl_cli *cli, const frl_buffer *yaml, const char *run_dir,
-                                      frl_error *error);
-
 // Makes a user's path absolute, and refuses one that the protocol cannot carry.
 bool frl_cli_absolute_path(const char *path, char absolute[FRL_MAX_PATH_BYTES], frl_error *error);

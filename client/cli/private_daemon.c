@@ -16,8 +16,7 @@
 #include <unistd.h>
 
 static bool make_directory(frl_private_daemon *private, frl_error *error) {
-    const char *parent = getenv("TMPDIR");
-    parent = parent && parent[0] == '/' ? parent : "/tmp";
+    const char *parent = frl_temporary_folder();
     char template[FRL_MAX_PATH_BYTES];
     if (!frl_path_join(template, sizeof template, parent, "fastrl-XXXXXX", error))
         return false;

@@ -140,6 +140,11 @@ static void sync_directory_of(const char *path) {
     }
 }
 
+const char *frl_temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && folder[0] == '/' ? folder : "/tmp";
+}
+
 int frl_file_unnamed(const char *folder, frl_error *error) {
     char inside[PATH_MAX];
     char temporary[PATH_MAX];

@@ -15,6 +15,9 @@ bool frl_file_replace(const char *path, const void *data, size_t size, frl_error
 bool frl_file_replace_with(const char *path, bool (*fill)(void *context, int descriptor, frl_error *error),
                            void *context, frl_error *error);
 
+// $TMPDIR if it is absolute, and otherwise /tmp.
+const char *frl_temporary_folder(void);
+
 // A file in the folder that has no name, and so goes with its descriptor. -1 on failure.
 int frl_file_unnamed(const char *folder, frl_error *error);
 

@@ -58,7 +58,6 @@
 #define FRL_MAX_DATASET_STEPS 2000000000
 #define FRL_MAX_DATASET_BYTES (1LL << 40) // as fastrl's own file
 #define FRL_MAX_DATASET_PARTS 256         // arrays in a Dict or Tuple observation
-#define FRL_MAX_DATASET_NESTING 8         // of such an observation
 #define FRL_MAX_MINARI_METADATA_BYTES (64 << 20)
 
 // Command lines.

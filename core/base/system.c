@@ -225,6 +225,14 @@ bool frl_system_descriptor_path(int descriptor, char path[FRL_MAX_PATH_BYTES]) {
     return read_link(link, path);
 }
 
+void frl_system_release_range(int descriptor, int64_t offset, size_t size) {
+#ifdef __linux__
+    fallocate(descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, (off_t)size);
+#else
+    (void)descriptor, (void)offset, (void)size;
+#endif
+}
+
 void frl_system_fill_standard_streams(void) {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)

@@ -25,5 +25,8 @@ bool frl_system_beside_program(const char *name, char path[FRL_MAX_PATH_BYTES], 
 // Where an open file is now, also after it has been renamed. False if the system cannot say.
 bool frl_system_descriptor_path(int descriptor, char path[FRL_MAX_PATH_BYTES]);
 
+// Gives the disk space under part of a file back, if the system can. What it held is then undefined.
+void frl_system_release_range(int descriptor, int64_t offset, size_t size);
+
 // Opens /dev/null for each closed standard stream, whose number would otherwise go to a file or a socket.
 void frl_system_fill_standard_streams(void);

@@ -194,7 +194,7 @@ bool frl_dataset_next(const frl_dataset *dataset, frl_dataset_episode *episode) 
     int64_t first = episode->first_step + episode->steps;
 
     // The pages stay in the system's cache, and come back by themselves if they are read again.
-    int64_t step_bytes = (summary->observation_size + summary->action_size + 1) * (int64_t)sizeof(float);
+    int64_t step_bytes = frl_dataset_step_bytes(summary);
     if (index == summary->episodes ||
         first * step_bytes / RESIDENT_BYTES != episode->first_step * step_bytes / RESIDENT_BYTES)
         madvise(dataset->mapping, dataset->bytes, MADV_DONTNEED);

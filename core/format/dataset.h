@@ -20,6 +20,10 @@ typedef struct {
     frl_dataset_actions action_kind;
 } frl_dataset_summary;
 
+static inline int64_t frl_dataset_step_bytes(const frl_dataset_summary *summary) {
+    return (summary->observation_size + summary->action_size + 1) * (int64_t)sizeof(float);
+}
+
 // A view, which lasts as long as the dataset.
 typedef struct {
     int64_t index;             // from 0

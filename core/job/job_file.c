@@ -212,6 +212,15 @@ bool frl_job_resolve(const frl_job_arguments *arguments, frl_settings *settings,
     return ok;
 }
 
+bool frl_job_flags_give(const frl_job_arguments *arguments, const char *name) {
+    frl_arena arena = {0};
+    job_input input = {0};
+    frl_error unreadable;
+    bool given = read_flags(&arena, arguments, &input.flags, &unreadable) && find_given(&input, name);
+    frl_arena_free(&arena);
+    return given;
+}
+
 bool frl_job_parse(const char *name, const void *text, size_t size, frl_settings *settings,
                    frl_error *error) {
     frl_arena arena = {0};

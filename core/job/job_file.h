@@ -22,5 +22,9 @@ typedef struct {
 
 bool frl_job_resolve(const frl_job_arguments *arguments, frl_settings *settings, frl_error *error);
 
-// The same for a job file in memory, resolved or not; it opens no file. `name` stands for it in messages.
+// Whether a flag gives the setting, and so overrules the file.
+bool frl_job_flags_give(const frl_job_arguments *arguments, const char *name);
+
+// Like frl_job_resolve, for a job file in memory, resolved or not; it opens no file. `name` stands for it in
+// messages.
 bool frl_job_parse(const char *name, const void *text, size_t size, frl_settings *settings, frl_error *error);

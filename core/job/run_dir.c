@@ -122,14 +122,35 @@ bool frl_run_dir_flush(frl_run_dir *run, frl_error *error) {
     return ok;
 }
 
-bool frl_run_dir_save(frl_run_dir *run, const char *name, const void *data, size_t size, frl_error *error) {
-    char present[FRL_MAX_PATH_BYTES];
-    const char *folder = frl_system_descriptor_path(run->directory, present) ? present : run->path;
-    char path[PATH_MAX];
-    if (frl_path_join(path, sizeof path, folder, name, error) && frl_file_replace(path, data, size, error))
-        return true;
+void frl_run_dir_locate(const frl_run_dir *run, char folder[FRL_MAX_PATH_BYTES]) {
+    if (!frl_system_descriptor_path(run->directory, folder))
+        snprintf(folder, FRL_MAX_PATH_BYTES, "%s", run->path);
+}
+
+static bool locate_file(const frl_run_dir *run, const char *name, char path[PATH_MAX], frl_error *error) {
+    char folder[FRL_MAX_PATH_BYTES];
+    frl_run_dir_locate(run, folder);
+    return frl_path_join(path, PATH_MAX, folder, name, error);
+}
+
+// By now a folder that cannot be written is no longer a matter of bad input.
+static bool fail_to_save(frl_error *error) {
     error->code = FRL_IO_FAILED;
     return false;
+}
+
+bool frl_run_dir_save(frl_run_dir *run, const char *name, const void *data, size_t size, frl_error *error) {
+    char path[PATH_MAX];
+    return (locate_file(run, name, path, error) && frl_file_replace(path, data, size, error)) ||
+           fail_to_save(error);
+}
+
+bool frl_run_dir_save_with(frl_run_dir *run, const char *name,
+                           bool (*fill)(void *context, int descriptor, frl_error *error), void *context,
+                           frl_error *error) {
+    char path[PATH_MAX];
+    return (locate_file(run, name, path, error) && frl_file_replace_with(path, fill, context, error)) ||
+           fail_to_save(error);
 }
 
 // Opening and closing.
@@ -150,8 +171,8 @@ static bool fail_to_open(const frl_run_dir *run, frl_error *error) {
 }
 
 bool frl_is_run_file_name(const char *name) {
-    static const char *const names[] = {FRL_RUN_JOB_FILE, FRL_RUN_METRICS_FILE, FRL_RUN_LOG_FILE,
-                                        FRL_RUN_POLICY_FILE, FRL_RUN_BEST_FILE};
+    static const char *const names[] = {FRL_RUN_JOB_FILE,    FRL_RUN_METRICS_FILE, FRL_RUN_LOG_FILE,
+                                        FRL_RUN_POLICY_FILE, FRL_RUN_BEST_FILE,    FRL_RUN_DATASET_FILE};
     for (size_t i = 0; i < FRL_COUNT(names); i++)
         if (strcmp(name, names[i]) == 0)
             return true;

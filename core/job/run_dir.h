@@ -1,6 +1,7 @@
 // The folder that holds everything a job leaves behind. Any thread may call these, until the close.
 #pragma once
 
+#include "core/base/limits.h"
 #include "core/format/metrics_csv.h"
 
 #define FRL_RUN_JOB_FILE "job.yaml"
@@ -8,6 +9,7 @@
 #define FRL_RUN_LOG_FILE "log"
 #define FRL_RUN_POLICY_FILE "policy.safetensors"
 #define FRL_RUN_BEST_FILE "best.safetensors"
+#define FRL_RUN_DATASET_FILE "dataset.safetensors"
 
 typedef struct frl_run_dir frl_run_dir;
 
@@ -36,3 +38,11 @@ bool frl_run_dir_flush(frl_run_dir *run, frl_error *error);
 
 // Replaces a file such as FRL_RUN_POLICY_FILE atomically. After a failure the old one is intact.
 bool frl_run_dir_save(frl_run_dir *run, const char *name, const void *data, size_t size, frl_error *error);
+
+// The same for a file that `fill` writes to a descriptor.
+bool frl_run_dir_save_with(frl_run_dir *run, const char *name,
+                           bool (*fill)(void *context, int descriptor, frl_error *error), void *context,
+                           frl_error *error);
+
+// Where the folder is now, also after it has been renamed.
+void frl_run_dir_locate(const frl_run_dir *run, char folder[FRL_MAX_PATH_BYTES]);

@@ -125,6 +125,7 @@ typedef struct {
         char source[FRL_MAX_PATH_BYTES]; // as the client found it; empty if the job has none
         frl_dataset_summary summary;     // no setting: whoever opens the dataset fills it in
     } dataset;
+    bool save_dataset;
 
     // The critics of SAC's relatives.
     bool layer_norm;

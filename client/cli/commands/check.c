@@ -1,6 +1,7 @@
 // A daemon makes the checks, so that they are submit's own: the one at --connect, or else a private one.
 #include "client/cli/display/format.h"
 #include "client/cli/display/terminal.h"
+#include "client/cli/job_request.h"
 #include "client/cli/output.h"
 #include "client/cli/private_daemon.h"
 #include "core/job/settings_output.h"
@@ -10,20 +11,28 @@
 
 #include <string.h>
 
+static json_t *dataset_to_json(const Fastrl__V1__DatasetSummary *dataset) {
+    if (!dataset)
+        return json_null();
+    return json_pack("{s:I, s:I, s:f}", "steps", (json_int_t)dataset->steps, "episodes",
+                     (json_int_t)dataset->episodes, "mean_return", dataset->mean_return);
+}
+
 static bool print_json(const Fastrl__V1__CheckResponse *checked, const frl_spaces *spaces, frl_error *error) {
     frl_settings settings;
     if (!frl_job_parse("the daemon's answer", checked->resolved_yaml, strlen(checked->resolved_yaml),
                        &settings, error))
         return false;
     const Fastrl__V1__Needs *needs = checked->needs;
-    return frl_output_json(json_pack("{s:o, s:o, s:{s:I, s:I, s:I, s:I, s:I, s:I}}",  //
-                                     "settings", frl_settings_to_json(&settings),     //
-                                     "spaces", frl_spaces_to_json(spaces), "needs",   //
-                                     "memory_bytes", (json_int_t)needs->memory_bytes, //
-                                     "replay_bytes", (json_int_t)needs->replay_bytes, //
-                                     "parameters", (json_int_t)needs->parameters,     //
-                                     "total_steps", (json_int_t)needs->total_steps,   //
-                                     "threads", (json_int_t)needs->threads,           //
+    return frl_output_json(json_pack("{s:o, s:o, s:o, s:{s:I, s:I, s:I, s:I, s:I, s:I}}",   //
+                                     "settings", frl_settings_to_json(&settings),           //
+                                     "spaces", frl_spaces_to_json(spaces),                  //
+                                     "dataset", dataset_to_json(checked->dataset), "needs", //
+                                     "memory_bytes", (json_int_t)needs->memory_bytes,       //
+                                     "replay_bytes", (json_int_t)needs->replay_bytes,       //
+                                     "parameters", (json_int_t)needs->parameters,           //
+                                     "total_steps", (json_int_t)needs->total_steps,         //
+                                     "threads", (json_int_t)needs->threads,                 //
                                      "actors", (json_int_t)needs->actors),
                            error);
 }
@@ -35,6 +44,11 @@ static bool print_text(const Fastrl__V1__CheckResponse *checked, const frl_space
     frl_table table = {.alignments = "ll"};
     frl_table_add_fact(&table, "# observation", "%d floats", spaces->observation_size);
     frl_table_add_fact(&table, "# action", "%s", frl_format_action(&spaces->action).text);
+    if (checked->dataset)
+        frl_table_add_fact(&table, "# dataset", "%s steps in %s episodes, mean return %s",
+                           frl_format_count(checked->dataset->steps).text,
+                           frl_format_count(checked->dataset->episodes).text,
+                           frl_format_value(checked->dataset->mean_return).text);
     frl_table_add_fact(&table, "# steps", "%s", frl_format_count(needs->total_steps).text);
     frl_table_add_fact(&table, "# parameters", "%s", frl_format_count(needs->parameters).text);
     frl_table_add_fact(&table, "# memory", "%s, of which %s holds experience",
@@ -44,35 +58,31 @@ static bool print_text(const Fastrl__V1__CheckResponse *checked, const frl_space
     return frl_output_table(&table, error);
 }
 
-static bool check(frl_cli *cli, const frl_settings *settings, const frl_buffer *yaml, frl_error *error) {
-    Fastrl__V1__CheckRequest request = FASTRL__V1__CHECK_REQUEST__INIT;
-    request.job_yaml = yaml->data;
-    const Fastrl__V1__CheckResponse *checked = frl_cli_request(cli, "Check", &request, error);
+static bool check(frl_cli *cli, frl_job_request *request, frl_error *error) {
+    const Fastrl__V1__CheckResponse *checked = frl_job_request_check(request, cli, error);
     frl_spaces spaces;
     if (!checked || !frl_spaces_from_message(checked->spaces, &spaces, error))
         return false;
     if (!checked->needs)
         return frl_fail(error, FRL_INTERNAL, "the daemon did not say what the job needs");
-    const char *warning = frl_job_warning(settings, checked->needs->total_steps);
+    const char *warning = frl_job_warning(&request->settings, checked->needs->total_steps);
     if (warning)
         frl_print(stderr, "warning: %s\n", warning);
     return (cli->options.json ? print_json : print_text)(checked, &spaces, error);
 }
 
-static bool check_privately(frl_cli *cli, const frl_settings *settings, const frl_buffer *yaml,
-                            frl_error *error) {
+static bool check_privately(frl_cli *cli, frl_job_request *request, frl_error *error) {
     frl_private_daemon private;
-    bool checked = frl_private_daemon_start(&private, cli, error) && check(cli, settings, yaml, error);
+    bool checked = frl_private_daemon_start(&private, cli, error) && check(cli, request, error);
     frl_private_daemon_stop(&private, cli);
     return checked;
 }
 
 static bool run(frl_cli *cli, frl_error *error) {
-    frl_settings settings;
-    frl_buffer yaml = {0};
-    bool checked = frl_cli_resolve_job(cli, &settings, &yaml, error) &&
-                   (cli->options.connect ? check : check_privately)(cli, &settings, &yaml, error);
-    frl_buffer_free(&yaml);
+    frl_job_request request;
+    bool checked = frl_job_request_prepare(&request, cli, error) &&
+                   (cli->options.connect ? check : check_privately)(cli, &request, error);
+    frl_job_request_free(&request);
     return checked;
 }
 

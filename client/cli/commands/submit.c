@@ -1,12 +1,13 @@
 #include "client/cli/follow.h"
 #include "client/cli/job_report.h"
+#include "client/cli/job_request.h"
 
 static bool run(frl_cli *cli, frl_error *error) {
-    frl_settings settings;
-    frl_buffer yaml = {0};
-    const Fastrl__V1__Job *job =
-        frl_cli_resolve_job(cli, &settings, &yaml, error) ? frl_cli_submit(cli, &yaml, "", error) : NULL;
-    frl_buffer_free(&yaml);
+    frl_job_request request;
+    const Fastrl__V1__Job *job = frl_job_request_prepare(&request, cli, error)
+                                     ? frl_job_request_submit(&request, cli, "", error)
+                                     : NULL;
+    frl_job_request_free(&request);
     if (!job)
         return false;
     if (cli->options.json && !cli->options.watch)

@@ -1,4 +1,5 @@
 #include "client/cli/follow.h"
+#include "client/cli/job_request.h"
 #include "client/cli/private_daemon.h"
 #include "core/base/clock.h"
 #include "core/base/file.h"
@@ -93,11 +94,11 @@ static void remove_unused_directories(const training *t) {
         rmdir(RUNS_DIRECTORY);
 }
 
-static bool train(training *t, frl_cli *cli, const frl_buffer *yaml, frl_error *error) {
+static bool train(training *t, frl_cli *cli, frl_job_request *request, frl_error *error) {
     frl_private_daemon private;
     const Fastrl__V1__Job *job = NULL;
     bool trained = frl_private_daemon_start(&private, cli, error) &&
-                   (job = frl_cli_submit(cli, yaml, t->run_dir, error)) &&
+                   (job = frl_job_request_submit(request, cli, t->run_dir, error)) &&
                    frl_follow(&t->follower, job->id, error);
     // Nothing is left to cancel, so from here a signal may simply end the client.
     for (size_t i = 0; i < FRL_COUNT(stop_signals); i++)
@@ -111,16 +112,16 @@ static bool run(frl_cli *cli, frl_error *error) {
         return frl_fail(error, FRL_BAD_INPUT,
                         "train starts its own daemon; leave out --connect, or use `submit --watch`");
     training t = {.follower = {.cli = cli, .owned = true}};
-    frl_settings settings;
-    frl_buffer yaml = {0};
-    bool trained = frl_cli_resolve_job(cli, &settings, &yaml, error);
+    frl_job_request request;
+    bool trained = frl_job_request_prepare(&request, cli, error);
     if (trained) {
         catch_signals(&t, &cli->loop);
-        trained = choose_run_dir(&t, cli->options.out, &settings, error) && train(&t, cli, &yaml, error);
+        trained =
+            choose_run_dir(&t, cli->options.out, &request.settings, error) && train(&t, cli, &request, error);
         remove_unused_directories(&t);
         release_signals(&t, &cli->loop);
     }
-    frl_buffer_free(&yaml);
+    frl_job_request_free(&request);
     return trained;
 }
 

@@ -6,6 +6,8 @@ static const frl_setting rows[] = {
      .section = "Datasets",
      .help = "A Minari dataset, a D4RL-style HDF5 file, or a run that had `save_dataset`. "
              "Offline algorithms need one; for the others it fills replay before the first step."},
+    {"save_dataset", &frl_type_bool, FIELD(save_dataset), .defaults = {{"online", "false"}},
+     .help = "Keep every transition that the job collects, as `dataset.safetensors` in the run directory."},
 };
 // clang-format on
 

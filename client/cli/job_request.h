@@ -1,0 +1,19 @@
+// A job on its way to a daemon, with the files that it brings.
+#pragma once
+
+#include "client/cli/cli.h"
+
+typedef struct {
+    frl_settings settings;
+    frl_buffer yaml;
+    int dataset; // a descriptor, or -1
+} frl_job_request;
+
+// Merges the job file and flags, and reads the dataset. Free the request whether or not this succeeds.
+bool frl_job_request_prepare(frl_job_request *job, const frl_cli *cli, frl_error *error);
+void frl_job_request_free(frl_job_request *job);
+
+// The replies last until the next request. `run_dir` is absolute, or "" for the daemon's choice.
+const Fastrl__V1__Job *frl_job_request_submit(frl_job_request *job, frl_cli *cli, const char *run_dir,
+                                              frl_error *error);
+const Fastrl__V1__CheckResponse *frl_job_request_check(frl_job_request *job, frl_cli *cli, frl_error *error);

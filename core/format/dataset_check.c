@@ -1,0 +1,119 @@
+#include "core/format/dataset_check.h"
+
+#include "core/format/dataset_layout.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+// Of a bound's distance from the other, or from zero. It covers a scaling that was done in float32.
+static const double ROUNDING = 1e-5;
+
+static bool check_sizes(const frl_dataset_summary *summary, const frl_spaces *spaces, frl_error *error) {
+    const char *advice = "; was it recorded on this env?";
+    frl_dataset_actions kind = frl_dataset_actions_of(&spaces->action);
+    if (summary->observation_size != spaces->observation_size)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "episode 0: `observations` has %d numbers a step, and the env's have %d%s",
+                        summary->observation_size, spaces->observation_size, advice);
+    if (summary->action_kind != FRL_DATASET_UNSTATED && summary->action_kind != kind)
+        return frl_fail(error, FRL_BAD_INPUT, "episode 0: `actions` are %s, and the env's are %s%s",
+                        frl_dataset_action_word(summary->action_kind), frl_dataset_action_word(kind), advice);
+    if (summary->action_size != spaces->action.size)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "episode 0: `actions` has %d numbers a step, and the env's have %d%s",
+                        summary->action_size, spaces->action.size, advice);
+    return true;
+}
+
+static bool locate(const frl_dataset_episode *episode, int64_t step, frl_error *error) {
+    frl_error_prefix(error, "episode %" PRId64 ", step %" PRId64, episode->index, step);
+    return false;
+}
+
+static bool check_finite(const frl_dataset_episode *episode, const char *field, const float *values,
+                         int64_t rows, int width, frl_error *error) {
+    int64_t i = 0;
+    while (i < rows * width && isfinite(values[i]))
+        i++;
+    if (i == rows * width)
+        return true;
+    frl_dataset_refuse_number(field, width > 1 ? i % width : -1, values[i], error);
+    return locate(episode, i / width, error);
+}
+
+static bool check_box(const frl_action_space *box, const float *action, frl_error *error) {
+    for (int i = 0; i < box->size; i++) {
+        double low = box->low[i];
+        double high = box->high[i];
+        double width = isfinite(high - low) ? high - low : 1;
+        if (action[i] < low - ROUNDING * FRL_MAX(width, fabs(low)) ||
+            action[i] > high + ROUNDING * FRL_MAX(width, fabs(high)))
+            return frl_fail(error, FRL_BAD_INPUT,
+                            "`actions`[%d] is %.7g, outside the action space's [%.7g, %.7g]; a dataset holds "
+                            "actions as the env took them, in its units and clipped",
+                            i, action[i], low, high);
+    }
+    return true;
+}
+
+static bool check_choices(const frl_action_space *space, const float *action, frl_error *error) {
+    for (int i = 0; i < space->size; i++) {
+        frl_choices choices = frl_choices_of(space, i);
+        int first = choices.start;
+        int last = first + choices.count - 1;
+        if (action[i] != floorf(action[i]) || action[i] < (double)first || action[i] > (double)last)
+            return frl_fail(error, FRL_BAD_INPUT,
+                            "`actions`[%d] is %.7g, and the env takes whole numbers from %d to %d", i,
+                            action[i], first, last);
+    }
+    return true;
+}
+
+static bool check_episode(frl_dataset_checker *checker, frl_error *error) {
+    const frl_dataset_summary *summary = frl_dataset_summarize(checker->dataset);
+    const frl_dataset_episode *episode = &checker->episode;
+    if (!check_finite(episode, "observations", episode->observations, episode->steps + 1,
+                      summary->observation_size, error) ||
+        !check_finite(episode, "actions", episode->actions, episode->steps, summary->action_size, error) ||
+        !check_finite(episode, "rewards", episode->rewards, episode->steps, 1, error))
+        return false;
+
+    const frl_action_space *space = checker->spaces ? &checker->spaces->action : NULL;
+    for (int64_t step = 0; step < episode->steps; step++) {
+        const float *action = episode->actions + step * summary->action_size;
+        if (space && !(space->kind == FRL_ACTION_BOX ? check_box : check_choices)(space, action, error))
+            return locate(episode, step, error);
+        checker->total_reward += episode->rewards[step];
+    }
+    return true;
+}
+
+bool frl_dataset_check_some(frl_dataset_checker *checker, int64_t bytes, frl_error *error) {
+    const frl_dataset_summary *summary = frl_dataset_summarize(checker->dataset);
+    if (checker->spaces && !check_sizes(summary, checker->spaces, error))
+        return false;
+    for (; bytes > 0; bytes -= checker->episode.steps * frl_dataset_step_bytes(summary)) {
+        checker->finished = !frl_dataset_next(checker->dataset, &checker->episode);
+        if (checker->finished)
+            return true;
+        if (!check_episode(checker, error))
+            return false;
+    }
+    return true;
+}
+
+bool frl_dataset_check(const frl_dataset *dataset, const frl_spaces *spaces, frl_error *error) {
+    return frl_dataset_check_some(&(frl_dataset_checker){dataset, .spaces = spaces}, INT64_MAX, error);
+}
+
+void frl_dataset_refuse_number(const char *field, int64_t index, double value, frl_error *error) {
+    char place[32] = "";
+    if (index >= 0)
+        snprintf(place, sizeof place, "[%" PRId64 "]", index);
+    if (isfinite(value))
+        frl_error_set(error, FRL_BAD_INPUT, "`%s`%s is %g, which overflows float32", field, place, value);
+    else
+        frl_error_set(error, FRL_BAD_INPUT, "`%s`%s is %s, and every number must be finite", field, place,
+                      isnan(value) ? "NaN" : "infinite");
+}

@@ -1,0 +1,22 @@
+#include "server/job_inputs.h"
+
+#include "core/base/file.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+bool frl_job_inputs_keep(const char *job_folder, const char *setting, const char *upload_path,
+                         char kept[FRL_MAX_PATH_BYTES], frl_error *error) {
+    char inputs[FRL_MAX_PATH_BYTES];
+    if (!frl_path_join(inputs, sizeof inputs, job_folder, "inputs", error) ||
+        !frl_make_directories(inputs, 0777, error) ||
+        !frl_path_join(kept, FRL_MAX_PATH_BYTES, inputs, setting, error))
+        return false;
+    // On a file system without hard links, an upload serves one job.
+    if (link(upload_path, kept) == 0 ||
+        ((errno == EPERM || errno == ENOTSUP) && rename(upload_path, kept) == 0))
+        return true;
+    return frl_fail(error, FRL_IO_FAILED, "cannot keep the job's %s as %s: %s", setting, kept,
+                    frl_errno_text(errno));
+}
