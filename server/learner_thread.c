@@ -100,8 +100,11 @@ static bool prepare(frl_learner_thread *learner, frl_error *error) {
     const frl_job_plan *plan = learner->config.plan;
     if (!open_dataset(learner, error))
         return false;
-    frl_trainer_hooks hooks = {
-        .context = learner, .metric = write_metric, .cancelled = is_stopping, .dataset = learner->dataset};
+    frl_trainer_hooks hooks = {.context = learner,
+                               .metric = write_metric,
+                               .cancelled = is_stopping,
+                               .scratch_directory = frl_run_dir_path(learner->config.run_dir),
+                               .dataset = learner->dataset};
     learner->trainer = frl_trainer_create(&plan->settings, &plan->spaces, plan->backend,
                                           learner->config.budget, hooks, error);
     if (!learner->trainer)

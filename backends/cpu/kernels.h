@@ -58,6 +58,17 @@ typedef struct {
     double value;
 } frl_row_work;
 
+// An i32 value in the arena, which is otherwise floats.
+typedef uint32_t frl_cpu_word __attribute__((may_alias));
+
+// out[row][col] = table[index[row] * stride + col]
+typedef struct {
+    float *out;
+    const frl_cpu_word *index; // NULL stands for 0, 1, 2, ...
+    ptrdiff_t stride;
+    int rows, cols;
+} frl_gathering;
+
 // The floats from `begin` to `end`, both multiples of 16, of the gradients that `parts` threads computed.
 typedef struct {
     float *const *partial;
@@ -86,6 +97,7 @@ typedef struct {
     void (*sum_rows)(float *sums, const float *x, int rows, int cols, bool accumulate);
     void (*splat)(float *out, const float *values, int count); // each value into every lane of a vector
     void (*scan_back)(float *sums, const float *decays, int count, int stride); // on plain arrays
+    void (*gather)(const frl_gathering *gathering, const float *table);
     void (*noise)(frl_op op, float *out, const float *keys, int blocks, int cols);
 
     // Adds up the parts, and returns the sum of the squares.

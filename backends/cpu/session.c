@@ -65,8 +65,8 @@ void frl_cpu_run(frl_session *session, frl_program program, int first_row, int r
 }
 
 static bool prepare(frl_cpu_session *cpu, frl_error *error) {
-    if (!frl_cpu_allocate_states(cpu))
-        return frl_fail(error, FRL_NO_MEMORY, "out of memory for the networks and their storage");
+    if (!frl_cpu_allocate_states(cpu, error))
+        return false;
     for (int id = 1; id < cpu->base.graph->program_count; id++) {
         if (!frl_cpu_compile(cpu, (frl_program){id}, error))
             return false;

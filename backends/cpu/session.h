@@ -94,7 +94,7 @@ void frl_cpu_close(frl_session *session);
 void frl_cpu_run(frl_session *session, frl_program program, int first_row, int rows);
 
 size_t frl_cpu_weight_stride(int rows, int cols, int lanes);
-bool frl_cpu_allocate_states(frl_cpu_session *session);
+bool frl_cpu_allocate_states(frl_cpu_session *session, frl_error *error);
 void frl_cpu_write(frl_session *session, frl_state state, int first_row, int rows, const void *data);
 void frl_cpu_read(frl_session *session, frl_state state, int first_row, int rows, void *data);
 void frl_cpu_read_gradient(frl_session *session, frl_state state, float *data);

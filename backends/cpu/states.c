@@ -1,6 +1,8 @@
 // The layout of state, and copies to and from it.
 #include "backends/cpu/session.h"
 
+#include "core/graph/state_memory.h"
+
 #include <assert.h>
 #include <string.h>
 
@@ -18,7 +20,7 @@ static void allocate_gradients(frl_cpu_session *session, frl_cpu_state *state, s
         state->partial[slice] = FRL_NEW(&session->arena, float, floats);
 }
 
-bool frl_cpu_allocate_states(frl_cpu_session *session) {
+bool frl_cpu_allocate_states(frl_cpu_session *session, frl_error *error) {
     const frl_graph *g = session->base.graph;
     session->states = FRL_NEW(&session->arena, frl_cpu_state, g->state_count);
     for (int id = 1; session->states && id < g->state_count; id++) {
@@ -28,11 +30,12 @@ bool frl_cpu_allocate_states(frl_cpu_session *session) {
                                      : (size_t)def->cols;
         state->member_stride = FRL_ROUND_UP(state->stride * def->rows, def->weights ? FRL_LINE_FLOATS : 1);
         size_t items = state->member_stride * def->members;
-        state->data = frl_arena_alloc(&session->arena, items, frl_dtype_bytes(def->dtype));
+        if (!(state->data = frl_state_memory(&session->arena, def, items, &session->options, error)))
+            return false;
         if (def->trained)
             allocate_gradients(session, state, items);
     }
-    return !session->arena.failed;
+    return !session->arena.failed || frl_fail(error, FRL_NO_MEMORY, "out of memory for the networks");
 }
 
 static size_t row_offset(const frl_cpu_state *state, const frl_state_def *def, int row) {

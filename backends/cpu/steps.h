@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/cpu/session.h"
+#include "core/graph/draws.h"
 
 // steps_values.c
 frl_cpu_work frl_cpu_fill, frl_cpu_pass, frl_cpu_reduce, frl_cpu_slice_cols, frl_cpu_concat;
@@ -14,6 +15,12 @@ frl_cpu_work frl_cpu_whole_row, frl_cpu_sort;
 frl_cpu_work frl_cpu_draw, frl_cpu_noise, frl_cpu_read_state, frl_cpu_gather, frl_cpu_store, frl_cpu_scatter;
 frl_cpu_work frl_cpu_scan_back, frl_cpu_stop_if;
 
+// steps_sampling.c
+frl_cpu_work frl_cpu_random_index, frl_cpu_deal, frl_cpu_trail_end, frl_cpu_trail;
+
+// steps_tree.c
+frl_cpu_work frl_cpu_tree_admit, frl_cpu_tree_draw, frl_cpu_tree_ratio, frl_cpu_tree_update;
+
 // steps_weights.c
 frl_cpu_work frl_cpu_product, frl_cpu_linear_gradient, frl_cpu_state_gradient, frl_cpu_draw_members;
 frl_cpu_work frl_cpu_gradient_norm, frl_cpu_adam, frl_cpu_rmsprop, frl_cpu_polyak;
@@ -25,6 +32,17 @@ static inline int frl_cpu_pass_blocks(int cols) {
 
 static inline float *frl_cpu_at(const frl_cpu_slice *slice, const frl_cpu_view *view, int member, int block) {
     return slice->arena + view->offset + member * view->member_stride + block * view->block_stride;
+}
+
+// Where a row's first column lies in a matrix of `cols` columns. `lanes` is a power of two.
+static inline ptrdiff_t frl_cpu_row_place(ptrdiff_t row, ptrdiff_t cols, ptrdiff_t lanes) {
+    return (row & -lanes) * cols + (row & (lanes - 1));
+}
+
+static inline uint64_t frl_cpu_run_key(const frl_cpu_slice *slice, const frl_cpu_step *step) {
+    const frl_program_def *program = slice->program->def;
+    return frl_run_key(&step->step->def, program,
+                       *(const int64_t *)slice->session->states[program->runs.id].data);
 }
 
 static inline int frl_cpu_blocks(const frl_cpu_slice *slice, frl_shape shape) {

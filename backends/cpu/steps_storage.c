@@ -1,24 +1,14 @@
 // Steps that draw random numbers, or move values between tables and the arena.
 #include "backends/cpu/steps.h"
-#include "core/graph/draws.h"
 
 #include <assert.h>
 #include <string.h>
 
-// An i32 value in the arena, which is otherwise floats.
-typedef uint32_t word __attribute__((may_alias));
-
-// Where a row's first column lies in a matrix of `cols` columns. `lanes` is a power of two.
-static ptrdiff_t row_place(ptrdiff_t row, ptrdiff_t cols, ptrdiff_t lanes) {
-    return (row & -lanes) * cols + (row & (lanes - 1));
-}
-
 void frl_cpu_draw(const frl_cpu_slice *slice, const frl_cpu_step *step) {
     const frl_node_def *def = &step->step->def;
     const frl_cpu_session *session = slice->session;
-    const frl_program_def *program = slice->program->def;
-    uint64_t key = frl_run_key(def, program, *(const int64_t *)session->states[program->runs.id].data);
-    word *out = (word *)frl_cpu_at(slice, &step->out, 0, 0);
+    uint64_t key = frl_cpu_run_key(slice, step);
+    frl_cpu_word *out = (frl_cpu_word *)frl_cpu_at(slice, &step->out, 0, 0);
     int lanes = slice->kernels->lanes;
     int first = slice->first_row;
     int rows = slice->rows;
@@ -27,15 +17,11 @@ void frl_cpu_draw(const frl_cpu_slice *slice, const frl_cpu_step *step) {
         assert(session->first_row + session->rows <= def->count);
         for (int row = 0; row < rows; row++)
             out[row] = frl_permute(key, session->first_row + first + row, def->count);
-    } else if (def->op == FRL_OP_RANDOM_INDEX) {
-        uint32_t count = *(const uint32_t *)frl_cpu_state_of(slice, step, 0)->data;
-        for (int row = 0; row < rows; row++)
-            out[row] = frl_below(frl_derive(key, first + row), count);
     } else {
         for (int row = 0; row < rows; row++) {
             uint64_t bits = frl_derive(key, first + row);
-            out[row_place(row, 2, lanes)] = (uint32_t)bits;
-            out[row_place(row, 2, lanes) + lanes] = (uint32_t)(bits >> 32);
+            out[frl_cpu_row_place(row, 2, lanes)] = (uint32_t)bits;
+            out[frl_cpu_row_place(row, 2, lanes) + lanes] = (uint32_t)(bits >> 32);
         }
     }
 }
@@ -64,17 +50,22 @@ static const frl_state_def *table_of(const frl_cpu_slice *slice, const frl_cpu_s
 }
 
 // A value of one column lies in the arena just as a table of one column does.
-static void gather_column(word *out, const word *column, size_t column_rows, const word *index,
-                          size_t first_row, size_t rows) {
-    if (!index) {
-        assert(rows == 0 || first_row + rows <= column_rows);
-        memcpy(out, column + FRL_MIN(first_row, column_rows), rows * sizeof *out);
+static void gather_column(frl_gathering g, const frl_cpu_word *table) {
+    if (!g.index && g.stride == 1) {
+        memcpy(g.out, table, g.rows * sizeof *table);
         return;
     }
 #pragma GCC unroll 4
-    for (size_t row = 0; row < rows; row++) {
-        assert(index[row] < column_rows);
-        out[row] = column[index[row]];
+    for (ptrdiff_t row = 0; row < g.rows; row++)
+        ((frl_cpu_word *)g.out)[row] = table[(g.index ? g.index[row] : row) * g.stride];
+}
+
+static void gather_bytes(const frl_gathering *g, const uint8_t *table, int lanes) {
+    for (int row = 0; row < g->rows; row++) {
+        const uint8_t *from = table + (g->index ? g->index[row] : (ptrdiff_t)row) * g->stride;
+        float *to = g->out + frl_cpu_row_place(row, g->cols, lanes);
+        for (ptrdiff_t col = 0; col < g->cols; col++)
+            to[col * lanes] = from[col];
     }
 }
 
@@ -82,35 +73,32 @@ void frl_cpu_gather(const frl_cpu_slice *slice, const frl_cpu_step *step) {
     const frl_node_def *def = &step->step->def;
     const frl_state_def *table = table_of(slice, step);
     const void *data = frl_cpu_state_of(slice, step, 0)->data;
-    const word *index = def->inputs[0].id ? (const word *)frl_cpu_at(slice, &step->in[0], 0, 0) : NULL;
-    float *out = frl_cpu_at(slice, &step->out, 0, 0);
-    const ptrdiff_t lanes = slice->kernels->lanes;
-    const ptrdiff_t cols = def->shape.cols;
-    const size_t stride = table->cols;
-    const size_t first_col = def->first;
-    const size_t table_rows = table->rows;
-    const size_t first_row = slice->session->first_row + slice->first_row;
-    const bool bytes = table->dtype == FRL_U8;
+    frl_gathering g = {
+        .out = frl_cpu_at(slice, &step->out, 0, 0),
+        .index = def->inputs[0].id ? (const frl_cpu_word *)frl_cpu_at(slice, &step->in[0], 0, 0) : NULL,
+        .stride = table->cols,
+        .rows = slice->rows,
+        .cols = def->shape.cols,
+    };
+    if (g.rows == 0)
+        return;
+    size_t first_row = g.index ? 0 : slice->session->first_row + slice->first_row;
+    uint32_t last_row = g.index ? 0 : first_row + g.rows - 1;
+    for (int row = 0; g.index && row < g.rows; row++)
+        last_row = FRL_MAX(last_row, g.index[row]);
+    assert(last_row < (uint32_t)table->rows);
 
     // Stale numbers in the spare lanes could be denormals, which are slow where nothing flushes them.
-    if (slice->rows % lanes)
-        memset(out + (slice->blocks - 1) * cols * lanes, 0, cols * lanes * sizeof *out);
-    if (stride == 1 && !bytes) {
-        gather_column((word *)out, data, table_rows, index, first_row, slice->rows);
-        return;
-    }
-    for (int row = 0, rows = slice->rows; row < rows; row++) {
-        size_t source = index ? index[row] : first_row + row;
-        assert(source < table_rows);
-        size_t from = source * stride + first_col;
-        float *to = out + row_place(row, cols, lanes);
-        if (bytes)
-            for (ptrdiff_t col = 0; col < cols; col++)
-                to[col * lanes] = ((const uint8_t *)data)[from + col];
-        else
-            for (ptrdiff_t col = 0; col < cols; col++)
-                ((word *)to)[col * lanes] = ((const word *)data)[from + col];
-    }
+    size_t block_floats = (size_t)g.cols * slice->kernels->lanes;
+    if (g.rows % slice->kernels->lanes)
+        memset(g.out + (slice->blocks - 1) * block_floats, 0, block_floats * sizeof(float));
+    size_t first = first_row * g.stride + def->first;
+    if (table->dtype == FRL_U8)
+        gather_bytes(&g, (const uint8_t *)data + first, slice->kernels->lanes);
+    else if (g.cols == 1)
+        gather_column(g, (const frl_cpu_word *)data + first);
+    else
+        slice->kernels->gather(&g, (const float *)data + first);
 }
 
 void frl_cpu_scatter(const frl_cpu_slice *slice, const frl_cpu_step *step) {
@@ -125,7 +113,7 @@ void frl_cpu_scatter(const frl_cpu_slice *slice, const frl_cpu_step *step) {
     }
     for (int row = 0; row < slice->rows; row++) {
         float *to = (float *)table->data + (first_row + row) * table->stride + step->step->def.first;
-        const float *from = in + row_place(row, step->in_shape.cols, lanes);
+        const float *from = in + frl_cpu_row_place(row, step->in_shape.cols, lanes);
         for (int col = 0; col < step->in_shape.cols; col++)
             to[col] = from[col * lanes];
     }

@@ -1,6 +1,5 @@
 // Steps that use or change weights: products, gradients and the optimiser.
 #include "backends/cpu/steps.h"
-#include "core/graph/draws.h"
 
 #include <math.h>
 #include <string.h>
@@ -82,8 +81,7 @@ void frl_cpu_draw_members(const frl_cpu_slice *slice, const frl_cpu_step *step) 
     const frl_node_def *def = &step->step->def;
     const frl_cpu_session *session = slice->session;
     const frl_state_def *states = session->base.graph->states;
-    const frl_program_def *program = slice->program->def;
-    uint64_t key = frl_run_key(def, program, *(const int64_t *)session->states[program->runs.id].data);
+    uint64_t key = frl_cpu_run_key(slice, step);
     for (int member = slice->index; member < states[def->states[0].id].members;
          member += session->options.threads) {
         int source = (int)frl_permute(key, member, states[def->states[1].id].members);

@@ -146,6 +146,10 @@ void frl_reference_effect(frl_reference_session *s, const frl_node_def *def) {
     case FRL_OP_STOP_IF: break; // the run itself looks at it
     case FRL_OP_DRAW_MEMBERS: draw_members(s, def); break;
     case FRL_OP_POLYAK: polyak(s, def); break;
+    case FRL_OP_DEAL:
+    case FRL_OP_TREE_ADMIT:
+    case FRL_OP_TREE_DRAW:
+    case FRL_OP_TREE_UPDATE: frl_reference_sampling_effect(s, def); break;
     default: store(s, def); break;
     }
 }

@@ -1,6 +1,7 @@
 #include "backends/reference/session.h"
 
 #include "backends/backends.h"
+#include "core/graph/state_memory.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -11,6 +12,15 @@ static void close_session(frl_session *session) {
     free(session);
 }
 
+static bool allocate_states(frl_reference_session *s, const frl_session_options *options, frl_error *error) {
+    for (int id = 1; id < s->base.graph->state_count; id++) {
+        const frl_state_def *state = &s->base.graph->states[id];
+        if (!(s->states[id] = frl_state_memory(&s->arena, state, frl_state_items(state), options, error)))
+            return false;
+    }
+    return true;
+}
+
 static bool allocate(frl_reference_session *s, const frl_graph *g) {
     s->values = FRL_NEW(&s->arena, double *, g->node_count);
     s->states = FRL_NEW(&s->arena, void *, g->state_count);
@@ -19,7 +29,6 @@ static bool allocate(frl_reference_session *s, const frl_graph *g) {
         return false;
     for (int id = 1; id < g->state_count; id++) {
         const frl_state_def *state = &g->states[id];
-        s->states[id] = frl_arena_alloc(&s->arena, frl_state_items(state), frl_dtype_bytes(state->dtype));
         if (state->weights)
             s->gradients[id] = FRL_NEW(&s->arena, double, frl_state_items(state));
     }
@@ -34,15 +43,15 @@ static bool allocate(frl_reference_session *s, const frl_graph *g) {
 
 static frl_session *open_session(const frl_backend *backend, const frl_graph *g, frl_session_options options,
                                  frl_error *error) {
-    (void)options; // one thread, and no choice of kernels
     frl_reference_session *s = calloc(1, sizeof *s);
-    if (s) {
+    if (s)
         s->base = (frl_session){backend, g};
-        if (allocate(s, g))
-            return &s->base;
+    if (!s || !allocate(s, g))
+        frl_error_set(error, FRL_NO_MEMORY, "out of memory for the reference backend's buffers");
+    else if (allocate_states(s, &options, error))
+        return &s->base;
+    if (s)
         close_session(&s->base);
-    }
-    frl_error_set(error, FRL_NO_MEMORY, "out of memory for the reference backend's buffers");
     return NULL;
 }
 

@@ -42,3 +42,7 @@ double frl_reference_element(const frl_reference_session *s, const frl_node_def 
 double frl_reference_whole_row(const frl_reference_session *s, const frl_node_def *def, int member, int row,
                                int col);
 void frl_reference_effect(frl_reference_session *s, const frl_node_def *def);
+
+// The same two for the ops of core/graph/sampling.h.
+double frl_reference_sampled(const frl_reference_session *s, const frl_node_def *def, int row, int col);
+void frl_reference_sampling_effect(frl_reference_session *s, const frl_node_def *def);

@@ -33,8 +33,6 @@ static double drawn(const frl_reference_session *s, const frl_node_def *def, int
     uint64_t bits = frl_derive(key, (uint64_t)row);
     if (def->op == FRL_OP_RANDOM_KEYS)
         return (int32_t)(uint32_t)(bits >> (32 * col));
-    if (def->op == FRL_OP_RANDOM_INDEX)
-        return frl_below(bits, *(const uint32_t *)s->states[def->states[0].id]);
     return frl_permute(key, (uint32_t)(s->first_row + row), (uint32_t)def->count);
 }
 
@@ -100,11 +98,14 @@ double frl_reference_element(const frl_reference_session *s, const frl_node_def 
     case FRL_OP_ROW_COUNT: return s->rows;
     case FRL_OP_DETACH: return input(s, def, 0, member, row, col);
     case FRL_OP_RANDOM_KEYS:
-    case FRL_OP_RANDOM_INDEX:
     case FRL_OP_SHUFFLED_INDEX: return drawn(s, def, row, col);
     case FRL_OP_UNIFORM:
     case FRL_OP_NORMAL: return noise(s, def, row, col);
     case FRL_OP_READ: return *frl_reference_float(s, def->states[0], member, 0, col);
+    case FRL_OP_RANDOM_INDEX:
+    case FRL_OP_TREE_RATIO:
+    case FRL_OP_TRAIL_END:
+    case FRL_OP_TRAIL: return frl_reference_sampled(s, def, row, col);
     case FRL_OP_GATHER: return gathered(s, def, row, col);
     case FRL_OP_LINEAR:
     case FRL_OP_LINEAR_INPUT_GRAD: return product(s, def, member, row, col);

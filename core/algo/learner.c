@@ -129,18 +129,17 @@ frl_node frl_delay(frl_learner *learner, const char *name, int delay, frl_node c
 }
 
 frl_batch frl_sample_batch(frl_learner *learner) {
-    return frl_replay_sample(learner->graph, &learner->replay, &learner->normalizer, learner->settings.gamma);
+    return frl_replay_sample(learner->graph, &learner->replay, &learner->normalizer, learner->remaining);
 }
 
 frl_node frl_replay_loss(frl_learner *learner, frl_batch batch, frl_node loss, frl_node td_error) {
-    (void)batch; // uniform sampling counts every row alike, and has no priorities
-    (void)td_error;
-    return frl_mean(learner->graph, loss);
+    frl_sampler_prioritize(learner->graph, &learner->replay.sampler, td_error);
+    return frl_batch_mean(learner, batch, loss);
 }
 
 frl_node frl_batch_mean(frl_learner *learner, frl_batch batch, frl_node loss) {
-    (void)batch;
-    return frl_mean(learner->graph, loss);
+    frl_graph *g = learner->graph;
+    return frl_mean(g, batch.weight.id ? frl_mul(g, loss, batch.weight) : loss);
 }
 
 void frl_publish_remaining(const frl_learner *learner, frl_session *session, double share) {

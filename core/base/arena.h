@@ -11,6 +11,10 @@ typedef struct {
 } frl_arena;
 
 void *frl_arena_alloc(frl_arena *arena, size_t count, size_t item_bytes);
+
+// Whole pages: of a file, which may then be closed, or with -1 of fresh memory. On failure errno is set.
+void *frl_arena_map(frl_arena *arena, int descriptor, size_t bytes);
+
 void frl_arena_free(frl_arena *arena);
 
 #define FRL_NEW(arena, type, count) ((type *)frl_arena_alloc(arena, (size_t)(count), sizeof(type)))

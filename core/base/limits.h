@@ -20,6 +20,8 @@
 #define FRL_MAX_RENORM_WARMUP_STEPS 10000000 // a float counts them
 #define FRL_MAX_SAMPLED_ACTIONS 32           // that CQL draws for a row from one distribution
 #define FRL_MAX_BATCH_ROWS (1 << 24)
+#define FRL_MAX_BUFFER_SIZE 2000000000 // with its final observations, a row number fits an i32
+#define FRL_MAX_RETURN_STEPS 1024
 #define FRL_MAX_POLICY_LAG 8
 #define FRL_MAX_THREADS 64
 #define FRL_MAX_STEPS 1000000000000LL

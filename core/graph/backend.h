@@ -7,9 +7,10 @@
 typedef struct frl_backend frl_backend;
 
 typedef struct {
-    int threads;             // slices of the rows, which decide the order of sums; 0 means 1
-    frl_core_budget *budget; // limits the threads that are really used; may be NULL
-    bool training;           // flush denormals, and allow kernels whose rounding depends on the batch
+    int threads;                   // slices of the rows, which decide the order of sums; 0 means 1
+    frl_core_budget *budget;       // limits the threads that are really used; may be NULL
+    bool training;                 // flush denormals, and allow kernels whose rounding depends on the batch
+    const char *scratch_directory; // for the files of states on disk; read only by `open`
 } frl_session_options;
 
 // A graph with its memory. Each backend's own session starts with this. One thread uses it at a time.

@@ -138,10 +138,6 @@ frl_node frl_normal(frl_graph *g, frl_node keys, int cols) {
     return frl_emit(g, (frl_node_def){FRL_OP_NORMAL, .shape.cols = cols, .inputs = {keys}});
 }
 
-frl_node frl_random_index(frl_graph *g, frl_state count) {
-    return frl_emit(g, (frl_node_def){FRL_OP_RANDOM_INDEX, .states = {count}});
-}
-
 frl_node frl_shuffled_index(frl_graph *g, int count) {
     return frl_emit(g, (frl_node_def){FRL_OP_SHUFFLED_INDEX, .count = count});
 }

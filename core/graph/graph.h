@@ -24,6 +24,7 @@ typedef struct {
     int members, rows, cols;
     bool weights; // f32 that products and optimisers use, in a layout of the backend's choice
     bool trained; // set once some op writes its gradient
+    bool on_disk; // a table in a mapped file, which may be larger than memory
     frl_fill fill;
 } frl_state_def;
 

@@ -15,7 +15,6 @@ static const frl_op_info ops[FRL_OP_COUNT] = {
     [FRL_OP_RANDOM_KEYS] = {"random_keys", 0, 0, 0},
     [FRL_OP_UNIFORM] = {"uniform", 1, 0, FRL_IS_PORTABLE},
     [FRL_OP_NORMAL] = {"normal", 1, 0, FRL_IS_PORTABLE},
-    [FRL_OP_RANDOM_INDEX] = {"random_index", 0, 1, 0},
     [FRL_OP_SHUFFLED_INDEX] = {"shuffled_index", 0, 0, 0},
     [FRL_OP_READ] = {"read", 0, 1, FRL_IS_PORTABLE},
     [FRL_OP_GATHER] = {"gather", 0, 1, FRL_IS_PORTABLE},
@@ -33,6 +32,14 @@ static const frl_op_info ops[FRL_OP_COUNT] = {
     [FRL_OP_SORT] = {"sort", 1, 0, FRL_TAKES_WHOLE_ROW},
     [FRL_OP_QUANTILE_LOSS] = {"quantile_loss", 2, 0, FRL_TAKES_WHOLE_ROW},
     [FRL_OP_QUANTILE_SLOPE] = {"quantile_slope", 2, 0, FRL_TAKES_WHOLE_ROW},
+    [FRL_OP_RANDOM_INDEX] = {"random_index", 0, 1, FRL_IS_SAMPLING},
+    [FRL_OP_DEAL] = {"deal", 0, 2, FRL_IS_SAMPLING | FRL_IS_EFFECT | FRL_CROSSES_ROWS},
+    [FRL_OP_TREE_ADMIT] = {"tree_admit", 0, 2, FRL_IS_SAMPLING | FRL_IS_EFFECT | FRL_CROSSES_ROWS},
+    [FRL_OP_TREE_DRAW] = {"tree_draw", 0, 2, FRL_IS_SAMPLING | FRL_IS_EFFECT},
+    [FRL_OP_TREE_RATIO] = {"tree_ratio", 1, 1, FRL_IS_SAMPLING},
+    [FRL_OP_TREE_UPDATE] = {"tree_update", 0, 4, FRL_IS_SAMPLING | FRL_IS_EFFECT | FRL_CROSSES_ROWS},
+    [FRL_OP_TRAIL_END] = {"trail_end", 1, 1, FRL_IS_SAMPLING},
+    [FRL_OP_TRAIL] = {"trail", 1, 2, FRL_IS_SAMPLING},
     [FRL_OP_STORE] = {"store", 1, 1, FRL_IS_EFFECT | FRL_CROSSES_ROWS},
     [FRL_OP_SCATTER] = {"scatter", 1, 1, FRL_IS_EFFECT | FRL_IS_PORTABLE},
     [FRL_OP_SCAN_BACK] = {"scan_back", 0, 2, FRL_IS_EFFECT | FRL_CROSSES_ROWS},
@@ -70,7 +77,7 @@ typedef struct {
 static int list_accesses(const frl_node_def *def, access list[FRL_OP_STATES + 1]) {
     bool gradient = def->op == FRL_OP_LINEAR_GRAD || def->op == FRL_OP_READ_GRAD;
     bool optimizer = frl_op_is(def->op, FRL_IS_OPTIMIZER);
-    bool writes_all = gradient || optimizer;
+    bool writes_all = gradient || optimizer || def->op == FRL_OP_DEAL || def->op == FRL_OP_TREE_ADMIT;
     int run = optimizer || def->op == FRL_OP_POLYAK || def->op == FRL_OP_DRAW_MEMBERS ? def->count : 1;
     int count = 0;
     for (int i = 0; i < FRL_OP_STATES && def->states[i].id; i++) {

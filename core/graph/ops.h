@@ -46,7 +46,6 @@ typedef enum {
     FRL_OP_RANDOM_KEYS,    // 64 fresh bits per row, as two i32 columns
     FRL_OP_UNIFORM,        // in (0, 1), from the keys x
     FRL_OP_NORMAL,         // from the keys x
-    FRL_OP_RANDOM_INDEX,   // below the i32 in S
     FRL_OP_SHUFFLED_INDEX, // a window on a permutation of `count`, which is new after each pass over it
 
     FRL_OP_READ,   // S, which has one row
@@ -67,6 +66,16 @@ typedef enum {
     FRL_OP_SORT,             // the columns of all of x's members as one row, rising
     FRL_OP_QUANTILE_LOSS,    // of each column of x, as an evenly spaced quantile, averaged over those of y
     FRL_OP_QUANTILE_SLOPE,   // its derivative by x
+
+    // See sampling.h. `count` is the ring's capacity, or the trail's length.
+    FRL_OP_RANDOM_INDEX, // the row of a stored item, by the marks S
+    FRL_OP_DEAL,         // S[the run's rows] = the next rows of the pass in the marks T
+    FRL_OP_TREE_ADMIT,   // the tree S follows the marks T: a new item gets the largest priority so far, or 1
+    FRL_OP_TREE_DRAW,    // S[the run's rows] = rows drawn in proportion to their priorities in the tree T
+    FRL_OP_TREE_RATIO,   // the smallest priority in the tree S over that of row x
+    FRL_OP_TREE_UPDATE,  // in the tree S, with the marks T, the rows U get the priorities V
+    FRL_OP_TRAIL_END,    // from row x, by the links S
+    FRL_OP_TRAIL,        // from row x, by the links S, through the values T, with the decay values[0]
 
     FRL_OP_STORE,        // S = x
     FRL_OP_SCATTER,      // S[the run's rows], from column `first`, = x
@@ -107,6 +116,7 @@ enum {
     FRL_IS_PORTABLE = 32,  // may appear in a policy file
     FRL_IS_OPTIMIZER = 64, // steps the parameters from S by their gradient, clipped to values[FRL_MAX_NORM]
     FRL_TAKES_WHOLE_ROW = 128, // of a batched value; its parameter is values[0]
+    FRL_IS_SAMPLING = 256,     // one of sampling.h
 };
 
 typedef struct {

@@ -1,5 +1,7 @@
 #include "core/graph/shapes.h"
 
+#include "core/graph/sampling.h"
+
 #include <stdlib.h>
 
 static const frl_shape scalar = {FRL_F32, 1, 1, false};
@@ -9,7 +11,8 @@ static const frl_shape row_keys = {FRL_I32, 1, 2, true};
 static const char *check_operands(const frl_graph *g, const frl_program_def *program,
                                   const frl_node_def *def) {
     const frl_op_info *info = frl_op_describe(def->op);
-    bool takes_integers = def->op == FRL_OP_GATHER || def->op == FRL_OP_UNIFORM || def->op == FRL_OP_NORMAL;
+    bool takes_integers = def->op == FRL_OP_GATHER || def->op == FRL_OP_UNIFORM || def->op == FRL_OP_NORMAL ||
+                          frl_op_is(def->op, FRL_IS_SAMPLING);
     for (int i = 0; i < FRL_OP_INPUTS; i++) {
         int id = def->inputs[i].id;
         bool optional = def->op == FRL_OP_GATHER && i == 0;
@@ -126,7 +129,6 @@ static bool infer_value(const frl_graph *g, frl_node_def *def) {
     case FRL_OP_RANDOM_KEYS: *shape = row_keys; return true;
     case FRL_OP_UNIFORM:
     case FRL_OP_NORMAL: *shape = (frl_shape){FRL_F32, 1, cols, true}; return frl_same_shape(x, row_keys);
-    case FRL_OP_RANDOM_INDEX: *shape = row_index; return s->dtype == FRL_I32 && frl_state_items(s) == 1;
     case FRL_OP_SHUFFLED_INDEX: *shape = row_index; return def->count >= 1;
     case FRL_OP_READ: *shape = (frl_shape){FRL_F32, s->members, s->cols, false}; return is_row(s, *shape);
     case FRL_OP_GATHER:
@@ -170,6 +172,8 @@ const char *frl_infer_shape(const frl_graph *g, const frl_program_def *program, 
     const char *mistake = check_operands(g, program, def);
     if (mistake)
         return mistake;
+    if (frl_op_is(def->op, FRL_IS_SAMPLING))
+        return frl_infer_sampling(g, program, def) ? NULL : "the operands do not fit";
     if (frl_op_is(def->op, FRL_IS_EFFECT)) {
         def->shape = (frl_shape){0};
         return effect_fits(g, def) ? NULL : "the operands do not fit";

@@ -6,10 +6,8 @@ static void add(frl_trainer *trainer, const frl_transition *transition) {
     frl_replay_add(&trainer->learner.replay, trainer->session, transition);
 }
 
-// A transition holds its own next observation, so a cut episode needs no repair.
 static void restart(frl_trainer *trainer, int slot) {
-    (void)trainer;
-    (void)slot;
+    frl_replay_restart(&trainer->learner.replay, slot);
 }
 
 // The job's last step stands for the end of the episodes that it cuts short.

@@ -260,6 +260,10 @@ frl_run_dir *frl_run_dir_create(const char *path, const char *job_yaml, frl_erro
     return NULL;
 }
 
+const char *frl_run_dir_path(const frl_run_dir *run) {
+    return run->path;
+}
+
 bool frl_run_dir_close(frl_run_dir *run, frl_error *error) {
     if (!run)
         return true;

@@ -23,6 +23,8 @@ bool frl_run_dir_check_unused(const char *path, frl_error *error);
 // use or cannot be written.
 frl_run_dir *frl_run_dir_create(const char *path, const char *job_yaml, frl_error *error);
 
+const char *frl_run_dir_path(const frl_run_dir *run); // as it was given
+
 // Flushes, then frees even if that fails. NULL is fine.
 bool frl_run_dir_close(frl_run_dir *run, frl_error *error);
 

@@ -15,6 +15,9 @@ typedef enum { FRL_HUBER_LOSS, FRL_SQUARED_LOSS } frl_td_loss;
 
 typedef enum { FRL_GAE, FRL_TD0, FRL_TD1, FRL_TD_LAMBDA } frl_return_estimator;
 
+typedef enum { FRL_MEMORY, FRL_MMAP } frl_replay_storage;
+typedef enum { FRL_UNIFORM, FRL_WITHOUT_REPLACEMENT, FRL_PRIORITIZED } frl_replay_sampler;
+
 // `3e-4` stays as it is; `lin_3e-4` falls linearly to zero at the step budget, and `cos_3e-4` along half a
 // cosine wave.
 typedef struct {
@@ -99,8 +102,14 @@ typedef struct {
     bool ortho_init;
     double log_std_init;
 
-    // Off-policy.
+    // Replay.
     int64_t buffer_size;
+    int return_steps; // `n_steps`, off-policy and offline
+    frl_replay_storage replay_storage;
+    frl_replay_sampler replay_sampler;
+    double prioritized_replay_alpha, prioritized_replay_beta0, prioritized_replay_eps;
+
+    // Off-policy.
     int64_t learning_starts;
     int train_freq; // vector steps, or episodes, between bursts of updates
     bool train_freq_in_episodes;

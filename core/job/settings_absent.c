@@ -25,12 +25,10 @@ static const frl_absent_setting absent[] = {
     {"normalize.norm_obs_keys", "all", "null", NULL},
     {"rollout_buffer_class", "on-policy", "null", NULL},
     {"rollout_buffer_kwargs", "on-policy", "null", NULL},
-    {"n_steps", "off-policy", "1",
-     "off-policy it means multi-step returns; for the pace of updates see train_freq"},
     {"action_noise", "ddpg td3 sac redq tqc crossq", "null", "use noise_type and noise_std"},
-    {"replay_buffer_class", "off-policy", "null", NULL},
+    {"replay_buffer_class", "off-policy", "null", "see replay_sampler, replay_storage and n_steps"},
     {"replay_buffer_kwargs", "off-policy", "null", NULL},
-    {"optimize_memory_usage", "off-policy", "false", NULL},
+    {"optimize_memory_usage", "off-policy", "false", "replay always stores each observation once"},
 };
 
 // What other trainers call our settings. These are only suggested, since meanings differ in detail.
@@ -43,6 +41,7 @@ static const struct {
     {"total_timesteps", "steps"},
     {"num_envs", "n_envs"},
     {"num_steps", "n_steps"},
+    {"prioritized_replay", "replay_sampler"},
     {"lr", "learning_rate"},
     {"discount", "gamma"},
     {"update_epochs", "n_epochs"},

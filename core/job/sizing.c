@@ -61,9 +61,13 @@ static void add_state_bytes(const frl_learner *learner, frl_job_needs *needs) {
         uint64_t bytes = frl_state_items(state) * frl_dtype_bytes(state->dtype);
         if (state->weights) // a gradient per thread, and their sum
             needs->memory_bytes += bytes * (state->trained ? needs->threads + 2 : 1);
+        else if (state->on_disk)
+            needs->disk_bytes += bytes;
         else // a rollout is put together on the host first
             needs->replay_bytes += bytes * (learner->on_policy ? 2 : 1);
     }
+    if (!learner->on_policy)
+        needs->replay_bytes += frl_replay_host_bytes(&learner->replay);
     needs->memory_bytes += needs->replay_bytes;
 }
 

@@ -26,6 +26,8 @@ typedef struct {
     // The job's dataset, if it has one: checked against the spaces, and summarised in the settings. Only
     // frl_trainer_create reads it.
     const frl_dataset *dataset;
+    // Where `replay_storage: mmap` makes its nameless files. Only frl_trainer_create reads it.
+    const char *scratch_directory;
 } frl_trainer_hooks;
 
 typedef struct {
@@ -34,6 +36,7 @@ typedef struct {
     int64_t total_steps;   // the step budget, rounded up to whole rollouts or bursts
     uint64_t memory_bytes; // once replay is full
     uint64_t replay_bytes; // the part of that which is replay or rollout storage
+    uint64_t disk_bytes;   // of replay in mapped files, which the memory leaves out
     uint64_t chunk_bytes;  // the most that one round of all slots can hold
 } frl_job_needs;
 

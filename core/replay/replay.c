@@ -2,57 +2,162 @@
 
 #include "core/graph/build.h"
 
+#include <inttypes.h>
 #include <string.h>
 
-static int row_size(const frl_replay *replay) {
-    return 2 * replay->observation_size + replay->action_size + 2;
-}
+enum { STEPS_PER_EPISODE = 16, LEAST_EPISODES = 1 << 16 }; // that `buffer_size` leaves room for
 
 frl_replay_size frl_replay_size_for(int64_t buffer_size) {
-    return (frl_replay_size){buffer_size, buffer_size};
+    int64_t episodes = FRL_MAX(FRL_CEIL_DIV(buffer_size, STEPS_PER_EPISODE), LEAST_EPISODES);
+    return (frl_replay_size){buffer_size, FRL_MIN(episodes, buffer_size)};
+}
+
+// How far back a transition may share an observation: as far as one step of every slot can reach. The ring
+// has that many spare rows, so that the oldest transitions keep what they share with overwritten ones.
+static int reach(const frl_replay *replay) {
+    return 2 * replay->slots;
+}
+
+static int value_cols(const frl_replay *replay) {
+    return FRL_VALUE_ACTION + replay->action_size;
 }
 
 frl_replay frl_replay_declare(frl_graph *g, const frl_spaces *spaces, const frl_settings *settings,
                               frl_replay_size size) {
-    frl_replay replay = {spaces->observation_size, spaces->action.size, .steps = (int)size.steps};
-    replay.table =
-        frl_add_state(g, (frl_state_def){.rows = replay.steps, .cols = row_size(&replay)}, "replay");
-    replay.filled = frl_add_state(g, (frl_state_def){.dtype = FRL_I32, .cols = 1}, "replay.filled");
+    frl_replay replay = {
+        spaces->observation_size,           spaces->action.size, FRL_MAX(1, settings->n_envs),
+        FRL_MAX(1, settings->return_steps), settings->gamma,     .size = size};
+    int64_t observation_rows = size.steps + size.episodes + reach(&replay);
+    if (size.steps < 1 || size.episodes < 1 || observation_rows > INT32_MAX) {
+        frl_graph_fail(g, "replay cannot hold %" PRId64 " steps of %" PRId64 " episodes", size.steps,
+                       size.episodes);
+        return replay;
+    }
+    replay.observation_rows = (int)observation_rows;
+    frl_state_def table = {.rows = replay.observation_rows,
+                           .cols = replay.observation_size,
+                           .on_disk = settings->replay_storage == FRL_MMAP};
+    replay.observations = frl_add_state(g, table, "replay.observations");
+    table.rows = (int)size.steps;
+    table.cols = value_cols(&replay);
+    replay.values = frl_add_state(g, table, "replay.values");
+    table.dtype = FRL_I32;
+    table.cols = FRL_LINKS;
+    replay.links = frl_add_state(g, table, "replay.links");
+    replay.sampler = frl_sampler_declare(g, settings, (int)size.steps);
     return replay;
 }
 
+static frl_node observe(frl_graph *g, const frl_replay *replay, const frl_normalizer *normalizer,
+                        frl_node index, int link) {
+    frl_node row = frl_gather(g, replay->links, index, link, 1);
+    frl_node raw = frl_gather(g, replay->observations, row, 0, replay->observation_size);
+    return frl_normalize_observation(g, normalizer, raw);
+}
+
 frl_batch frl_replay_sample(frl_graph *g, const frl_replay *replay, const frl_normalizer *normalizer,
-                            double gamma) {
-    int width = replay->observation_size;
-    frl_node rows = frl_gather(g, replay->table, frl_random_index(g, replay->filled), 0, row_size(replay));
+                            frl_state remaining) {
+    int steps = replay->return_steps;
+    frl_node index = frl_sampler_draw(g, &replay->sampler);
+    frl_node last = frl_trail_end(g, replay->links, index, steps);
     frl_batch batch;
-    batch.obs = frl_normalize_observation(g, normalizer, frl_slice(g, rows, 0, width));
-    batch.next_obs = frl_normalize_observation(g, normalizer, frl_slice(g, rows, width, width));
-    batch.action = frl_slice(g, rows, 2 * width, replay->action_size);
-    batch.reward = frl_normalize_reward(g, normalizer, frl_slice(g, rows, row_size(replay) - 2, 1));
-    batch.discount = frl_scale(g, frl_slice(g, rows, row_size(replay) - 1, 1), gamma);
+    batch.obs = observe(g, replay, normalizer, index, FRL_LINK_OBSERVATION);
+    batch.next_obs = observe(g, replay, normalizer, last, FRL_LINK_NEXT_OBSERVATION);
+    batch.weight = frl_sampler_weights(g, &replay->sampler, index, remaining);
+    if (steps == 1) {
+        frl_node values = frl_gather(g, replay->values, index, 0, value_cols(replay));
+        batch.action = frl_slice(g, values, FRL_VALUE_ACTION, replay->action_size);
+        batch.reward = frl_normalize_reward(g, normalizer, frl_slice(g, values, FRL_VALUE_REWARD, 1));
+        batch.discount = frl_scale(g, frl_slice(g, values, FRL_VALUE_CONTINUES, 1), replay->gamma);
+        return batch;
+    }
+    batch.action = frl_gather(g, replay->values, index, FRL_VALUE_ACTION, replay->action_size);
+    frl_node trail = frl_trail(g, replay->links, replay->values, index, steps, replay->gamma);
+    frl_node rewards = frl_normalize_reward(g, normalizer, frl_slice(g, trail, 0, steps));
+    batch.reward = frl_sum(g, frl_mul(g, rewards, frl_slice(g, trail, steps, steps)), FRL_COLS);
+    batch.discount = frl_slice(g, trail, 2 * steps, 1);
     return batch;
 }
 
 void frl_replay_allocate(frl_replay *replay, frl_arena *arena) {
-    replay->row = FRL_NEW(arena, float, row_size(replay));
+    replay->start_bits = FRL_NEW(arena, uint8_t, FRL_CEIL_DIV(replay->size.steps, 8));
+    replay->newest = FRL_NEW(arena, frl_replay_slot, replay->slots);
+    replay->newest_observations = FRL_NEW(arena, float, (size_t)replay->slots * replay->observation_size);
+    replay->row = FRL_NEW(arena, float, value_cols(replay));
+}
+
+uint64_t frl_replay_host_bytes(const frl_replay *replay) {
+    return FRL_CEIL_DIV(replay->size.steps, 8) + value_cols(replay) * sizeof(float) +
+           replay->slots * (sizeof(frl_replay_slot) + replay->observation_size * sizeof(float));
+}
+
+static int32_t row_of(const frl_replay *replay, int64_t item) {
+    return (int32_t)(item % replay->size.steps);
+}
+
+// Drops the oldest transitions until one more fits, and gives that one its row.
+static int32_t take_row(frl_replay *replay, bool is_start) {
+    frl_span *stored = &replay->stored;
+    replay->starts += is_start;
+    int32_t row = row_of(replay, stored->end++);
+    while (stored->end - stored->first >
+           replay->size.steps - FRL_MAX(0, replay->starts - replay->size.episodes)) {
+        int32_t oldest = row_of(replay, stored->first++);
+        replay->starts -= replay->start_bits[oldest / 8] >> oldest % 8 & 1;
+        replay->start_bits[oldest / 8] &= ~(1U << oldest % 8);
+    }
+    replay->start_bits[row / 8] |= is_start << row % 8;
+    return row;
+}
+
+static int32_t add_observation(frl_replay *replay, frl_session *session, const float *observation) {
+    int32_t row = (int32_t)(replay->observations_added++ % replay->observation_rows);
+    frl_upload_rows(session, replay->observations, row, 1, observation);
+    return row;
+}
+
+static void add_to_slot(frl_replay *replay, frl_session *session, const frl_transition *transition,
+                        int slot) {
+    frl_replay_slot *newest = &replay->newest[slot];
+    float *newest_observation = replay->newest_observations + (size_t)slot * replay->observation_size;
+    size_t observation_bytes = replay->observation_size * sizeof(float);
+
+    // A step that does not start where the slot's last one stopped is no part of its episode.
+    bool follows =
+        newest->open && memcmp(newest_observation, transition->observation, observation_bytes) == 0;
+    bool shares = follows && replay->observations_added - newest->next_observation <= reach(replay);
+    int32_t row = take_row(replay, !shares);
+    if (follows && newest->item >= replay->stored.first) {
+        int32_t previous_row = newest->links[FRL_LINK_FOLLOWING];
+        newest->links[FRL_LINK_FOLLOWING] = row;
+        frl_upload_rows(session, replay->links, previous_row, 1, newest->links);
+    }
+
+    newest->links[FRL_LINK_FOLLOWING] = row;
+    newest->links[FRL_LINK_OBSERVATION] = shares ? newest->links[FRL_LINK_NEXT_OBSERVATION]
+                                                 : add_observation(replay, session, transition->observation);
+    newest->next_observation = replay->observations_added;
+    newest->links[FRL_LINK_NEXT_OBSERVATION] = add_observation(replay, session, transition->next_observation);
+    newest->item = replay->stored.end - 1;
+    newest->open = !transition->ended;
+    memcpy(newest_observation, transition->next_observation, observation_bytes);
+
+    replay->row[FRL_VALUE_REWARD] = transition->reward;
+    replay->row[FRL_VALUE_CONTINUES] = transition->terminated ? 0 : 1;
+    memcpy(replay->row + FRL_VALUE_ACTION, transition->action, replay->action_size * sizeof(float));
+    frl_upload_rows(session, replay->links, row, 1, newest->links);
+    frl_upload_rows(session, replay->values, row, 1, replay->row);
+    frl_upload_rows(session, replay->sampler.ring.marks, 0, 1, &replay->stored);
 }
 
 void frl_replay_add(frl_replay *replay, frl_session *session, const frl_transition *transition) {
-    size_t width = replay->observation_size;
-    float *row = replay->row;
-    memcpy(row, transition->observation, width * sizeof *row);
-    memcpy(row + width, transition->next_observation, width * sizeof *row);
-    memcpy(row + 2 * width, transition->action, replay->action_size * sizeof *row);
-    row[row_size(replay) - 2] = transition->reward;
-    row[row_size(replay) - 1] = transition->terminated ? 0 : 1;
+    add_to_slot(replay, session, transition, transition->slot);
+}
 
-    int capacity = replay->steps;
-    frl_upload_rows(session, replay->table, (int)(replay->added++ % capacity), 1, row);
-    if (replay->added <= capacity)
-        frl_upload(session, replay->filled, &(int32_t){(int32_t)replay->added});
+void frl_replay_restart(frl_replay *replay, int slot) {
+    replay->newest[slot].open = false;
 }
 
 void frl_replay_preload(frl_replay *replay, frl_session *session, const frl_transition *transition) {
-    frl_replay_add(replay, session, transition);
+    add_to_slot(replay, session, transition, 0);
 }

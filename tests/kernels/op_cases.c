@@ -1,5 +1,6 @@
 // One list of cases for every op. It serves both the comparison of backends and the gradient checks.
 #include "core/graph/autodiff.h"
+#include "core/graph/sampling.h"
 #include "tests/kernels/trial.h"
 
 static const frl_op activations[] = {FRL_OP_RELU, FRL_OP_TANH, FRL_OP_ELU, FRL_OP_LEAKY_RELU};
@@ -158,13 +159,45 @@ static frl_node noise(trial *t) {
 static frl_node gather(trial *t) {
     frl_graph *g = t->g;
     frl_state table = trial_table(t, t->variety == 3 ? FRL_U8 : FRL_F32, FRL_MAX(23, 2 * t->rows), 6);
-    frl_node index = t->variety == 0   ? frl_random_index(g, trial_table(t, FRL_I32, 1, 1))
+    frl_node index = t->variety == 0   ? frl_random_index(g, (frl_ring[]){frl_ring_declare(g, 23)})
                      : t->variety == 1 ? frl_shuffled_index(g, 2 * t->rows)
                                        : frl_rows(g, trial_table(t, FRL_I32, t->rows, 1));
     return frl_gather(g, table, index, 1, 4);
 }
 
 static const int scan_strides[] = {1, 3, 4, 16, 23};
+
+// Whole squares of every variant, with columns left over.
+static frl_node wide_gather(trial *t) {
+    frl_node index = frl_rows(t->g, trial_table(t, FRL_I32, t->rows, 1));
+    return frl_gather(t->g, trial_table(t, FRL_F32, 23, 140), index, 3, t->variety ? 16 : 135);
+}
+
+static frl_node dealt(trial *t) {
+    frl_ring ring = frl_ring_declare(t->g, 23);
+    frl_ring_declare_passes(t->g, &ring, t->rows);
+    return frl_gather(t->g, trial_table(t, FRL_F32, 23, 2), frl_dealt_index(t->g, &ring), 0, 2);
+}
+
+// Half of the new priorities are negative, and many rows are drawn twice.
+static frl_node prioritized(trial *t) {
+    frl_graph *g = t->g;
+    frl_ring ring = frl_ring_declare(g, t->variety ? 5000 : 23);
+    frl_ring_declare_priorities(g, &ring, t->rows);
+    frl_node index = frl_prioritized_index(g, &ring);
+    frl_node ratio = frl_priority_ratio(g, &ring, index);
+    frl_set_priorities(g, &ring, frl_scale(g, trial_data(t, 1), 3));
+    return frl_concat(g, ratio, frl_gather(g, trial_table(t, FRL_F32, ring.capacity, 1), index, 0, 1));
+}
+
+static frl_node trail(trial *t) {
+    frl_graph *g = t->g;
+    frl_state links = trial_table(t, FRL_I32, 23, 2);
+    frl_state values = trial_table(t, FRL_F32, 23, 3);
+    frl_node index = frl_rows(g, trial_table(t, FRL_I32, t->rows, 1));
+    frl_node last = frl_gather(g, values, frl_trail_end(g, links, index, 2 + 5 * t->variety), 2, 1);
+    return frl_concat(g, last, frl_trail(g, links, values, index, 2 + 5 * t->variety, 0.9));
+}
 
 // Each row reads what other slices' rows have written.
 static frl_node scan(trial *t) {
@@ -260,6 +293,10 @@ static const op_case cases[] = {
     CASE(spare_lanes, 1, true),
     CASE(noise, 2, false),
     CASE(gather, 4, false),
+    CASE(wide_gather, 2, false),
+    CASE(dealt, 1, false),
+    CASE(prioritized, 2, false),
+    CASE(trail, 2, false),
     CASE(scan, FRL_COUNT(scan_strides), false),
     CASE(optimizer, 6, false),
     CASE(rmsprop, 2, false),

@@ -84,6 +84,10 @@ void trial_finish(trial *t, frl_node value, bool differentiable) {
 
 static void fill(frl_session *session, frl_state state) {
     const frl_state_def *def = &session->graph->states[state.id];
+    if (strcmp(def->name, "ring.marks") == 0) // 20 items, across the seam of a ring of 23 or 5000
+        frl_upload_rows(session, state, 0, 1, (int64_t[]){114990, 115010});
+    if (strncmp(def->name, "ring.", 5) == 0)
+        return;
     frl_arena arena = {0};
     void *data = frl_arena_alloc(&arena, frl_state_items(def), frl_dtype_bytes(def->dtype));
     frl_rng rng = frl_rng_for(1, FRL_STREAM_WEIGHTS, state.id);

@@ -96,12 +96,14 @@ static uint64_t key_of(const frl_trainer *trainer, frl_op op, int n, int update)
     abort();
 }
 
+// Counted in the order added, when `filled` had been. Replay must be uniform.
 void probe_indices(frl_trainer *trainer, int run, int first_row, int rows, int filled, int32_t *indices) {
     bool shuffled = trainer->learner.on_policy;
     uint64_t key = key_of(trainer, shuffled ? FRL_OP_SHUFFLED_INDEX : FRL_OP_RANDOM_INDEX, 0, run);
+    int oldest = shuffled ? 0 : (int)FRL_MAX(0, filled - trainer->learner.replay.size.steps);
     for (int row = 0; row < rows; row++)
         indices[row] = (int32_t)(shuffled ? frl_permute(key, first_row + row, filled)
-                                          : frl_below(frl_derive(key, row), filled));
+                                          : oldest + frl_below(frl_derive(key, row), filled - oldest));
 }
 
 void probe_noise(frl_trainer *trainer, int run, int which, int rows, int cols, bool uniform, float *noise) {

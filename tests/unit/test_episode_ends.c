@@ -126,23 +126,24 @@ START_TEST(a_lost_actor_truncates_its_episodes) {
 }
 
 START_TEST(no_transition_in_replay_crosses_a_reset) {
-    enum { SLOTS = 2, STEPS = 11, WIDTH = 2 * SCRIPT_OBSERVATIONS + 3 };
+    enum { SLOTS = 2, HELD = 22, OBSERVATION_ROWS = 2 * (HELD + SLOTS) };
     scripted s;
-    scripted_open(&s, SAC_JOB "n_envs: 2\nbuffer_size: 22\nchunk_steps: 3\nsteps: 60\nnet_arch: [4]", false);
-    for (int taken = 3; taken <= 30; taken += 3) {
+    scripted_open(&s, SAC_JOB "n_envs: 2\nbuffer_size: 22\nchunk_steps: 3\nsteps: 120\nnet_arch: [4]", false);
+    for (int added = 3 * SLOTS; added <= 120; added += 3 * SLOTS) {
         scripted_collect(&s, counter);
         FRL_ASSERT_OK(scripted_learn(&s), s.error);
-        int32_t filled = 0;
-        float rows[STEPS * SLOTS][WIDTH];
-        scripted_read(&s, "replay.filled", 1, &filled);
-        scripted_read(&s, "replay", STEPS * SLOTS, rows);
-        ck_assert_int_eq(filled, SLOTS * FRL_MIN(taken, STEPS));
-        for (int step = FRL_MAX(0, taken - STEPS); step < taken; step++)
-            for (int slot = 0; slot < SLOTS; slot++) {
-                const float *row = rows[step % STEPS * SLOTS + slot];
-                ck_assert_float_eq(row[0], step % 4);
-                ck_assert_float_eq(row[SCRIPT_OBSERVATIONS], step % 4 + 1);
-            }
+        frl_span stored;
+        int32_t links[HELD][FRL_LINKS];
+        float observations[OBSERVATION_ROWS][SCRIPT_OBSERVATIONS];
+        scripted_read(&s, "ring.marks", 1, &stored);
+        scripted_read(&s, "replay.links", HELD, links);
+        scripted_read(&s, "replay.observations", OBSERVATION_ROWS, observations);
+        ck_assert(stored.first == FRL_MAX(0, added - HELD) && stored.end == added);
+        for (int item = (int)stored.first; item < added; item++) {
+            int age = item / SLOTS % 4;
+            ck_assert_float_eq(observations[links[item % HELD][FRL_LINK_OBSERVATION]][0], age);
+            ck_assert_float_eq(observations[links[item % HELD][FRL_LINK_NEXT_OBSERVATION]][0], age + 1);
+        }
     }
     scripted_close(&s);
 }

@@ -111,7 +111,7 @@ START_TEST(bad_env_data_is_named_and_never_stored) {
     s.observations[(8 * 2 + 1) * SCRIPT_OBSERVATIONS + 3] = NAN;
     FRL_ASSERT_FAILS(scripted_learn(&s), s.error, FRL_ENV_FAILED,
                      "observation 3 is nan in slot 1 at step 1000");
-    ck_assert_int_eq(s.trainer->learner.replay.added, 2 * 992);
+    ck_assert_int_eq(s.trainer->learner.replay.stored.end, 2 * 992);
     ck_assert_double_eq(s.trainer->learner.normalizer.observations.count, 2 * 992);
 
     s.observations[(8 * 2 + 1) * SCRIPT_OBSERVATIONS + 3] = 0;
@@ -253,7 +253,7 @@ START_TEST(spaces_that_do_not_suit_are_refused) {
     frl_settings settings = frl_job_text_settings(SAC_JOB "action_bounds: [-5, 5]");
     FRL_ASSERT_OK(frl_job_measure(&settings, &open_box, 2, &needs, &error), error);
     ck_assert_int_eq(needs.parameters, (4 * 256 + 257 * 256 + 257 * 4) + 2 * (6 * 256 + 257 * 256 + 257) + 1);
-    ck_assert_uint_eq(needs.replay_bytes / 1000000, 4 * (2 * 3 + 2 + 2));
+    ck_assert_uint_eq(needs.replay_bytes / 1000000, 4 * (3 + 2 + 5));
 }
 
 Suite *frl_test_suite(void) {

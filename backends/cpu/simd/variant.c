@@ -1,4 +1,5 @@
 // All the kernels for one instruction set. The build gives the table's name, FRL_KERNELS, and FRL_LANES.
+#include "backends/cpu/simd/gather.h"
 #include "backends/cpu/simd/optimizer.h"
 #include "backends/cpu/simd/outer_product.h"
 #include "backends/cpu/simd/product.h"
@@ -29,6 +30,7 @@ const frl_kernels FRL_KERNELS = {
     .sum_rows = sum_rows,
     .splat = splat_each,
     .scan_back = scan_back,
+    .gather = gather,
     .noise = noise,
     .sum_gradients = sum_gradients,
     .adam = adam,
