@@ -18,7 +18,8 @@
 
 # ppo_continuous_action.py
 - algo: ppo
-  envs: [Pendulum-v1, HalfCheetah-v5, Hopper-v5, Walker2d-v5, Ant-v5, Humanoid-v5]
+  envs: [MountainCarContinuous-v0, Pendulum-v1, Ant-v5, HalfCheetah-v5, Hopper-v5, Humanoid-v5, HumanoidStandup-v5,
+         InvertedDoublePendulum-v5, InvertedPendulum-v5, Pusher-v5, Reacher-v5, Swimmer-v5, Walker2d-v5]
   settings:
     steps: 1_000_000
     n_steps: 2048

@@ -90,3 +90,48 @@
     steps: 1_000_000
     n_envs: 16
     normalize: true
+
+- algo: a2c
+  envs: [Pendulum-v1]
+  settings:
+    steps: 1_000_000
+    n_envs: 8
+    n_steps: 8
+    learning_rate: lin_7e-4
+    gamma: 0.9
+    gae_lambda: 0.9
+    vf_coef: 0.4
+    normalize: true
+    use_sde: true
+    log_std_init: -2
+    ortho_init: false
+
+- algo: a2c
+  envs: [MountainCarContinuous-v0]
+  settings:
+    steps: 100_000
+    n_envs: 4
+    n_steps: 100
+    normalize: true
+    use_sde: true
+    sde_sample_freq: 16
+    ortho_init: false
+
+# The zoo's entries for these are for -v4.
+- algo: a2c
+  envs: [Ant-v5, HalfCheetah-v5, Hopper-v5, Walker2d-v5]
+  settings: &a2c_mujoco
+    steps: 1_000_000
+    normalize: true
+
+- algo: a2c
+  envs: [Humanoid-v5]
+  settings:
+    <<: *a2c_mujoco
+    steps: 2_000_000
+
+- algo: a2c
+  envs: [Swimmer-v5]
+  settings:
+    <<: *a2c_mujoco
+    gamma: 0.9999
