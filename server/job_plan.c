@@ -2,6 +2,7 @@
 
 #include "backends/backends.h"
 #include "core/algo/algorithms.h"
+#include "core/base/scratch_file.h"
 #include "server/recorder.h"
 
 static const double MEBIBYTE = 1 << 20;
@@ -27,6 +28,15 @@ static bool check_round_size(const frl_job_plan *plan, frl_error *error) {
     return true;
 }
 
+static const char *storage_remedy(const frl_settings *settings) {
+    const frl_algorithm *algorithm = frl_algorithm_find(settings->algo);
+    if (algorithm->on_policy)
+        return "lower n_steps or n_envs";
+    if (settings->replay_storage == FRL_MMAP)
+        return algorithm->offline ? "use a smaller dataset" : "lower buffer_size";
+    return algorithm->offline ? "set replay_storage: mmap" : "lower buffer_size, or set replay_storage: mmap";
+}
+
 static bool check_memory(frl_job_plan *plan, uint64_t memory_bytes, frl_error *error) {
     // Each round in flight has its steps and a copy of the weights; each actor has a copy too.
     frl_job_needs *needs = &plan->needs;
@@ -41,15 +51,14 @@ static bool check_memory(frl_job_plan *plan, uint64_t memory_bytes, frl_error *e
         return true;
 
     bool on_policy = frl_algorithm_find(plan->settings.algo)->on_policy;
-    const char *storage = on_policy ? "n_steps or n_envs" : "buffer_size";
-    const char *rest = env_bytes > needs->memory_bytes / 2 ? "n_envs" : "batch_size or net_arch";
+    const char *rest = env_bytes > needs->memory_bytes / 2 ? "lower n_envs" : "lower batch_size or net_arch";
     return frl_fail(
         error, FRL_BAD_INPUT,
         "the job needs %.0f MiB of memory, %.0f MiB of it for %s, and the daemon may use %.0f MiB; "
-        "lower %s",
+        "%s",
         (double)needs->memory_bytes / MEBIBYTE, (double)needs->replay_bytes / MEBIBYTE,
         on_policy ? "rollouts" : "replay", (double)memory_bytes / MEBIBYTE,
-        needs->replay_bytes > needs->memory_bytes / 2 ? storage : rest);
+        needs->replay_bytes > needs->memory_bytes / 2 ? storage_remedy(&plan->settings) : rest);
 }
 
 bool frl_job_plan_complete(frl_job_plan *plan, bool expensive_env, int cores, uint64_t memory_bytes,
@@ -65,4 +74,15 @@ bool frl_job_plan_complete(frl_job_plan *plan, bool expensive_env, int cores, ui
     settings->threads = plan->needs.threads;
     plan->actors = settings->actors ? settings->actors : default_actors(settings, expensive_env, cores);
     return check_round_size(plan, error) && check_memory(plan, memory_bytes, error);
+}
+
+bool frl_job_plan_check_disk(const frl_job_plan *plan, const char *folder, frl_error *error) {
+    uint64_t free_bytes = 0;
+    if (plan->needs.disk_bytes > 0 && !frl_disk_free_bytes(folder, &free_bytes, error))
+        return false;
+    return plan->needs.disk_bytes <= free_bytes ||
+           frl_fail(error, FRL_BAD_INPUT,
+                    "replay needs %.0f MiB of disk, and that of %s has %.0f MiB free; free some, or %s",
+                    (double)plan->needs.disk_bytes / MEBIBYTE, folder, (double)free_bytes / MEBIBYTE,
+                    storage_remedy(&plan->settings));
 }

@@ -17,3 +17,6 @@ typedef struct {
 // figures, for a job that could never run here.
 bool frl_job_plan_complete(frl_job_plan *plan, bool expensive_env, int cores, uint64_t memory_bytes,
                            frl_error *error);
+
+// The same for a mapped replay that the disk of this folder, which need not exist yet, has no room for now.
+bool frl_job_plan_check_disk(const frl_job_plan *plan, const char *folder, frl_error *error);

@@ -51,6 +51,7 @@ static void answer_check(const submission *request, const frl_job_plan *plan, ch
     needs.total_steps = plan->needs.total_steps;
     needs.memory_bytes = plan->needs.memory_bytes;
     needs.replay_bytes = plan->needs.replay_bytes;
+    needs.disk_bytes = plan->needs.disk_bytes;
 
     Fastrl__V1__CheckResponse response = FASTRL__V1__CHECK_RESPONSE__INIT;
     response.resolved_yaml = resolved_yaml;
@@ -89,6 +90,8 @@ static bool answer(const submission *request, const frl_env_description *env, fr
     bool answered =
         frl_job_plan_complete(&plan, env->expensive, table->host->budget.cores, table->scheduler.memory_bytes,
                               error) &&
+        frl_job_plan_check_disk(&plan, request->run_path[0] ? request->run_path : table->data_dir->runs,
+                                error) &&
         frl_settings_write_yaml(&plan.settings, &simulator, env->simulator[0] ? 1 : 0, &yaml, error) &&
         answer_with_plan(request, &plan, yaml.data, error);
     frl_buffer_free(&yaml);

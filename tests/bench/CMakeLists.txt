@@ -5,3 +5,6 @@ target_link_libraries(bench_products PRIVATE frl_backends)
 
 add_executable(bench_estimators estimators.c)
 target_link_libraries(bench_estimators PRIVATE frl_core frl_backends)
+
+add_executable(bench_replay replay.c)
+target_link_libraries(bench_replay PRIVATE frl_core frl_backends)

@@ -24,15 +24,16 @@ static bool print_json(const Fastrl__V1__CheckResponse *checked, const frl_space
                        &settings, error))
         return false;
     const Fastrl__V1__Needs *needs = checked->needs;
-    return frl_output_json(json_pack("{s:o, s:o, s:o, s:{s:I, s:I, s:I, s:I, s:I, s:I}}",   //
-                                     "settings", frl_settings_to_json(&settings),           //
-                                     "spaces", frl_spaces_to_json(spaces),                  //
-                                     "dataset", dataset_to_json(checked->dataset), "needs", //
-                                     "memory_bytes", (json_int_t)needs->memory_bytes,       //
-                                     "replay_bytes", (json_int_t)needs->replay_bytes,       //
-                                     "parameters", (json_int_t)needs->parameters,           //
-                                     "total_steps", (json_int_t)needs->total_steps,         //
-                                     "threads", (json_int_t)needs->threads,                 //
+    return frl_output_json(json_pack("{s:o, s:o, s:o, s:{s:I, s:I, s:I, s:I, s:I, s:I, s:I}}", //
+                                     "settings", frl_settings_to_json(&settings),              //
+                                     "spaces", frl_spaces_to_json(spaces),                     //
+                                     "dataset", dataset_to_json(checked->dataset), "needs",    //
+                                     "memory_bytes", (json_int_t)needs->memory_bytes,          //
+                                     "replay_bytes", (json_int_t)needs->replay_bytes,          //
+                                     "disk_bytes", (json_int_t)needs->disk_bytes,              //
+                                     "parameters", (json_int_t)needs->parameters,              //
+                                     "total_steps", (json_int_t)needs->total_steps,            //
+                                     "threads", (json_int_t)needs->threads,                    //
                                      "actors", (json_int_t)needs->actors),
                            error);
 }
@@ -54,6 +55,8 @@ static bool print_text(const Fastrl__V1__CheckResponse *checked, const frl_space
     frl_table_add_fact(&table, "# memory", "%s, of which %s holds experience",
                        frl_format_bytes(needs->memory_bytes).text,
                        frl_format_bytes(needs->replay_bytes).text);
+    if (needs->disk_bytes)
+        frl_table_add_fact(&table, "# disk", "%s for replay", frl_format_bytes(needs->disk_bytes).text);
     frl_table_add_fact(&table, "# workers", "learner threads %u, actors %u", needs->threads, needs->actors);
     return frl_output_table(&table, error);
 }
