@@ -49,36 +49,20 @@ static frl_mujoco_outcome score_rising(const frl_mujoco_scene *scene) {
                                     scene->data->qpos[2] / scene->model->opt.timestep - cost(scene) + 1};
 }
 
+#define HUMANOID_TASK                                                                        \
+    .nq = 7, .nv = 6, .frame_skip = 5, .reads_contact_forces = true, .position_noise = 0.01, \
+    .velocity_noise = 0.01, .observe = observe
+
 static const frl_mujoco_task RUNNING = {
-    .model_file = "humanoid.xml",
-    .nq = 7,
-    .nv = 6,
-    .frame_skip = 5,
-    .reads_contact_forces = true,
-    .position_noise = 0.01,
-    .velocity_noise = 0.01,
-    .position = centre_of_mass,
-    .score = score_running,
-    .observe = observe,
-};
+    .model_file = "humanoid.xml", .position = centre_of_mass, .score = score_running, HUMANOID_TASK};
+static const frl_mujoco_task RISING = {
+    .model_file = "humanoidstandup.xml", .score = score_rising, HUMANOID_TASK};
 
 const frl_env_type frl_humanoid = {
     .id = "Humanoid-v5",
     .summary = "Make a humanoid robot run (MuJoCo)",
     .max_episode_steps = 1000,
     FRL_MUJOCO_ENV(&RUNNING),
-};
-
-static const frl_mujoco_task RISING = {
-    .model_file = "humanoidstandup.xml",
-    .nq = 7,
-    .nv = 6,
-    .frame_skip = 5,
-    .reads_contact_forces = true,
-    .position_noise = 0.01,
-    .velocity_noise = 0.01,
-    .score = score_rising,
-    .observe = observe,
 };
 
 const frl_env_type frl_humanoid_standup = {
