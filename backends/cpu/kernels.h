@@ -98,7 +98,7 @@ typedef struct {
     void (*splat)(float *out, const float *values, int count); // each value into every lane of a vector
     void (*scan_back)(float *sums, const float *decays, int count, int stride); // on plain arrays
     void (*gather)(const frl_gathering *gathering, const float *table);
-    void (*noise)(frl_op op, float *out, const float *keys, int blocks, int cols);
+    void (*noise)(frl_op op, float *out, const float *keys, int rows, int cols);
 
     // Adds up the parts, and returns the sum of the squares.
     float (*sum_gradients)(float *sum, const frl_gradient_span *span);

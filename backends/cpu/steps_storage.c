@@ -28,7 +28,7 @@ void frl_cpu_draw(const frl_cpu_slice *slice, const frl_cpu_step *step) {
 
 void frl_cpu_noise(const frl_cpu_slice *slice, const frl_cpu_step *step) {
     slice->kernels->noise(step->step->def.op, frl_cpu_at(slice, &step->out, 0, 0),
-                          frl_cpu_at(slice, &step->in[0], 0, 0), slice->blocks, step->step->def.shape.cols);
+                          frl_cpu_at(slice, &step->in[0], 0, 0), slice->rows, step->step->def.shape.cols);
 }
 
 void frl_cpu_read_state(const frl_cpu_slice *slice, const frl_cpu_step *step) {

@@ -87,7 +87,7 @@ static frl_policy *policy_for(const char *job, const frl_action_space *actions, 
     return policy;
 }
 
-enum { SLOTS = 70, STEPS = 100 }; // more slots than one run of a policy takes
+enum { SLOTS = 67, STEPS = 100 }; // more slots than one run of a policy takes
 
 typedef struct {
     float actions[STEPS][SLOTS][3], rewards[STEPS][SLOTS];
@@ -129,8 +129,8 @@ static const record *collect(const frl_policy *policy) {
     static record parts;
     frl_error error;
     FRL_ASSERT_OK(try_collecting(policy, 0, SLOTS, STEPS, &whole, &error), error);
-    FRL_ASSERT_OK(try_collecting(policy, 0, 3, 1, &parts, &error), error);
-    FRL_ASSERT_OK(try_collecting(policy, 3, SLOTS - 3, 9, &parts, &error), error);
+    FRL_ASSERT_OK(try_collecting(policy, 0, 1, 1, &parts, &error), error);
+    FRL_ASSERT_OK(try_collecting(policy, 1, SLOTS - 1, 9, &parts, &error), error);
     ck_assert_mem_eq(&whole, &parts, sizeof whole);
     return &whole;
 }

@@ -84,14 +84,34 @@ static void splat_each(float *out, const float *values, int count) {
         store(out + i * LANES, splat(values[i]));
 }
 
-static void noise(frl_op op, float *out, const float *keys, int blocks, int cols) {
-    for (int block = 0; block < blocks; block++, keys += 2 * LANES)
-        for (int col = 0; col < cols; col++, out += LANES) {
-            uvec low = (uvec)load(keys);
-            uvec high = (uvec)load(keys + LANES);
-            uvec x0 = (uvec){0} + (uint32_t)col;
-            uvec x1 = {0};
-            FRL_THREEFRY(uvec, low, high, x0, x1);
-            store(out, op == FRL_OP_NORMAL ? normal_from(x0, x1) : uniform_from(x0));
+INLINE vec draw(frl_op op, uvec key_low, uvec key_high, uvec col) {
+    uvec x1 = {0};
+    FRL_THREEFRY(uvec, key_low, key_high, col, x1);
+    return op == FRL_OP_NORMAL ? normal_from(col, x1) : uniform_from(col);
+}
+
+// For a block that is mostly padding, as when one env acts: the same numbers, with columns along the lanes.
+static void noise_by_row(frl_op op, float *out, uvec low, uvec high, int rows, int cols) {
+    for (int row = 0; row < rows; row++)
+        for (ptrdiff_t first = 0; first < cols; first += LANES) {
+            vec drawn =
+                draw(op, (uvec){0} + low[row], (uvec){0} + high[row], (uvec)(lane_numbers() + (int)first));
+            for (ptrdiff_t col = first; col < FRL_MIN(first + LANES, cols); col++)
+                if (row == 0)
+                    store(out + col * LANES, splat(drawn[col - first]));
+                else
+                    out[col * LANES + row] = drawn[col - first];
         }
+}
+
+static void noise(frl_op op, float *out, const float *keys, int rows, int cols) {
+    for (; rows > 0; rows -= LANES, keys += 2 * LANES, out += (ptrdiff_t)cols * LANES) {
+        uvec low = (uvec)load(keys);
+        uvec high = (uvec)load(keys + LANES);
+        if (rows < LANES && 2 * rows * FRL_CEIL_DIV(cols, LANES) <= cols)
+            noise_by_row(op, out, low, high, rows, cols);
+        else
+            for (ptrdiff_t col = 0; col < cols; col++)
+                store(out + col * LANES, draw(op, low, high, (uvec){0} + (uint32_t)col));
+    }
 }
