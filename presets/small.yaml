@@ -67,3 +67,63 @@
     net_arch: [64, 64]
     batch_size: 64
     learning_starts: 5000
+
+- algo: bc
+  envs: [Pendulum-v1]
+  settings:
+    steps: 5000
+    net_arch: [32, 32]
+    batch_size: 64
+    learning_rate: cos_3e-3
+
+- algo: iql
+  envs: [Pendulum-v1]
+  settings:
+    steps: 10_000
+    net_arch: [32, 32]
+    batch_size: 64
+    learning_rate: cos_3e-3
+    qf_learning_rate: 3e-3
+    gamma: 0.95
+    tau: 0.02
+
+- algo: cql
+  envs: [Pendulum-v1]
+  settings:
+    steps: 10_000
+    net_arch: [32, 32]
+    batch_size: 64
+    learning_rate: 1e-3
+    qf_learning_rate: 3e-3
+    gamma: 0.95
+    tau: 0.02
+    min_q_weight: 1
+    num_random: 2
+
+- algo: bc
+  settings:
+    steps: 50_000
+    net_arch: [64, 64]
+    batch_size: 128
+    learning_rate: cos_1e-3
+    normalize: true
+
+- algo: iql
+  settings:
+    steps: 50_000
+    net_arch: [64, 64]
+    batch_size: 128
+    learning_rate: cos_1e-3
+    qf_learning_rate: 1e-3
+    normalize: {norm_reward: false}
+
+- algo: cql
+  settings:
+    steps: 50_000
+    net_arch: [64, 64]
+    batch_size: 128
+    learning_rate: 3e-4
+    qf_learning_rate: 1e-3
+    min_q_weight: 1
+    num_random: 2
+    normalize: {norm_reward: false}

@@ -22,7 +22,7 @@ static const frl_algorithm algorithms[] = {
     {"crossq", "SAC with batch norm in place of target networks", .box_actions = true, .needs_bounds = true,
      .build = frl_build_crossq},
     {"bc", "Behaviour cloning", .offline = true, .box_actions = true, .discrete_actions = true,
-     .build = frl_build_bc},
+     .multiple_choices = true, .build = frl_build_bc},
     {"cql", "Conservative Q-learning", .offline = true, .box_actions = true, .needs_bounds = true,
      .build = frl_build_cql},
     {"iql", "Implicit Q-learning", .offline = true, .box_actions = true, .build = frl_build_iql},
