@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
@@ -26,22 +25,6 @@ bool frl_disk_free_bytes(const char *path, uint64_t *bytes, frl_error *error) {
     return true;
 }
 
-// Some file systems have no O_TMPFILE. There the file has a name for an instant, while it is still empty.
-static int open_nameless(const char *directory, frl_error *error) {
-    int descriptor = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    if (descriptor >= 0)
-        return descriptor;
-    char path[FRL_MAX_PATH_BYTES];
-    if (!frl_path_join(path, sizeof path, directory, ".scratch.XXXXXX", error))
-        return -1;
-    descriptor = mkostemp(path, O_CLOEXEC);
-    if (descriptor >= 0)
-        unlink(path);
-    else
-        frl_error_set(error, FRL_IO_FAILED, "cannot make a file in %s: %s", directory, frl_errno_text(errno));
-    return descriptor;
-}
-
 // Gives an errno value. It looks before it asks, since a request that fails may fill the disk for a moment,
 // and one past the limit on file sizes raises a signal.
 static int reserve(int descriptor, uint64_t bytes) {
@@ -58,7 +41,7 @@ static int reserve(int descriptor, uint64_t bytes) {
 }
 
 int frl_scratch_file_open(const char *directory, uint64_t bytes, frl_error *error) {
-    int descriptor = open_nameless(directory, error);
+    int descriptor = frl_file_unnamed(directory, error);
     int failure = descriptor < 0 ? 0 : reserve(descriptor, bytes);
     if (!failure)
         return descriptor;

@@ -40,7 +40,7 @@ void *frl_state_memory(frl_arena *arena, const frl_state_def *state, size_t item
     if (state->on_disk) {
         void *data = on_disk(arena, bytes, options->scratch_directory, error);
         if (!data)
-            frl_error_prefix(error, "replay does not fit its disk; free some space or lower buffer_size");
+            frl_error_prefix(error, "replay cannot be kept on disk; free some space or lower buffer_size");
         return data;
     }
     bool huge = !state->weights && bytes >= HUGE_TABLE_BYTES;
