@@ -1,7 +1,5 @@
 #include "server/dataset_review.h"
 
-enum { SLICE_BYTES = 32 << 20 };
-
 static void check_slice(uv_work_t *work) {
     frl_dataset_review *review = work->data;
     if (!review->dataset && !(review->dataset = frl_dataset_open(review->path, &review->error)))
@@ -9,7 +7,7 @@ static void check_slice(uv_work_t *work) {
     review->checker.dataset = review->dataset;
     review->checker.spaces = &review->spaces;
     review->summary = *frl_dataset_summarize(review->dataset);
-    frl_dataset_check_some(&review->checker, SLICE_BYTES, &review->error);
+    frl_dataset_check_slice(&review->checker, &review->error);
     review->mean_return = review->checker.total_reward / (double)review->summary.episodes;
 }
 

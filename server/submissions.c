@@ -111,9 +111,16 @@ static void conclude(submission *request, const frl_env_description *env, const 
 
 static void on_reviewed(void *context, const frl_error *failure) {
     submission *request = context;
+    const frl_dataset_summary *summary = &request->examined->review.summary;
+    int frames = request->settings.transforms.frame_stack;
     frl_error error = failure ? *failure : (frl_error){0};
+    if (frames > 1 && summary->observation_size == request->examined->env.spaces.observation_size)
+        frl_error_set(&error, FRL_BAD_INPUT,
+                      "`observations` holds single frames, and frame_stack is %d; record it with the same "
+                      "frame_stack, or leave that out",
+                      frames);
     frl_error_prefix(&error, "dataset %.400s", request->settings.dataset.source);
-    request->settings.dataset.summary = request->examined->review.summary;
+    request->settings.dataset.summary = *summary;
     conclude(request, &request->examined->env, failure ? &error : NULL);
 }
 

@@ -188,16 +188,19 @@ const frl_dataset_summary *frl_dataset_summarize(const frl_dataset *dataset) {
     return &dataset->summary;
 }
 
+void frl_dataset_release_pages(const frl_dataset *dataset) {
+    madvise(dataset->mapping, dataset->bytes, MADV_DONTNEED);
+}
+
 bool frl_dataset_next(const frl_dataset *dataset, frl_dataset_episode *episode) {
     const frl_dataset_summary *summary = &dataset->summary;
     int64_t index = episode->steps ? episode->index + 1 : 0;
     int64_t first = episode->first_step + episode->steps;
 
-    // The pages stay in the system's cache, and come back by themselves if they are read again.
     int64_t step_bytes = frl_dataset_step_bytes(summary);
     if (index == summary->episodes ||
         first * step_bytes / RESIDENT_BYTES != episode->first_step * step_bytes / RESIDENT_BYTES)
-        madvise(dataset->mapping, dataset->bytes, MADV_DONTNEED);
+        frl_dataset_release_pages(dataset);
     if (index == summary->episodes)
         return false;
 

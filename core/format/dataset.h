@@ -53,6 +53,9 @@ const frl_dataset_summary *frl_dataset_summarize(const frl_dataset *dataset);
 //     for (frl_dataset_episode episode = {0}; frl_dataset_next(dataset, &episode);)
 bool frl_dataset_next(const frl_dataset *dataset, frl_dataset_episode *episode);
 
+// Gives the pages back now, as within a long episode. Views stay good: they read the file again.
+void frl_dataset_release_pages(const frl_dataset *dataset);
+
 // Writing, a step at a time and in constant memory. The same steps give the same bytes.
 
 typedef struct frl_dataset_writer frl_dataset_writer;

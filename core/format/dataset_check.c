@@ -6,6 +6,8 @@
 #include <math.h>
 #include <stdio.h>
 
+enum { SLICE_BYTES = 4 << 20 };
+
 // Of a bound's distance from the other, or from zero. It covers a scaling that was done in float32.
 static const double ROUNDING = 1e-5;
 
@@ -26,20 +28,15 @@ static bool check_sizes(const frl_dataset_summary *summary, const frl_spaces *sp
     return true;
 }
 
-static bool locate(const frl_dataset_episode *episode, int64_t step, frl_error *error) {
-    frl_error_prefix(error, "episode %" PRId64 ", step %" PRId64, episode->index, step);
-    return false;
-}
-
-static bool check_finite(const frl_dataset_episode *episode, const char *field, const float *values,
-                         int64_t rows, int width, frl_error *error) {
-    int64_t i = 0;
-    while (i < rows * width && isfinite(values[i]))
-        i++;
-    if (i == rows * width)
-        return true;
-    frl_dataset_refuse_number(field, width > 1 ? i % width : -1, values[i], error);
-    return locate(episode, i / width, error);
+static bool check_finite(const char *field, const float *rows, int64_t row, int width, frl_error *error) {
+    const float *values = rows + row * width;
+    for (int i = 0; i < width; i++) {
+        if (!isfinite(values[i])) {
+            frl_dataset_refuse_number(field, width > 1 ? i : -1, values[i], error);
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool check_box(const frl_action_space *box, const float *action, frl_error *error) {
@@ -70,41 +67,49 @@ static bool check_choices(const frl_action_space *space, const float *action, fr
     return true;
 }
 
-static bool check_episode(frl_dataset_checker *checker, frl_error *error) {
-    const frl_dataset_summary *summary = frl_dataset_summarize(checker->dataset);
+// The step after an episode's last has only an observation.
+static bool check_step(frl_dataset_checker *checker, const frl_dataset_summary *summary, frl_error *error) {
     const frl_dataset_episode *episode = &checker->episode;
-    if (!check_finite(episode, "observations", episode->observations, episode->steps + 1,
-                      summary->observation_size, error) ||
-        !check_finite(episode, "actions", episode->actions, episode->steps, summary->action_size, error) ||
-        !check_finite(episode, "rewards", episode->rewards, episode->steps, 1, error))
+    int64_t step = checker->step;
+    if (!check_finite("observations", episode->observations, step, summary->observation_size, error))
         return false;
-
+    if (step == episode->steps)
+        return true;
+    if (!check_finite("actions", episode->actions, step, summary->action_size, error) ||
+        !check_finite("rewards", episode->rewards, step, 1, error))
+        return false;
+    checker->total_reward += episode->rewards[step];
     const frl_action_space *space = checker->spaces ? &checker->spaces->action : NULL;
-    for (int64_t step = 0; step < episode->steps; step++) {
-        const float *action = episode->actions + step * summary->action_size;
-        if (space && !(space->kind == FRL_ACTION_BOX ? check_box : check_choices)(space, action, error))
-            return locate(episode, step, error);
-        checker->total_reward += episode->rewards[step];
-    }
-    return true;
+    const float *action = episode->actions + step * summary->action_size;
+    return !space || (space->kind == FRL_ACTION_BOX ? check_box : check_choices)(space, action, error);
 }
 
-bool frl_dataset_check_some(frl_dataset_checker *checker, int64_t bytes, frl_error *error) {
+bool frl_dataset_check_slice(frl_dataset_checker *checker, frl_error *error) {
     const frl_dataset_summary *summary = frl_dataset_summarize(checker->dataset);
     if (checker->spaces && !check_sizes(summary, checker->spaces, error))
         return false;
-    for (; bytes > 0; bytes -= checker->episode.steps * frl_dataset_step_bytes(summary)) {
-        checker->finished = !frl_dataset_next(checker->dataset, &checker->episode);
+    for (int64_t bytes = 0; bytes < SLICE_BYTES; bytes += frl_dataset_step_bytes(summary), checker->step++) {
+        if (checker->episode.steps == 0 || checker->step > checker->episode.steps) {
+            checker->step = 0;
+            checker->finished = !frl_dataset_next(checker->dataset, &checker->episode);
+        }
         if (checker->finished)
-            return true;
-        if (!check_episode(checker, error))
+            break;
+        if (!check_step(checker, summary, error)) {
+            frl_error_prefix(error, "episode %" PRId64 ", step %" PRId64, checker->episode.index,
+                             checker->step);
             return false;
+        }
     }
+    frl_dataset_release_pages(checker->dataset);
     return true;
 }
 
 bool frl_dataset_check(const frl_dataset *dataset, const frl_spaces *spaces, frl_error *error) {
-    return frl_dataset_check_some(&(frl_dataset_checker){dataset, .spaces = spaces}, INT64_MAX, error);
+    for (frl_dataset_checker checker = {dataset, .spaces = spaces}; !checker.finished;)
+        if (!frl_dataset_check_slice(&checker, error))
+            return false;
+    return true;
 }
 
 void frl_dataset_refuse_number(const char *field, int64_t index, double value, frl_error *error) {

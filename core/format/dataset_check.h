@@ -10,13 +10,14 @@ typedef struct {
     const frl_dataset *dataset;
     const frl_spaces *spaces; // NULL checks only that the numbers are finite
 
-    frl_dataset_episode episode; // the last that was checked
+    frl_dataset_episode episode;
+    int64_t step; // the next to be checked in it
     double total_reward;
     bool finished;
 } frl_dataset_checker;
 
-// Checks further episodes, until they come to about this many bytes.
-bool frl_dataset_check_some(frl_dataset_checker *checker, int64_t bytes, frl_error *error);
+// Checks the next few megabytes.
+bool frl_dataset_check_slice(frl_dataset_checker *checker, frl_error *error);
 
 // All at once.
 bool frl_dataset_check(const frl_dataset *dataset, const frl_spaces *spaces, frl_error *error);

@@ -197,6 +197,17 @@ bool frl_hdf5_expect_rows(const frl_hdf5_array *array, int64_t rows, const char 
 
 // Reading.
 
+// Left to itself, the library clears a new megabyte for each read that converts, however small the read.
+static hid_t transfer_options(void) {
+    static double conversion_space[BLOCK_NUMBERS];
+    static hid_t options;
+    if (!options) {
+        options = H5Pcreate(H5P_DATASET_XFER);
+        H5Pset_buffer(options, sizeof conversion_space, conversion_space, NULL);
+    }
+    return options;
+}
+
 static bool read_block(frl_hdf5_array *array, int64_t first, frl_error *error) {
     hsize_t start[H5S_MAX_RANK] = {(hsize_t)first};
     hsize_t count[H5S_MAX_RANK];
@@ -205,7 +216,7 @@ static bool read_block(frl_hdf5_array *array, int64_t first, frl_error *error) {
     hid_t from = H5Dget_space(array->id);
     hid_t to = H5Screate_simple(array->rank, count, NULL);
     bool ok = (H5Sselect_hyperslab(from, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
-               H5Dread(array->id, H5T_NATIVE_DOUBLE, to, from, H5P_DEFAULT, array->block) >= 0) ||
+               H5Dread(array->id, H5T_NATIVE_DOUBLE, to, from, transfer_options(), array->block) >= 0) ||
               frl_fail(error, FRL_BAD_INPUT, "`%s` is damaged from here on (%s); copy the file again",
                        array->name, last_cause().text);
     H5Sclose(to);
