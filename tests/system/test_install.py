@@ -5,6 +5,8 @@ import os
 import re
 import subprocess
 
+import h5py
+import numpy as np
 import pytest
 
 PROGRAMS = ["fastrl-actor", "fastrl-client", "fastrld"]
@@ -34,6 +36,20 @@ def test_the_moved_tree_trains(prefix, tmp_path):
     done = train_cheetah(prefix, tmp_path)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["state"] == "succeeded"
+
+
+def test_the_moved_tree_reads_hdf5(prefix, tmp_path):
+    with h5py.File(tmp_path / "data.hdf5", "w") as file:
+        for name, width in {"observations": 3, "actions": 1, "rewards": 1, "terminals": 1}.items():
+            file[name] = np.zeros((10, width))
+    job = ["--algo", "bc", "--env", "Pendulum-v1", "--set", f"dataset={tmp_path}/data.hdf5"]
+    command = [prefix / "bin/fastrl-client", "check", *job, "--json"]
+    assert json.loads(subprocess.check_output(command, env={}, timeout=300))["dataset"]["steps"] == 9
+
+    (prefix / "lib/fastrl/fastrl-hdf5").unlink()
+    done = subprocess.run(command, env={}, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 1
+    assert f"cannot start {prefix}/" in done.stderr
 
 
 def test_no_library_is_sought_where_it_was_built(prefix, source_dir, build_dir):

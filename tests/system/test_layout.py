@@ -64,3 +64,15 @@ def test_the_daemon_does_not_link_mujoco(bin_dir):
 
     assert uses_mujoco("fastrl-actor")
     assert not uses_mujoco("fastrld")
+
+
+def test_only_the_clients_converter_links_hdf5(includes, bin_dir):
+    def uses_hdf5(program):
+        libraries = subprocess.check_output(["ldd", bin_dir / program], text=True)
+        return "libhdf5" in libraries or " H5Fopen" in subprocess.check_output(
+            ["nm", bin_dir / program], text=True
+        )
+
+    assert uses_hdf5("../lib/fastrl/fastrl-hdf5")
+    assert not any(map(uses_hdf5, ["fastrld", "fastrl-actor", "fastrl-client"]))
+    assert all(file.startswith("client/cli/hdf5/") for file, name, _ in includes if "hdf5" in name)
