@@ -153,7 +153,7 @@ static frl_node spare_lanes(trial *t) {
 }
 
 static frl_node noise(trial *t) {
-    return (t->variety ? frl_normal : frl_uniform)(t->g, frl_random_keys(t->g), 5);
+    return (t->variety ? frl_normal : frl_uniform)(t->g, frl_random_keys(t->g), 37);
 }
 
 static frl_node gather(trial *t) {
