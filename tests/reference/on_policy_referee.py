@@ -1,8 +1,7 @@
-"""Several rollouts in a row, collected by Stable-Baselines3 and learnt by both sides from the same first weights."""
+"""Several rollouts in a row, collected by Stable-Baselines3 and learnt by both sides from one start."""
 
 import ctypes
 
-import numpy as np
 import pytest
 from sb3_referee import ACTIONS, OBSERVATIONS, Recorder, assert_close, flat, linears, name_layers
 from stable_baselines3.common.logger import Logger

@@ -50,7 +50,7 @@ def test_a2c_matches(build_dir, discrete, ours_only, theirs_only, shared):
 
 
 def monte_carlo_returns(chunk, gamma, value):
-    """Each step's discounted rewards up to its episode's end or cut, plus the value of what a cut left out."""
+    """Each step's discounted rewards up to its episode's end or a cut, plus the value of the rest."""
     rewards, flags = np.array(chunk["rewards"]), np.array(chunk["flags"])
     following = np.array(chunk["observations"][1:])
     following[flags != 0] = chunk["final_observations"]

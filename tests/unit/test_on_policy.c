@@ -73,7 +73,8 @@ START_TEST(values_bootstrap_only_through_truncation) {
 
 START_TEST(without_a_baseline_a_return_is_the_rewards_up_to_any_cut) {
     static const float expected[8] = {1.9375f, 1.875f, 1.75f, 1.5f, 1, 1.75f, 1.5f, 1};
-    for (ending = FRL_STEP_TERMINATED; ending <= FRL_STEP_ENDED; ending++) {
+    for (int flags = FRL_STEP_TERMINATED; flags <= FRL_STEP_ENDED; flags++) {
+        ending = (uint8_t)flags;
         scripted s;
         scripted_open(&s, PLAIN_JOB "gamma: 0.5\nn_steps: 8\nchunk_steps: 2\nsteps: 8", true);
         scripted_train(&s, five_steps);

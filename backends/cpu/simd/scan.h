@@ -20,8 +20,8 @@ static void scan_chain(float *sums, const float *decays, int count) {
         sums[0] += decays[0] * later;
 }
 
-#define SCAN_BY(type)                                                                 \
-    for (const int width = sizeof(type) / sizeof *sums; i + width <= end; i += width) \
+#define SCAN_BY(type, width)                 \
+    for (; i + (width) <= end; i += (width)) \
     *(type *)(sums + i) += *(const type *)(decays + i) * *(const type *)(sums + i + stride)
 
 // Any `stride` neighbours belong to different chains, which are a rollout's slots, and so fill vectors.
@@ -32,8 +32,8 @@ static void scan_back(float *sums, const float *decays, int count, int stride) {
     }
     for (int end = count - stride; end > 0; end -= stride) {
         int i = end > stride ? end - stride : 0;
-        SCAN_BY(unaligned_vec);
-        SCAN_BY(unaligned_quad);
-        SCAN_BY(float);
+        SCAN_BY(unaligned_vec, LANES);
+        SCAN_BY(unaligned_quad, 4);
+        SCAN_BY(float, 1);
     }
 }
