@@ -40,6 +40,8 @@ START_TEST(training_allocates_nothing) {
     static const char *const jobs[] = {
         PPO_JOB "n_steps: 100\nsteps: 400\nnormalize: true\nthreads: 2",
         SAC_JOB "steps: 160\nnet_arch: [32]\nbuffer_size: 50\nnormalize: true\nthreads: 2",
+        SAC_JOB "steps: 160\nnet_arch: [8]\nbuffer_size: 50\nn_steps: 3\nreplay_sampler: prioritized",
+        SAC_JOB "steps: 160\nnet_arch: [8]\nbuffer_size: 50\nreplay_sampler: without_replacement",
         TD3_JOB "steps: 160\nnet_arch: [8]\nbuffer_size: 50\nnoise_type: ornstein-uhlenbeck",
         DQN_JOB "steps: 160\nbuffer_size: 50\ntarget_update_interval: 9\ndueling: true",
         SAC_JOB "steps: 110\nnet_arch: [8]\nbatch_size: 8\ndevice: reference",
