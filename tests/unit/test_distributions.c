@@ -99,7 +99,7 @@ START_TEST(multi_binary_dimensions_are_drawn_independently) {
         double chance = 1;
         for (int i = 0; i < LOGITS; i++) {
             action[i] = (float)(bits >> i & 1);
-            chance /= 1 + exp(action[i] == 1 ? -logits[i] : logits[i]);
+            chance /= 1 + exp((1 - 2.0 * action[i]) * logits[i]);
         }
         assert_chance(got.drawn, action, LOGITS, chance);
         assert_chance(got.uniform, action, LOGITS, 1.0 / (1 << LOGITS));
