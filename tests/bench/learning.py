@@ -13,7 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from .learning_table import DATASET, DATASET_JOB, JOBS, Job
+from .learning_table import DATASET, DATASET_JOB, DATASET_RETURN, JOBS, Job
 from .workloads import BenchError
 
 Result = dict[str, Any]
@@ -47,6 +47,14 @@ def with_baselines(names: list[str]) -> list[Job]:
     return [job for job in JOBS.values() if job.name in wanted]
 
 
+def dataset_return(client: Path, run: Result) -> float:
+    job = ["--algo", "bc", "--env", run["env"], "--set", f"dataset={json.dumps(run['run_dir'])}"]
+    done = subprocess.run([client, "check", *job, "--json"], capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise BenchError(f"the dataset of {run['run_dir']} cannot be read:\n{done.stderr}")
+    return float(json.loads(done.stdout)["dataset"]["mean_return"])
+
+
 def train(client: Path, job: Job, seed: int, folder: Path, dataset: Future[Result] | None) -> Result:
     run_dir, kept = folder / f"{job.name}-{seed}", folder / f"{job.name}-{seed}.json"
     if kept.exists() and (earlier := json.loads(kept.read_text()))["flags"] == job.flags:
@@ -62,6 +70,8 @@ def train(client: Path, job: Job, seed: int, folder: Path, dataset: Future[Resul
             f"{job.name}, seed {seed}: fastrl-client exited with {done.returncode}:\n{done.stderr}"
         )
     result: Result = json.loads(done.stdout) | {"flags": job.flags}
+    if job.score == DATASET_RETURN:
+        result[DATASET_RETURN] = dataset_return(client, result)
     kept.write_text(json.dumps(result))
     print(f"{job.name}, seed {seed}: {score_of(job, result):.1f}", file=sys.stderr)
     return result

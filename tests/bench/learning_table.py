@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 # The field of `train --json` that is the score. CleanRL publishes the returns of its last training episodes.
 EVALUATION, TRAINING = "eval_return_mean", "recent_return"
+DATASET_RETURN = "dataset_return"  # not such a field: the mean return of the dataset that the job saved
 
+DATASET_JOB = "hopper-dataset"
 DATASET = "DATASET"  # in a job's flags: the run directory of DATASET_JOB, for the same seed
 
 
@@ -43,6 +45,11 @@ def early_cheetah(algo: str, above: tuple[str, ...] = ("sac-halfcheetah-30k",)) 
     return Job(f"{algo}-halfcheetah-30k", flags, above=above)
 
 
+def offline_hopper(algo: str, above: tuple[str, ...] = (DATASET_JOB, "bc-hopper")) -> Job:
+    flags = f"{small(algo, 'Hopper-v5')} --set dataset={DATASET} --set eval_episodes=20"
+    return Job(f"{algo}-hopper", flags, above=above)
+
+
 TABLE = [
     Job("sac-halfcheetah", "--algo sac --env HalfCheetah-v5 --preset cleanrl --steps 100000", 5000),
     cleanrl("ppo", "HalfCheetah-v5", 1300),
@@ -58,6 +65,13 @@ TABLE = [
     early_cheetah("sac", above=()),
     early_cheetah("redq"),
     early_cheetah("droq"),
+    Job(
+        DATASET_JOB,
+        "--algo ppo --env Hopper-v5 --preset cleanrl --steps 300000 --set save_dataset=true",
+        score=DATASET_RETURN,
+    ),
+    offline_hopper("bc", above=()),
+    offline_hopper("iql"),
+    offline_hopper("cql"),
 ]
 JOBS = {job.name: job for job in TABLE}
-DATASET_JOB = "hopper-dataset"
