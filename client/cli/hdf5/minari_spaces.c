@@ -11,7 +11,7 @@
 enum { LEAST_IMAGE_SIDE = 32 };
 
 // Python writes unbounded limits as Infinity, which is not JSON. Nothing here reads them, so they become 0.
-static json_t *parse(frl_buffer *text) {
+static json_t *parse_object(frl_buffer *text) {
     static const char *const words[] = {"Infinity", "NaN"};
     bool quoted = false;
     for (char *c = text->data; c && *c; c++) {
@@ -26,7 +26,11 @@ static json_t *parse(frl_buffer *text) {
             }
         }
     }
-    return text->data ? json_loads(text->data, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL) : NULL;
+    json_t *json = text->data ? json_loads(text->data, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL) : NULL;
+    if (json_is_object(json))
+        return json;
+    json_decref(json);
+    return NULL;
 }
 
 // `*metadata` stays NULL if there is no such file.
@@ -37,7 +41,7 @@ static bool read_metadata(const char *data_path, json_t **metadata, frl_error *e
     frl_buffer text = {0};
     bool ok =
         frl_file_read(path, FRL_MAX_MINARI_METADATA_BYTES, &text, error)
-            ? json_is_object(*metadata = parse(&text)) ||
+            ? (*metadata = parse_object(&text)) ||
                   frl_fail(error, FRL_BAD_INPUT, "its metadata.json is cut short or is not a JSON object")
             : error->code == FRL_NOT_FOUND;
     frl_buffer_free(&text);
@@ -51,7 +55,7 @@ static bool read_space(const json_t *metadata, hid_t file, const char *key, json
     const char *given = json_string_value(json_object_get(metadata, key));
     if (given)
         frl_buffer_printf(&text, "%s", given);
-    bool ok = !(given || frl_hdf5_text(file, key, &text)) || json_is_object(*space = parse(&text)) ||
+    bool ok = !(given || frl_hdf5_text(file, key, &text)) || (*space = parse_object(&text)) ||
               frl_fail(error, FRL_BAD_INPUT, "the `%s` of its metadata is not a JSON object", key);
     frl_buffer_free(&text);
     return ok;
