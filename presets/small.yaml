@@ -119,11 +119,11 @@
 
 - algo: cql
   settings:
-    steps: 50_000
+    steps: 40_000
     net_arch: [64, 64]
     batch_size: 128
-    learning_rate: 3e-4
+    learning_rate: cos_1e-3
     qf_learning_rate: 1e-3
-    min_q_weight: 1
+    n_steps: 3
     num_random: 2
     normalize: {norm_reward: false}

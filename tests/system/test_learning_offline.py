@@ -64,9 +64,10 @@ def test_iql_and_cql_improve_on_mixed_data_and_on_cloning(client):
     [
         ("OffsetBox", lambda obs: np.tile([0.8, 250], (len(obs), 1)), {}, -0.2),  # at random, -7
         ("ShiftedChoices", lambda obs: np.round(1.5 * obs[:, :1]), {}, 9.5),  # 3.3
+        ("Dials", lambda obs: np.c_[np.round(1.5 * obs[:, 0]), 5 + (obs[:, 0] <= 0), [2] * 10], {}, 9),  # 0.4
         ("Near1000", lambda obs: obs[:, :1] - 1000, {"normalize": True}, -0.3),  # -6.7
     ],
-    ids=["offset-box", "shifted-choices", "near-1000"],
+    ids=["offset-box", "shifted-choices", "several-choices", "near-1000"],
 )
 def test_cloning_recovers_an_expert(client, probe_dataset, env, expert, settings, least_return):
     dataset = probe_dataset(expert, mean=1000 if env == "Near1000" else 0)
