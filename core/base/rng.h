@@ -32,6 +32,13 @@ static inline uint64_t frl_derive(uint64_t key, uint64_t index) {
     return frl_mix(key + (index + 1) * 0x9e3779b97f4a7c15U);
 }
 
+static inline uint64_t frl_key_of_text(const char *text) {
+    uint64_t key = 0;
+    for (; *text; text++)
+        key = frl_derive(key, (unsigned char)*text);
+    return key;
+}
+
 static inline frl_rng frl_rng_for(uint64_t seed, frl_stream purpose, uint64_t slot) {
     return (frl_rng){.key = frl_derive(frl_derive(frl_mix(seed), purpose), slot)};
 }

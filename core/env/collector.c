@@ -252,13 +252,6 @@ typedef struct {
     frl_rng streams[STREAMS];
 } record_head;
 
-static uint64_t env_key(const frl_env *env) {
-    uint64_t key = 0;
-    for (const char *letter = env->type->id; *letter; letter++)
-        key = frl_derive(key, (unsigned char)*letter);
-    return key;
-}
-
 static size_t record_bytes(const frl_collector *c) {
     return sizeof(record_head) + (c->observation_size + c->memory_size) * sizeof(float) +
            c->stepper.env->state_bytes;
@@ -277,7 +270,7 @@ bool frl_collector_save(const frl_collector *collector, frl_buffer *out, frl_err
         record_head head = {
             .version = RECORD_VERSION,
             .slot = c->stepper.first + slot,
-            .env_key = env_key(env),
+            .env_key = frl_key_of_text(env->type->id),
             .mid_episode = c->mid_episode,
             .episode_steps = c->stepper.episode_steps[slot],
         };
@@ -308,7 +301,8 @@ static bool check_records(const frl_collector *c, const char *records, size_t si
             return frl_fail(error, FRL_BAD_INPUT,
                             "the saved state is of version %u, and this build reads version %d", head.version,
                             RECORD_VERSION);
-        if (head.env_key != env_key(env) || head.slot != (uint32_t)(c->stepper.first + slot))
+        if (head.env_key != frl_key_of_text(env->type->id) ||
+            head.slot != (uint32_t)(c->stepper.first + slot))
             return frl_fail(error, FRL_BAD_INPUT, "the saved state is not that of slot %d of %s",
                             c->stepper.first + slot, env->type->id);
         if (head.mid_episode != first.mid_episode || head.episode_steps < 0 || head.episode_steps >= longest)

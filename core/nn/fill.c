@@ -75,7 +75,8 @@ static bool fill_state(filler *f, frl_state state, frl_arena *scratch, frl_error
     if (scratch->failed)
         return frl_fail(error, FRL_NO_MEMORY, "out of memory while initialising \"%s\"", def->name);
 
-    f->rng = frl_rng_for(f->session->graph->seed, FRL_STREAM_WEIGHTS, state.id);
+    // By name, so that a setting which adds other states leaves the first weights as they were.
+    f->rng = frl_rng_for(f->session->graph->seed, FRL_STREAM_WEIGHTS, frl_key_of_text(def->name));
     double scale = def->fill.scale;
     if (def->fill.kind == FRL_FILL_COPY) {
         frl_download(f->session, def->fill.source, values);
