@@ -88,6 +88,10 @@ static bool start_server(frl_daemon *daemon, const frl_daemon_config *config, fr
     return daemon->server != NULL;
 }
 
+static void do_nothing(uv_work_t *work) {
+    (void)work;
+}
+
 bool frl_daemon_start(frl_daemon *daemon, uv_loop_t *loop, const frl_daemon_config *config,
                       frl_error *error) {
     if (!frl_data_dir_open(&daemon->data_dir, config->data_dir, error))
@@ -107,6 +111,8 @@ bool frl_daemon_start(frl_daemon *daemon, uv_loop_t *loop, const frl_daemon_conf
     daemon->submissions = (frl_submissions){
         .table = table, .uploads = &daemon->uploads, .described = close_if_idle, .context = daemon};
 
+    // libuv aborts if it cannot start its workers, so they start before any job can have used up the memory.
+    uv_queue_work(loop, &daemon->first_work, do_nothing, NULL);
     watch_signals(daemon);
     if (frl_uploads_open(&daemon->uploads, daemon->data_dir.uploads, error) &&
         watch_parent(daemon, config->parent_descriptor, error) && start_server(daemon, config, error))

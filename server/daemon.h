@@ -26,6 +26,7 @@ typedef struct {
 
     uv_signal_t signals[FRL_STOP_SIGNAL_COUNT];
     int signal_count;
+    uv_work_t first_work;
     uv_poll_t parent;
     bool has_parent;
     bool stopping;

@@ -24,18 +24,29 @@ static void write_defaults(const frl_setting *row, const frl_algorithm *only, co
 }
 
 // The algorithms that a row applies to.
-static void write_algorithms(const frl_setting *row, frl_buffer *out) {
+static bool applies_to(const frl_setting *row, const char *group) {
     const frl_algorithm *algorithm = NULL;
-    for (int i = 0, written = 0; (algorithm = frl_algorithm_at(i)); i++)
-        if (frl_setting_default_for(row, algorithm))
-            frl_buffer_printf(out, "%s%s", written++ > 0 ? ", " : "", algorithm->name);
-}
-
-static bool applies_to_all(const frl_setting *row) {
-    for (int i = 0; frl_algorithm_at(i); i++)
-        if (!frl_setting_default_for(row, frl_algorithm_at(i)))
+    for (int i = 0; (algorithm = frl_algorithm_at(i)); i++)
+        if (frl_algos_cover(group, algorithm) && !frl_setting_default_for(row, algorithm))
             return false;
     return true;
+}
+
+// Each algorithm goes by the widest group that the row covers whole. The table lists a kind together.
+static void write_algorithms(const frl_setting *row, frl_buffer *out) {
+    const char *last = NULL;
+    const frl_algorithm *algorithm = NULL;
+    for (int i = 0; (algorithm = frl_algorithm_at(i)); i++) {
+        const char *groups[] = {"all", "online", frl_algorithm_kind(algorithm), algorithm->name};
+        size_t g = 0;
+        while (g < FRL_COUNT(groups) &&
+               !(frl_algos_cover(groups[g], algorithm) && applies_to(row, groups[g])))
+            g++;
+        if (g < FRL_COUNT(groups) && !(last && strcmp(last, groups[g]) == 0)) {
+            frl_buffer_printf(out, "%s%s", last ? ", " : "", groups[g]);
+            last = groups[g];
+        }
+    }
 }
 
 static void write_meaning(const frl_setting *row, frl_buffer *out) {
@@ -62,7 +73,7 @@ static void write_wrapped(const char *name, const char *text, frl_buffer *out) {
 static void write_help_row(const frl_setting *row, const frl_algorithm *only, frl_buffer *out) {
     frl_buffer text = {0};
     write_meaning(row, &text);
-    if (!only && !applies_to_all(row)) {
+    if (!only && !applies_to(row, "all")) {
         frl_buffer_printf(&text, " Only for ");
         write_algorithms(row, &text);
         frl_buffer_printf(&text, ".");
@@ -102,10 +113,7 @@ static void write_reference_row(const frl_setting *row, frl_buffer *out) {
                           "\n## %s\n\n| Setting | For | Default | Takes | Meaning |\n|---|---|---|---|---|\n",
                           row->section);
     frl_buffer_printf(out, "| `%s` | ", row->name);
-    if (applies_to_all(row))
-        frl_buffer_printf(out, "all");
-    else
-        write_algorithms(row, out);
+    write_algorithms(row, out);
     frl_buffer_printf(out, " | ");
     write_defaults(row, NULL, "`", out);
     frl_buffer_printf(out, " | ");
@@ -136,7 +144,9 @@ void frl_settings_write_reference(frl_buffer *out) {
              "     FASTRL_RENEW_DOCS=1 build/tests/test_settings_output -->\n\n"
              "Give a setting in a [job file](jobs.md) or with `--set KEY=VALUE`. Where Stable-Baselines3\n"
              "2.7.1 or its zoo has the setting, the name, meaning and default are the same, except that\n"
-             "a job always has a `seed`. The keys of its `policy_kwargs` sit at the top level.\n");
+             "a job always has a `seed`. The keys of its `policy_kwargs` sit at the top level. "
+             "[Algorithms](algorithms.md) says\n"
+             "which are on-policy, off-policy and offline; online means the first two.\n");
     for (int i = 0; frl_setting_at(i); i++)
         write_reference_row(frl_setting_at(i), out);
     write_absent_reference(out);

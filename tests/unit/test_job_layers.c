@@ -1,4 +1,5 @@
 // Defaults, preset, file and flags over each other.
+#include "core/algo/algorithms.h"
 #include "core/job/presets.h"
 #include "tests/unit/job_text.h"
 #include "tests/unit/scratch.h"
@@ -79,8 +80,11 @@ static void expect_entry_resolves(const frl_preset *preset, const frl_yaml *entr
     const frl_yaml *envs = frl_yaml_find(entry, "envs");
     ck_assert(algo && frl_yaml_find(entry, "settings") && entry->count == (envs ? 3 : 2));
     for (int i = 0; i < (envs ? envs->count : 1); i++) {
-        frl_job_arguments flags = {
-            .algo = algo->text, .env = envs ? envs->items[i].value->text : "any", .preset = preset->name};
+        frl_job_arguments flags = {.algo = algo->text,
+                                   .env = envs ? envs->items[i].value->text : "any",
+                                   .preset = preset->name,
+                                   SET("dataset=any")};
+        flags.assignment_count = frl_algorithm_find(algo->text)->offline ? 1 : 0;
         FRL_ASSERT_OK(resolve(NULL, flags), error);
     }
 }

@@ -88,7 +88,8 @@ START_TEST(a_wrong_value_is_told_what_would_be_right) {
         {SAC_JOB "gradient_steps: 0", "-1 or a whole number"},
         {SAC_JOB "train_freq: [1, episode]\nn_envs: 2", "in episodes needs one env"},
         {SAC_JOB "buffer_size: 2147483648", "to 2000000000"},
-        {"algo: sca\nenv: a", "job.yaml:1: algo must be ppo or sac, not \"sca\"; did you mean \"sac\"?"},
+        {"algo: sca\nenv: a", "job.yaml:1: algo must be ppo, a2c, "},
+        {"algo: sca\nenv: a", ", not \"sca\"; did you mean \"sac\"?"},
         {"algo: sac\nenv: \"a\\nb\"", "env must be a line"},
         {"format_version: 2\nalgo: new\n", "upgrade fastrl"},
     };

@@ -48,7 +48,7 @@ static const frl_setting rows[] = {
      .help = "The first log standard deviation of continuous actions."},
     {"n_critics", &frl_type_count, FIELD(n_critics),
      .defaults = {{"ddpg", "1"}, {"redq", "10"}, {"sac td3 tqc crossq cql iql", "2"}}, FROM(1, FRL_MAX_CRITICS),
-     .help = "Q networks; the least of their values counts."},
+     .help = "Q networks, which run as one ensemble."},
     {"layer_norm", &frl_type_bool, FIELD(layer_norm), .defaults = {{"sac redq tqc", "false"}}, IN_CRITIC_LAYERS,
      .help = "Normalise each hidden layer of the critics, before its activation."},
     {"dropout_rate", &frl_type_number, FIELD(dropout_rate), .defaults = {{"sac redq tqc", "0"}}, FROM(0, 0.99),
