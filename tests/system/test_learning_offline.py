@@ -75,15 +75,34 @@ def test_cloning_recovers_an_expert(client, probe_dataset, env, expert, settings
     assert train(client, TINY | job | settings | {"eval_episodes": 100})["eval_return_mean"] > least_return
 
 
-@pytest.fixture
-def random_play(probe_dataset):
-    """A job's env and dataset: uniform actions in a box far from [-1, 1], which return -7 an episode."""
+def uniform_play(probe_dataset, low, high):
+    """A job on the env that pays most at (0.8, 250), with a dataset of actions between these two."""
     rng = np.random.default_rng(1)
     dataset = probe_dataset(
-        lambda obs: rng.uniform([0, -100], [1, 300], (len(obs), 2)),
+        lambda obs: rng.uniform(low, high, (len(obs), 2)),
         lambda actions: -np.abs(actions[:, 0] - 0.8) - np.abs(actions[:, 1] - 250) / 400,
     )
     return TINY | {"env": "OffsetBox", "dataset": dataset}
+
+
+@pytest.fixture
+def random_play(probe_dataset):
+    return uniform_play(probe_dataset, [0, -100], [1, 300])  # which returns -7.3
+
+
+def test_the_penalty_keeps_cql_from_following_a_slope_out_of_the_data(client, probe_dataset):
+    job = uniform_play(probe_dataset, [0.6, 170], [0.8, 250])  # returns -2, and the far corner -3.25
+    job |= {
+        "algo": "cql",
+        "steps": 2000,
+        "gamma": 0,
+        "ent_coef": 0.001,
+        "num_random": 2,
+        "net_arch": [32, 32],
+    }
+    job |= {"learning_rate": "cos_3e-3", "qf_learning_rate": 3e-3}
+    assert train(client, job | {"min_q_weight": 0.01})["eval_return_mean"] > -1
+    assert train(client, job | {"min_q_weight": 1e-9})["eval_return_mean"] < -2
 
 
 def test_an_online_job_learns_from_its_dataset(client, random_play):
