@@ -145,6 +145,11 @@ def leaves(name, params):
     return named(name, params.items(include_nested=True, leaves_only=True))
 
 
+def call(module, params, *inputs):
+    with params.to_module(module):
+        return module(*inputs)
+
+
 def rate(setting, update):
     if isinstance(setting, str):
         return float(setting.removeprefix("cos_")) * (1 + math.cos(math.pi * update / STEPS)) / 2
@@ -159,6 +164,10 @@ class Referee:
         self.trained = [name for name in tensors if not name.startswith("target.")]
         self.optimizers = {name: torch.optim.Adam([tensors[name]]) for name in self.trained}
         self.history = History()
+
+    def adjust(self, data):
+        """May change some first weights, and gives their names."""
+        return []
 
     def descend(self, *steps):
         """Takes every gradient, then every step. A step is a loss, the networks that it trains and a rate."""
@@ -221,6 +230,19 @@ class Implicit(Referee):
         self.loss.make_value_estimator(gamma=job.get("gamma", 0.99))
         super().__init__(job, actor_and_critics(self.loss) | leaves("value", self.loss.value_network_params))
 
+    def adjust(self, data):
+        """Centres the advantages, so that the expectile and the clip each have rows on both sides."""
+        with torch.no_grad():
+            inputs = torch.cat([data["observation"], data["action"]], -1)
+            members = self.loss.target_qvalue_network_params["module"].unbind(0)
+            q = torch.stack([call(self.loss.qvalue_network.module, member, inputs) for member in members])
+            v = call(
+                self.loss.value_network.module, self.loss.value_network_params["module"], data["observation"]
+            )
+            last_bias = max(name for name in self.tensors if name.startswith("value.") and "bias" in name)
+            self.tensors[last_bias] += (q.amin(0) - v).median()
+        return [last_bias]
+
     def update(self, update, batch, trainer):
         self.mean_weight = trainer.read("metric.losses/advantage_weight").item()
         losses = self.loss(batch)
@@ -273,8 +295,8 @@ class Conservative(Referee):
         actions = torch.stack([batch["action"], *actions])
         gaps = 0
         for member in self.loss.qvalue_network_params.unbind(0):
-            with member.to_module(self.critic):
-                q = self.critic.module(batch["observation"].expand(len(actions), -1, -1), actions)[..., 0]
+            obs = batch["observation"].expand(len(actions), -1, -1)
+            q = call(self.critic.module, member["module"], obs, actions)[..., 0]
             gaps += (torch.logsumexp(q[1:] - torch.stack(log_probs), 0) - q[0]).mean()
         return self.weight * gaps
 
@@ -330,6 +352,8 @@ def compare(build_dir, tmp_path):
         with Trainer(build_dir, job | referee.job, OBSERVATIONS, ACTIONS, discrete) as trainer:
             for name, tensor in referee.tensors.items():
                 tensor.data.copy_(torch.tensor(trainer.read(name)).reshape(tensor.shape))
+            for name in referee.adjust(data):
+                trainer.write(name, flat([referee.tensors[name]]))
             ours = History()
             trainer.before_update = lambda: ours.note_ours(trainer, referee.tensors, referee.trained)
             trainer.learn_round()
@@ -371,7 +395,7 @@ def test_iql_matches(compare, job):
 
 
 def test_iql_clips_its_weights(compare):
-    referee = Implicit(SMALL | {"temperature": 100, "seed": 1})
+    referee = Implicit(SMALL | {"temperature": 100})
     compare("iql", referee)
     assert 10 < referee.mean_weight < 90  # so some were at 100, and some were not
 

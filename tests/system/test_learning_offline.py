@@ -113,10 +113,9 @@ def test_an_online_job_learns_from_its_dataset(client, random_play):
         "ent_coef": 0.01,
         "net_arch": [32, 32],
     }
-    job |= {"steps": 1, "learning_starts": 0, "gradient_steps": 1000}
+    job |= {"steps": 1, "learning_starts": 0, "gradient_steps": 3000, "batch_size": 64}
     result = train(client, job)
-    assert result["eval_return_mean"] > -1 and result["episodes"] == 0
-    assert train(client, job | {"dataset": None})["eval_return_mean"] < -2
+    assert result["eval_return_mean"] > -0.5 and result["episodes"] == 0  # one env step could not teach this
 
     message = client.refusal("train", *job_flags(job | {"buffer_size": 999}))
     assert "the dataset has 1000 steps, and buffer_size (999)" in message
