@@ -30,6 +30,9 @@
     target_update_interval: 600
     exploration_fraction: 0.2
     exploration_final_eps: 0.07
+    # Act with the newest weights, as the zoo does. The updates take nearly all the time, so it costs little.
+    chunk_steps: 16
+    policy_lag: 0
 
 - algo: dqn
   envs: [Acrobot-v1]
