@@ -26,7 +26,8 @@ def cleanrl(algo: str, env: str, bar: float) -> Job:
 
 def small(algo: str, env: str) -> str:
     if algo == "droq":
-        return f"--algo sac --env {env} --preset droq --set net_arch=[64,64] --set batch_size=64"
+        nets = "--set net_arch=[64,64] --set batch_size=64 --set learning_rate=1e-3"
+        return f"--algo sac --env {env} --preset droq {nets} --set normalize.norm_obs=true"
     return f"--algo {algo} --env {env} --preset small"
 
 
@@ -50,6 +51,8 @@ def offline_hopper(algo: str, above: tuple[str, ...] = (DATASET_JOB, "bc-hopper"
     return Job(f"{algo}-hopper", flags, above=above)
 
 
+REINFORCE = "--algo reinforce --env CartPole-v1 --steps 500000 --set eval_episodes=100"
+
 TABLE = [
     Job("sac-halfcheetah", "--algo sac --env HalfCheetah-v5 --preset cleanrl --steps 100000", 5000),
     cleanrl("ppo", "HalfCheetah-v5", 1300),
@@ -60,6 +63,9 @@ TABLE = [
     cleanrl("dqn", "CartPole-v1", 460),
     cleanrl("dqn", "Acrobot-v1", -100),
     Job("dqn-mountaincar", "--algo dqn --env MountainCar-v0 --preset zoo --set eval_episodes=100", -130),
+    Job("a2c-cartpole", "--algo a2c --env CartPole-v1 --preset zoo --set eval_episodes=100", 450),
+    Job("reinforce-cartpole", REINFORCE, 450),
+    Job("reinforce-cartpole-no-baseline", f"{REINFORCE} --set baseline=false", 450),
     *map(pendulum, ("sac", "td3", "ddpg", "tqc", "redq", "crossq", "droq")),
     *map(cheetah, ("td3", "ddpg", "tqc", "crossq")),
     early_cheetah("sac", above=()),
