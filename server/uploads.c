@@ -3,6 +3,7 @@
 #include "core/base/clock.h"
 #include "core/base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,12 +12,14 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { SWEEPS_PER_IDLE_TIME = 10 };
+#define SUFFIX ".fastrl-upload"
+
+enum { SWEEPS_PER_IDLE_TIME = 10, ID_DIGITS = 32 };
 
 struct frl_upload_file {
     frl_uploads *all;
     frl_upload_file *older;
-    char id[33];
+    char id[ID_DIGITS + 1];
     char path[FRL_MAX_PATH_BYTES];
     uint64_t file_bytes, received_bytes;
     double used_seconds;
@@ -70,9 +73,26 @@ static void drop_idle(uv_timer_t *timer) {
         uv_timer_stop(timer);
 }
 
+static bool is_upload_name(const char *name) {
+    return strspn(name, "0123456789abcdef") == ID_DIGITS && strcmp(name + ID_DIGITS, SUFFIX) == 0;
+}
+
+// Only files that are named like uploads: --data-dir may be a folder in which the user has an `uploads` too.
+static bool remove_leftovers(const char *folder, frl_error *error) {
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return frl_fail(error, FRL_BAD_INPUT, "cannot list %s: %s; choose another --data-dir", folder,
+                        frl_errno_text(errno));
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        if (is_upload_name(entry->d_name))
+            unlinkat(dirfd(entries), entry->d_name, 0);
+    closedir(entries);
+    return true;
+}
+
 bool frl_uploads_open(frl_uploads *uploads, const char *folder, frl_error *error) {
     if (!frl_path_join(uploads->folder, sizeof uploads->folder, "", folder, error) ||
-        !frl_remove_tree(folder, error) || !frl_make_directories(folder, 0700, error))
+        !frl_make_directories(folder, 0700, error) || !remove_leftovers(folder, error))
         return false;
     uv_timer_init(uploads->loop, &uploads->sweep);
     uploads->sweep.data = uploads;
@@ -121,7 +141,9 @@ static bool name_upload(frl_upload_file *upload, frl_error *error) {
     if (status != 0)
         return frl_fail(error, FRL_INTERNAL, "cannot draw an upload's id: %s", uv_strerror(status));
     snprintf(upload->id, sizeof upload->id, "%016" PRIx64 "%016" PRIx64, bits[0], bits[1]);
-    return frl_path_join(upload->path, sizeof upload->path, upload->all->folder, upload->id, error);
+    char name[ID_DIGITS + sizeof SUFFIX];
+    snprintf(name, sizeof name, "%s" SUFFIX, upload->id);
+    return frl_path_join(upload->path, sizeof upload->path, upload->all->folder, name, error);
 }
 
 static frl_upload_file *begin(frl_uploads *all, uint64_t file_bytes, frl_error *error) {

@@ -21,7 +21,7 @@ typedef struct {
     int count;
 } frl_uploads;
 
-// Makes the folder anew, without what an earlier daemon left in it.
+// Makes the folder, and removes the uploads that an earlier daemon left in it.
 bool frl_uploads_open(frl_uploads *uploads, const char *folder, frl_error *error);
 
 // Drops all uploads and refuses more. The loop must run on.
