@@ -87,9 +87,18 @@ static void log_dataset(const frl_learner_thread *learner) {
                         dataset->steps, dataset->episodes, frl_trainer_dataset_return(learner->trainer));
 }
 
+// The job was sized for the file as it was at submit, and may have been queued for long.
+static bool check_unchanged(const frl_learner_thread *learner, frl_error *error) {
+    const frl_dataset_summary *now = frl_dataset_summarize(learner->dataset);
+    const frl_dataset_summary *then = &learner->config.plan->settings.dataset.summary;
+    return (now->steps == then->steps && now->episodes == then->episodes &&
+            now->observation_size == then->observation_size && now->action_size == then->action_size) ||
+           frl_fail(error, FRL_IO_FAILED, "it has changed since the job was submitted; submit the job again");
+}
+
 static bool open_dataset(frl_learner_thread *learner, frl_error *error) {
     const char *path = learner->config.plan->dataset_path;
-    if (!path[0] || (learner->dataset = frl_dataset_open(path, error)))
+    if (!path[0] || ((learner->dataset = frl_dataset_open(path, error)) && check_unchanged(learner, error)))
         return true;
     frl_error_prefix(error, "the job's copy of its dataset, %s", path);
     error->code = FRL_IO_FAILED;
@@ -178,6 +187,8 @@ static void *run_thread(void *context) {
         publish(learner, state);
         await_round(learner, INT64_MAX); // the owner may ask the trainer for orders until it says stop
     }
+    state.stopped = true;
+    publish(learner, state); // so that the policy does not wait for a large dataset
     save_recording(learner, &state);
     if (learner->trainer)
         frl_trainer_destroy(learner->trainer);

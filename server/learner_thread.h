@@ -22,6 +22,7 @@ typedef struct {
     bool ready;             // the trainer has been made, and version 0 is there
     int64_t learnt;         // rounds, and so the newest version
     const frl_error *error; // why it will learn no more, or NULL
+    bool stopped;           // it makes no more versions, though it may still be saving a dataset
     bool ended;             // the thread is done, so frl_learner_thread_destroy will not block
 } frl_learner_state;
 

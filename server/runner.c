@@ -102,7 +102,7 @@ static void follow_learner(frl_runner *run, const frl_learner_state *state) {
     frl_exchange_catch_up(run->exchange, state->learnt, run->config.status);
     for (int actor = 0; actor < run->config.plan->actors; actor++)
         send_requests(run, actor);
-    if (!run->last_policy_saved && (state->ended || frl_exchange_all_learnt(run->exchange))) {
+    if (!run->last_policy_saved && (state->stopped || frl_exchange_all_learnt(run->exchange))) {
         run->last_policy_saved = true;
         save_policy(run, FRL_SAVE_LAST, frl_learner_thread_version(run->learner, state->learnt));
     }

@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+enum { STEPS_BETWEEN_LOOKS = 1 << 16 }; // for a cancellation, within an episode
+
 // The inverse of the policy's last step: to an index from 0, or to [-1, 1] in each bounded dimension.
 static void from_env_units(const frl_action_space *space, const float *action, float *inner) {
     for (int i = 0; i < space->size; i++) {
@@ -18,12 +20,18 @@ static void from_env_units(const frl_action_space *space, const float *action, f
     }
 }
 
-static double load_episode(frl_trainer *trainer, const frl_dataset_episode *episode) {
+// False if the job is cancelled meanwhile.
+static bool load_episode(frl_trainer *trainer, const frl_dataset_episode *episode, double *total_return) {
+    const frl_trainer_hooks *hooks = &trainer->hooks;
     frl_learner *learner = &trainer->learner;
     const frl_spaces *spaces = &learner->spaces;
     float action[FRL_MAX_ACTION_SIZE];
     double episode_return = 0;
     for (int64_t step = 0; step < episode->steps; step++) {
+        if (step % STEPS_BETWEEN_LOOKS == 0 && hooks->cancelled && hooks->cancelled(hooks->context))
+            return false;
+        if ((step + 1) % STEPS_BETWEEN_LOOKS == 0)
+            frl_dataset_release_pages(hooks->dataset);
         bool last = step == episode->steps - 1;
         from_env_units(&spaces->action, episode->actions + step * spaces->action.size, action);
         frl_transition transition = {
@@ -38,7 +46,8 @@ static double load_episode(frl_trainer *trainer, const frl_dataset_episode *epis
         frl_replay_preload(&learner->replay, trainer->session, &transition);
         episode_return += episode->rewards[step];
     }
-    return episode_return;
+    *total_return += episode_return;
+    return true;
 }
 
 bool frl_trainer_preload(frl_trainer *trainer, frl_error *error) {
@@ -49,11 +58,9 @@ bool frl_trainer_preload(frl_trainer *trainer, frl_error *error) {
         return frl_fail(error, FRL_INTERNAL, "the job's dataset was not opened");
 
     double total_return = 0;
-    for (frl_dataset_episode episode = {0}; frl_dataset_next(hooks->dataset, &episode);) {
-        if (hooks->cancelled && hooks->cancelled(hooks->context))
+    for (frl_dataset_episode episode = {0}; frl_dataset_next(hooks->dataset, &episode);)
+        if (!load_episode(trainer, &episode, &total_return))
             return frl_fail(error, FRL_CANCELLED, "the job was cancelled");
-        total_return += load_episode(trainer, &episode);
-    }
     frl_normalizer_publish(&trainer->learner.normalizer, trainer->session);
     trainer->dataset_return = total_return / (double)frl_dataset_summarize(hooks->dataset)->episodes;
     return true;
