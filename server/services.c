@@ -30,15 +30,17 @@ static frl_job *find_flushed_job(frl_call *call, const char *id) {
 static void on_submit(frl_call *call, const void *message) {
     const Fastrl__V1__SubmitRequest *request = message;
     frl_daemon *daemon = frl_call_context(call);
-    frl_submissions_add(&daemon->submissions, call, request);
+    frl_submissions_add(&daemon->submissions, call, request, false);
 }
 
 static void on_check(frl_call *call, const void *message) {
     const Fastrl__V1__CheckRequest *request = message;
     frl_daemon *daemon = frl_call_context(call);
-    Fastrl__V1__SubmitRequest job = {
-        .job_yaml = request->job_yaml, .n_files = request->n_files, .files = request->files};
-    frl_submissions_add(&daemon->submissions, call, &job);
+    Fastrl__V1__SubmitRequest job = {.job_yaml = request->job_yaml,
+                                     .run_dir = request->run_dir,
+                                     .n_files = request->n_files,
+                                     .files = request->files};
+    frl_submissions_add(&daemon->submissions, call, &job, true);
 }
 
 // A page's token is the id of its first job, so deleting jobs between pages skips none.

@@ -213,27 +213,27 @@ static bool hold_files(frl_submissions *all, const Fastrl__V1__SubmitRequest *jo
 }
 
 static bool enqueue(frl_submissions *all, frl_call *call, const Fastrl__V1__SubmitRequest *job,
-                    frl_error *error) {
+                    bool check_only, frl_error *error) {
     const char *job_yaml = job->job_yaml;
     const char *run_path = job->run_dir;
     frl_settings settings;
     if (!check_open(all, error) || !frl_job_parse("job", job_yaml, strlen(job_yaml), &settings, error))
         return false;
-    if (run_path && !frl_job_table_has_room(all->table, error))
+    if (!check_only && !frl_job_table_has_room(all->table, error))
         return false;
-    if (run_path && run_path[0] && !check_run_path(all->table->data_dir, run_path, error))
+    if (run_path[0] && !check_run_path(all->table->data_dir, run_path, error))
         return false;
 
-    size_t path_bytes = run_path ? strlen(run_path) + 1 : 1;
+    size_t path_bytes = strlen(run_path) + 1;
     submission *added = malloc(sizeof *added + path_bytes);
     if (!added)
         return frl_fail(error, FRL_NO_MEMORY, "no memory for another job");
-    *added = (submission){.all = all, .call = call, .settings = settings, .check_only = !run_path};
+    *added = (submission){.all = all, .call = call, .settings = settings, .check_only = check_only};
     if (!hold_files(all, job, &settings, &added->dataset, error)) {
         free(added);
         return false;
     }
-    memcpy(added->run_path, run_path ? run_path : "", path_bytes);
+    memcpy(added->run_path, run_path, path_bytes);
     frl_call_set_data(call, added);
 
     submission **end = &all->oldest;
@@ -243,9 +243,10 @@ static bool enqueue(frl_submissions *all, frl_call *call, const Fastrl__V1__Subm
     return true;
 }
 
-void frl_submissions_add(frl_submissions *submissions, frl_call *call, const Fastrl__V1__SubmitRequest *job) {
+void frl_submissions_add(frl_submissions *submissions, frl_call *call, const Fastrl__V1__SubmitRequest *job,
+                         bool check_only) {
     frl_error error;
-    if (enqueue(submissions, call, job, &error))
+    if (enqueue(submissions, call, job, check_only, &error))
         describe_next(submissions);
     else
         frl_call_finish(call, &error);

@@ -17,8 +17,9 @@ typedef struct {
     bool closed;
 } frl_submissions;
 
-// Answers the call, now or later, and takes its data. `run_dir` is NULL for Check.
-void frl_submissions_add(frl_submissions *submissions, frl_call *call, const Fastrl__V1__SubmitRequest *job);
+// Answers the call, now or later, and takes its data.
+void frl_submissions_add(frl_submissions *submissions, frl_call *call, const Fastrl__V1__SubmitRequest *job,
+                         bool check_only);
 
 // Refuses those that are waiting, and all later ones.
 void frl_submissions_close(frl_submissions *submissions);

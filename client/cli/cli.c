@@ -24,12 +24,16 @@ void frl_cli_disconnect(frl_cli *cli) {
 }
 
 const void *frl_cli_request(frl_cli *cli, const char *method, const void *request, frl_error *error) {
+    return frl_cli_request_within(cli, method, request, FRL_REQUEST_TIMEOUT_MS, error);
+}
+
+const void *frl_cli_request_within(frl_cli *cli, const char *method, const void *request, uint64_t timeout_ms,
+                                   frl_error *error) {
     if (!frl_cli_connect(cli, error))
         return NULL;
     frl_method unary = {&fastrl__v1__jobs__descriptor, method, FRL_UNARY, 0};
     frl_arena memory = {0};
-    const void *reply =
-        frl_channel_request(cli->channel, &unary, request, FRL_REQUEST_TIMEOUT_MS, &memory, error);
+    const void *reply = frl_channel_request(cli->channel, &unary, request, timeout_ms, &memory, error);
     frl_arena_free(&cli->reply); // only now, because the request may point into it
     cli->reply = memory;
     return reply;

@@ -50,6 +50,8 @@ void frl_cli_disconnect(frl_cli *cli);
 
 // Calls a unary method of fastrl.v1.Jobs. The reply lasts until the next request. NULL on failure.
 const void *frl_cli_request(frl_cli *cli, const char *method, const void *request, frl_error *error);
+const void *frl_cli_request_within(frl_cli *cli, const char *method, const void *request, uint64_t timeout_ms,
+                                   frl_error *error);
 
 // Makes a user's path absolute, and refuses one that the protocol cannot carry.
 bool frl_cli_absolute_path(const char *path, char absolute[FRL_MAX_PATH_BYTES], frl_error *error);

@@ -45,19 +45,21 @@ typedef struct {
     char upload_id[FRL_MAX_NAME_BYTES]; // empty until the daemon holds something
     Fastrl__V1__JobFile file, *list[1];
     size_t count;
+    uint64_t timeout_ms; // for the call that names them, in which the daemon reads them through
 } job_files;
 
-static bool upload(frl_cli *cli, int descriptor, char id[FRL_MAX_NAME_BYTES], frl_error *error) {
+static bool upload(const frl_job_request *job, frl_cli *cli, job_files *files, frl_error *error) {
     struct stat status;
-    if (fstat(descriptor, &status) != 0)
+    if (fstat(job->dataset, &status) != 0)
         return frl_fail(error, FRL_IO_FAILED, "cannot read the dataset: %s", frl_errno_text(errno));
     void *piece = malloc(FRL_MAX_FILE_PIECE_BYTES);
     Fastrl__V1__UploadRequest request = FASTRL__V1__UPLOAD_REQUEST__INIT;
-    request.upload_id = id;
+    request.upload_id = files->upload_id;
     request.size_bytes = (uint64_t)status.st_size;
+    files->timeout_ms += request.size_bytes / FRL_REVIEWED_BYTES_PER_MS;
     bool ok = piece || frl_fail(error, FRL_NO_MEMORY, "out of memory for an upload");
     for (; ok && request.offset < request.size_bytes; request.offset += request.data.len) {
-        ssize_t size = pread(descriptor, piece, FRL_MAX_FILE_PIECE_BYTES, (off_t)request.offset);
+        ssize_t size = pread(job->dataset, piece, FRL_MAX_FILE_PIECE_BYTES, (off_t)request.offset);
         if (size <= 0) {
             ok = frl_fail(error, FRL_IO_FAILED, "cannot read the dataset: %s",
                           size < 0 ? frl_errno_text(errno) : "it has become shorter");
@@ -66,18 +68,23 @@ static bool upload(frl_cli *cli, int descriptor, char id[FRL_MAX_NAME_BYTES], fr
         request.data = frl_bytes_field(piece, (size_t)size);
         const Fastrl__V1__UploadResponse *reply = frl_cli_request(cli, "Upload", &request, error);
         if ((ok = reply != NULL))
-            snprintf(id, FRL_MAX_NAME_BYTES, "%s", reply->upload_id);
+            snprintf(files->upload_id, sizeof files->upload_id, "%s", reply->upload_id);
+        if (ok && job->given_up)
+            ok = frl_fail(error, FRL_CANCELLED,
+                          "cancelled while the dataset was being sent; no job was started");
     }
     free(piece);
     return ok;
 }
 
 static bool send_files(frl_job_request *job, frl_cli *cli, job_files *files, frl_error *error) {
-    *files =
-        (job_files){.file = FASTRL__V1__JOB_FILE__INIT, .list = {&files->file}, .count = job->dataset >= 0};
+    *files = (job_files){.file = FASTRL__V1__JOB_FILE__INIT,
+                         .list = {&files->file},
+                         .count = job->dataset >= 0,
+                         .timeout_ms = FRL_REQUEST_TIMEOUT_MS};
     files->file.setting = "dataset";
     files->file.upload_id = files->upload_id;
-    bool sent = job->dataset < 0 || upload(cli, job->dataset, files->upload_id, error);
+    bool sent = job->dataset < 0 || upload(job, cli, files, error);
     close_files(job); // a conversion's space is free before the job starts
     return sent;
 }
@@ -106,21 +113,23 @@ const Fastrl__V1__Job *frl_job_request_submit(frl_job_request *job, frl_cli *cli
         request.run_dir = (char *)run_dir;
         request.files = files.list;
         request.n_files = files.count;
-        reply = frl_cli_request(cli, "Submit", &request, error);
+        reply = frl_cli_request_within(cli, "Submit", &request, files.timeout_ms, error);
     }
     discard_files(cli, &files);
     return reply;
 }
 
-const Fastrl__V1__CheckResponse *frl_job_request_check(frl_job_request *job, frl_cli *cli, frl_error *error) {
+const Fastrl__V1__CheckResponse *frl_job_request_check(frl_job_request *job, frl_cli *cli,
+                                                       const char *run_dir, frl_error *error) {
     job_files files;
     const Fastrl__V1__CheckResponse *reply = NULL;
     if (send_files(job, cli, &files, error)) {
         Fastrl__V1__CheckRequest request = FASTRL__V1__CHECK_REQUEST__INIT;
         request.job_yaml = job->yaml.data;
+        request.run_dir = (char *)run_dir;
         request.files = files.list;
         request.n_files = files.count;
-        reply = frl_cli_request(cli, "Check", &request, error);
+        reply = frl_cli_request_within(cli, "Check", &request, files.timeout_ms, error);
     }
     discard_files(cli, &files);
     return reply;

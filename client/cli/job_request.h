@@ -3,10 +3,13 @@
 
 #include "client/cli/cli.h"
 
+#define FRL_RUNS_DIRECTORY "runs" // where train puts a run that has no --out
+
 typedef struct {
     frl_settings settings;
     frl_buffer yaml;
-    int dataset; // a descriptor, or -1
+    int dataset;   // a descriptor, or -1
+    bool given_up; // a handler of the loop may set it, to end an upload with FRL_CANCELLED
 } frl_job_request;
 
 // Merges the job file and flags, and reads the dataset. Free the request whether or not this succeeds.
@@ -16,4 +19,5 @@ void frl_job_request_free(frl_job_request *job);
 // The replies last until the next request. `run_dir` is absolute, or "" for the daemon's choice.
 const Fastrl__V1__Job *frl_job_request_submit(frl_job_request *job, frl_cli *cli, const char *run_dir,
                                               frl_error *error);
-const Fastrl__V1__CheckResponse *frl_job_request_check(frl_job_request *job, frl_cli *cli, frl_error *error);
+const Fastrl__V1__CheckResponse *frl_job_request_check(frl_job_request *job, frl_cli *cli,
+                                                       const char *run_dir, frl_error *error);

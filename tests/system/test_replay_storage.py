@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
+from client_process import job_flags
 from daemon_process import SMALL_SAC, policy_bytes, refusal
 
 MAPPED = {"replay_storage": "mmap"}
@@ -59,6 +60,16 @@ def test_it_counts_against_disk_and_not_memory(daemon):
     code, message = refusal(daemon.submit, vast | MAPPED)
     assert code == "INVALID_ARGUMENT"
     assert re.search(r"replay needs \d+ MiB of disk, and .* has \d+ MiB free", message)
+
+
+def test_check_measures_the_disk_that_train_would_use(client):
+    vast = job_flags(SMALL_SAC | MAPPED | {"frame_stack": 1024, "buffer_size": 2 * 10**9})
+    assert f"that of {client.cwd}/runs/" in client.refusal("check", *vast)
+    assert f"that of {client.cwd}/far/run has" in client.refusal("check", *vast, "--out", "far/run")
+    client.run("check", *job_flags(SMALL_SAC | MAPPED), "--out", "far/run")
+    assert list(client.cwd.iterdir()) == []
+    (client.cwd / "log").touch()
+    assert "already holds a run" in client.refusal("check", *job_flags(SMALL_SAC), "--out", ".")
 
 
 def test_it_runs_where_memory_would_not_hold_it(start_daemon):

@@ -1,12 +1,14 @@
 """A job's files, sent with stock gRPC stubs."""
 
 import json
+import os
 import signal
 from pathlib import Path
 
 import numpy as np
 import pytest
-from daemon_process import SMALL_PPO, policy_bytes, refusal, wait_until
+from client_process import job_flags
+from daemon_process import ENDLESS, SMALL_PPO, policy_bytes, refusal, wait_until
 from dataset_files import CLONING, Datasets, make_episodes, own_arrays, write_own
 
 pytestmark = pytest.mark.sanitized
@@ -133,6 +135,49 @@ def test_no_upload_outlasts_its_daemon(start_daemon, how):
     daemon = start_daemon()
     assert not stored(daemon, "uploads")
     assert refusal(daemon.call, "DiscardUpload", upload_id=upload_id)[0] == "NOT_FOUND"
+
+
+def test_other_files_in_an_uploads_folder_are_left_alone(start_daemon):
+    daemon = start_daemon()
+    daemon.stop()
+    theirs = {daemon.data_dir / "uploads" / name for name in ("photo.jpg", "0123456789abcdef" * 2)}
+    for path in theirs:
+        path.write_text("mine")
+    daemon = start_daemon()
+    upload(daemon, b"abc")
+    daemon.stop()
+    assert set(stored(daemon, "uploads")) == theirs
+
+
+def test_a_copy_that_changes_while_its_job_is_queued_fails_that_job(start_daemon, dataset):
+    daemon = start_daemon(launcher=["taskset", "-c", str(min(os.sched_getaffinity(0)))])
+    upload_id = upload(daemon, dataset.read_bytes())
+    running = [daemon.submit(ENDLESS) for _ in range(4)]
+    job = daemon.call("Submit", **request(upload_id))
+    arrays = own_arrays(make_episodes([50000, 7, 50000]))
+    narrow = write_own(dataset, arrays | {"observations": arrays["observations"][:, :1].copy()})
+    (Path(job.run_dir) / "inputs/dataset").write_bytes(narrow.read_bytes())
+    for other in running:
+        daemon.call("Cancel", id=other.id)
+    assert "has changed since the job was submitted" in daemon.wait(job).error.message
+
+
+def test_ctrl_c_during_the_upload_starts_no_job(client, tmp_path):
+    steps = 4_000_000
+    arrays = own_arrays(make_episodes([1])) | {
+        "observations": np.zeros((steps + 1, 3), np.float32),
+        "actions": np.zeros((steps, 1), np.float32),
+        "rewards": np.zeros(steps, np.float32),
+        "episode_lengths": np.array([steps], np.int32),
+    }
+    job = CLONING | {"env": "Pendulum-v1", "dataset": str(write_own(tmp_path / "long", arrays))}
+    process = client.start("train", *job_flags(job), "--out", "run")
+    while not any(client.temporary.iterdir()):  # the private daemon's folder, which comes before the upload
+        assert process.poll() is None
+    process.send_signal(signal.SIGINT)
+    assert "no job was started" in process.communicate()[1]
+    assert process.returncode == 1
+    assert (client.leftovers(), list(client.cwd.iterdir())) == ([], [])
 
 
 def test_a_check_can_be_given_up_and_the_daemon_stopped_at_any_point(daemon, tmp_path):

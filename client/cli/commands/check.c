@@ -61,8 +61,19 @@ static bool print_text(const Fastrl__V1__CheckResponse *checked, const frl_space
     return frl_output_table(&table, error);
 }
 
+// A private daemon's own folder is under $TMPDIR, whose disk is not where `train` would map a replay.
+static const char *imagined_run_dir(const frl_cli *cli, const frl_settings *settings) {
+    if (cli->options.out || cli->options.connect || settings->replay_storage != FRL_MMAP)
+        return cli->options.out;
+    return FRL_RUNS_DIRECTORY "/NEW";
+}
+
 static bool check(frl_cli *cli, frl_job_request *request, frl_error *error) {
-    const Fastrl__V1__CheckResponse *checked = frl_job_request_check(request, cli, error);
+    const char *out = imagined_run_dir(cli, &request->settings);
+    char run_dir[FRL_MAX_PATH_BYTES] = "";
+    if (out && !frl_cli_absolute_path(out, run_dir, error))
+        return false;
+    const Fastrl__V1__CheckResponse *checked = frl_job_request_check(request, cli, run_dir, error);
     frl_spaces spaces;
     if (!checked || !frl_spaces_from_message(checked->spaces, &spaces, error))
         return false;
@@ -89,11 +100,18 @@ static bool run(frl_cli *cli, frl_error *error) {
     return checked;
 }
 
+static const frl_flag flags[] = {
+    {"--out", "DIR", FRL_FLAG_TEXT, FRL_OPTION(out), "the run directory that train would get; it is not made",
+     0, 0},
+};
+
 const frl_cli_command frl_check_command = {
     .name = "check",
     .summary = "Print a job's resolved settings, spaces and memory need",
     .details = "It trains nothing, refuses what submit would, and needs no running daemon.\n"
                "With --connect, that daemon checks the job against its own machine.",
     .takes_job = true,
+    .flags = flags,
+    .flag_count = FRL_COUNT(flags),
     .run = run,
 };

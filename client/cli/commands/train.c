@@ -12,11 +12,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define RUNS_DIRECTORY "runs"
-
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 
 typedef struct {
+    frl_job_request request;
     frl_follower follower;
     uv_signal_t signals[FRL_COUNT(stop_signals)];
     double first_signal_seconds;
@@ -29,6 +28,7 @@ static void on_signal(uv_signal_t *handle, int number) {
     training *t = handle->data;
     if (!t->follower.cancel_wanted) {
         t->first_signal_seconds = frl_now_seconds();
+        t->request.given_up = true;
         frl_follower_cancel(&t->follower);
     } else if (frl_now_seconds() - t->first_signal_seconds > FRL_SAME_SIGNAL_SECONDS) {
         uv_signal_stop(handle);
@@ -60,12 +60,12 @@ static bool make_run_dir(training *t, const frl_settings *settings, frl_error *e
     struct tm local;
     strftime(when, sizeof when, "%Y%m%d-%H%M%S", localtime_r(&(time_t){time(NULL)}, &local));
     char name[FRL_MAX_NAME_BYTES];
-    int length =
-        snprintf(name, sizeof name, RUNS_DIRECTORY "/%.32s-%.64s-%s", settings->algo, settings->env, when);
-    for (char *c = name + sizeof RUNS_DIRECTORY; *c; c++)
+    int length = snprintf(name, sizeof name, FRL_RUNS_DIRECTORY "/%.32s-%.64s-%s", settings->algo,
+                          settings->env, when);
+    for (char *c = name + sizeof FRL_RUNS_DIRECTORY; *c; c++)
         *c = isalnum((unsigned char)*c) || *c == '-' ? *c : '_';
 
-    t->made_runs = mkdir(RUNS_DIRECTORY, 0777) == 0;
+    t->made_runs = mkdir(FRL_RUNS_DIRECTORY, 0777) == 0;
     int cause = t->made_runs ? EEXIST : errno;
     for (int copy = 1; cause == EEXIST && copy <= FRL_MAX_SAME_NAMED_RUNS; copy++) {
         if (!frl_cli_absolute_path(name, t->run_dir, error))
@@ -76,7 +76,7 @@ static bool make_run_dir(training *t, const frl_settings *settings, frl_error *e
         snprintf(name + length, sizeof name - (size_t)length, "-%d", copy + 1);
     }
     return frl_fail(error, FRL_BAD_INPUT,
-                    "cannot make a run directory under ./" RUNS_DIRECTORY ": %s; name one with --out",
+                    "cannot make a run directory under ./" FRL_RUNS_DIRECTORY ": %s; name one with --out",
                     frl_errno_text(cause));
 }
 
@@ -91,14 +91,14 @@ static void remove_unused_directories(const training *t) {
     if (t->made_run_dir)
         rmdir(t->run_dir);
     if (t->made_runs)
-        rmdir(RUNS_DIRECTORY);
+        rmdir(FRL_RUNS_DIRECTORY);
 }
 
-static bool train(training *t, frl_cli *cli, frl_job_request *request, frl_error *error) {
+static bool train(training *t, frl_cli *cli, frl_error *error) {
     frl_private_daemon private;
     const Fastrl__V1__Job *job = NULL;
     bool trained = frl_private_daemon_start(&private, cli, error) &&
-                   (job = frl_job_request_submit(request, cli, t->run_dir, error)) &&
+                   (job = frl_job_request_submit(&t->request, cli, t->run_dir, error)) &&
                    frl_follow(&t->follower, job->id, error);
     // Nothing is left to cancel, so from here a signal may simply end the client.
     for (size_t i = 0; i < FRL_COUNT(stop_signals); i++)
@@ -112,22 +112,20 @@ static bool run(frl_cli *cli, frl_error *error) {
         return frl_fail(error, FRL_BAD_INPUT,
                         "train starts its own daemon; leave out --connect, or use `submit --watch`");
     training t = {.follower = {.cli = cli, .owned = true}};
-    frl_job_request request;
-    bool trained = frl_job_request_prepare(&request, cli, error);
+    bool trained = frl_job_request_prepare(&t.request, cli, error);
     if (trained) {
         catch_signals(&t, &cli->loop);
-        trained =
-            choose_run_dir(&t, cli->options.out, &request.settings, error) && train(&t, cli, &request, error);
+        trained = choose_run_dir(&t, cli->options.out, &t.request.settings, error) && train(&t, cli, error);
         remove_unused_directories(&t);
         release_signals(&t, &cli->loop);
     }
-    frl_job_request_free(&request);
+    frl_job_request_free(&t.request);
     return trained;
 }
 
 static const frl_flag flags[] = {
     {"--out", "DIR", FRL_FLAG_TEXT, FRL_OPTION(out),
-     "the run directory; by default a new one under ./" RUNS_DIRECTORY, 0, 0},
+     "the run directory; by default a new one under ./" FRL_RUNS_DIRECTORY, 0, 0},
 };
 
 const frl_cli_command frl_train_command = {
