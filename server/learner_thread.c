@@ -122,7 +122,7 @@ static bool prepare(frl_learner_thread *learner, frl_error *error) {
 
     const frl_policy *policy = frl_trainer_policy(learner->trainer);
     if (plan->settings.save_dataset &&
-        !(learner->recorder = frl_recorder_create(learner->config.run_dir, plan->settings.n_envs,
+        !(learner->recorder = frl_recorder_create(learner->config.run_dir, &plan->settings,
                                                   frl_policy_spaces(policy), error)))
         return false;
     learner->outline.rounds = frl_trainer_rounds(learner->trainer);

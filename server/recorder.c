@@ -36,8 +36,8 @@ static bool fail_to_save(const frl_recorder *recorder, frl_error *error) {
                     folder, cause.message);
 }
 
-frl_recorder *frl_recorder_create(frl_run_dir *run_dir, int slots, const frl_spaces *spaces,
-                                  frl_error *error) {
+frl_recorder *frl_recorder_create(frl_run_dir *run_dir, const frl_settings *settings,
+                                  const frl_spaces *spaces, frl_error *error) {
     frl_recorder *recorder = calloc(1, sizeof *recorder + spaces->observation_size * sizeof(float));
     if (!recorder) {
         frl_error_set(error, FRL_NO_MEMORY, "no memory for save_dataset");
@@ -45,13 +45,15 @@ frl_recorder *frl_recorder_create(frl_run_dir *run_dir, int slots, const frl_spa
     }
     recorder->run_dir = run_dir;
     recorder->spaces = spaces;
-    recorder->slots = slots;
+    recorder->slots = settings->n_envs;
     recorder->summary = (frl_dataset_summary){.observation_size = spaces->observation_size,
                                               .action_size = spaces->action.size,
-                                              .action_kind = frl_dataset_actions_of(&spaces->action)};
+                                              .action_kind = frl_dataset_actions_of(&spaces->action),
+                                              .origin.action_repeat = settings->transforms.action_repeat};
+    frl_dataset_name_env(&recorder->summary.origin, settings->env);
     char folder[FRL_MAX_PATH_BYTES];
     frl_run_dir_locate(run_dir, folder);
-    if ((recorder->spool = frl_spool_create(folder, slots, error)))
+    if ((recorder->spool = frl_spool_create(folder, recorder->slots, error)))
         return recorder;
     fail_to_save(recorder, error);
     free(recorder);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/job/run_dir.h"
+#include "core/job/settings.h"
 #include "core/replay/transition.h"
 
 typedef struct frl_recorder frl_recorder;
@@ -10,8 +11,8 @@ typedef struct frl_recorder frl_recorder;
 uint64_t frl_recorder_memory_bytes(int slots, const frl_spaces *spaces);
 
 // `spaces` are the policy's. They and the run directory must outlive the recorder.
-frl_recorder *frl_recorder_create(frl_run_dir *run_dir, int slots, const frl_spaces *spaces,
-                                  frl_error *error);
+frl_recorder *frl_recorder_create(frl_run_dir *run_dir, const frl_settings *settings,
+                                  const frl_spaces *spaces, frl_error *error);
 void frl_recorder_destroy(frl_recorder *recorder); // NULL is fine
 
 // Takes a round that has passed frl_check_round.

@@ -1,6 +1,7 @@
 #include "client/cli/dataset.h"
 
 #include "client/cli/dataset_path.h"
+#include "client/cli/display/terminal.h"
 #include "core/base/file.h"
 #include "core/base/system.h"
 #include "core/format/dataset_check.h"
@@ -103,10 +104,23 @@ static int open_as_ours(const char *source, frl_error *error) {
     return convert(path, error);
 }
 
-int frl_dataset_load(const char *source, frl_error *error) {
+// No refusal, since learning across envs may be what the user is studying.
+static void warn_of_origin(const frl_dataset_origin *origin, const frl_settings *settings) {
+    if (origin->env[0] && strcmp(origin->env, settings->env) != 0)
+        frl_print(stderr, "warning: the dataset was recorded on %s, and the job's env is %s\n", origin->env,
+                  settings->env);
+    if (origin->action_repeat && origin->action_repeat != settings->transforms.action_repeat)
+        frl_print(stderr, "warning: the dataset was recorded with action_repeat %d, and the job's is %d\n",
+                  origin->action_repeat, settings->transforms.action_repeat);
+}
+
+int frl_dataset_load(const frl_settings *settings, frl_error *error) {
+    const char *source = settings->dataset.source;
     int descriptor = open_as_ours(source, error);
     frl_dataset *dataset = descriptor < 0 ? NULL : frl_dataset_open_descriptor(descriptor, error);
     bool sound = dataset && frl_dataset_check(dataset, NULL, error);
+    if (sound)
+        warn_of_origin(&frl_dataset_summarize(dataset)->origin, settings);
     frl_dataset_close(dataset);
     if (sound)
         return descriptor;

@@ -1,7 +1,8 @@
 // A job's dataset, from the user's disk to a checked file in fastrl's format.
 #pragma once
 
-#include "core/base/error.h"
+#include "core/job/settings.h"
 
 // A descriptor of the file itself or of an unnamed conversion, for the caller to close. -1 on failure.
-int frl_dataset_load(const char *source, frl_error *error);
+// Warns of a dataset that was recorded on another env than the job's.
+int frl_dataset_load(const frl_settings *settings, frl_error *error);

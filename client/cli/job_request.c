@@ -24,7 +24,7 @@ bool frl_job_request_prepare(frl_job_request *job, const frl_cli *cli, frl_error
     char *source = job->settings.dataset.source;
     const char *job_file = frl_job_flags_give(&arguments, "dataset") ? NULL : arguments.path;
     if (source[0] && (!frl_dataset_locate(source, job_file, error) ||
-                      (job->dataset = frl_dataset_load(source, error)) < 0))
+                      (job->dataset = frl_dataset_load(&job->settings, error)) < 0))
         return false;
     return frl_settings_write_yaml(&job->settings, NULL, 0, &job->yaml, error);
 }

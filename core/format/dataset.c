@@ -38,6 +38,22 @@ const char *frl_dataset_action_word(frl_dataset_actions kind) {
     return words[kind];
 }
 
+void frl_dataset_name_env(frl_dataset_origin *origin, const char *env) {
+    size_t length = 0;
+    while (env && env[length] >= ' ' && env[length] <= '~')
+        length++;
+    if (env && !env[length] && length < sizeof origin->env)
+        memcpy(origin->env, env, length + 1);
+}
+
+static frl_dataset_origin read_origin(const frl_safetensors *file) {
+    const char *repeat = frl_safetensors_metadata(file, "action_repeat");
+    long count = repeat ? strtol(repeat, NULL, 10) : 0;
+    frl_dataset_origin origin = {.action_repeat = count > 0 && count <= INT32_MAX ? (int)count : 0};
+    frl_dataset_name_env(&origin, frl_safetensors_metadata(file, "env"));
+    return origin;
+}
+
 static bool read_metadata(const frl_safetensors *file, frl_dataset_summary *summary, frl_error *error) {
     const char *format = frl_safetensors_metadata(file, "format");
     if (!format || strcmp(format, FRL_DATASET_FORMAT) != 0)
@@ -51,6 +67,7 @@ static bool read_metadata(const frl_safetensors *file, frl_dataset_summary *summ
                         "it has format version \"%.20s\", and fastrl " FRL_VERSION
                         " reads version " FRL_DATASET_VERSION "; upgrade fastrl if the file is newer",
                         version ? version : "");
+    summary->origin = read_origin(file);
     const char *kind = frl_safetensors_metadata(file, "action_kind");
     for (int i = FRL_DATASET_UNSTATED; kind && i <= FRL_DATASET_DISCRETE; i++) {
         summary->action_kind = (frl_dataset_actions)i;

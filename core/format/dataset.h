@@ -12,12 +12,23 @@
 // A D4RL file does not say what its actions are.
 typedef enum { FRL_DATASET_UNSTATED, FRL_DATASET_CONTINUOUS, FRL_DATASET_DISCRETE } frl_dataset_actions;
 
+// Where the steps were taken, as far as the file says. Two envs may have the same spaces, so only this can
+// show a mix-up.
+typedef struct {
+    char env[128];     // or empty
+    int action_repeat; // or 0
+} frl_dataset_origin;
+
+// Leaves out a name that is NULL, too long, or not printable ASCII.
+void frl_dataset_name_env(frl_dataset_origin *origin, const char *env);
+
 typedef struct {
     int64_t steps; // transitions, over all episodes
     int64_t episodes;
     int observation_size; // floats per observation
     int action_size;      // floats per action; a discrete one is a whole number, as the env takes it
     frl_dataset_actions action_kind;
+    frl_dataset_origin origin;
 } frl_dataset_summary;
 
 static inline int64_t frl_dataset_step_bytes(const frl_dataset_summary *summary) {
@@ -60,7 +71,7 @@ void frl_dataset_release_pages(const frl_dataset *dataset);
 
 typedef struct frl_dataset_writer frl_dataset_writer;
 
-// Writes to an empty file, whose descriptor stays the caller's. Only the sizes and the kind in `shape` count.
+// Writes to an empty file, whose descriptor stays the caller's. The counts in `shape` are not read.
 // All but the observations wait in unnamed files in `folder` until the end.
 frl_dataset_writer *frl_dataset_writer_create(int descriptor, const char *folder,
                                               const frl_dataset_summary *shape, frl_error *error);

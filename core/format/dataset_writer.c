@@ -5,6 +5,7 @@
 #include "core/format/little_endian.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -130,13 +131,20 @@ static void write_header(frl_dataset_writer *writer) {
     frl_stored_tensor arrays[FRL_DATASET_ARRAYS];
     for (int i = 0; i < FRL_DATASET_ARRAYS; i++)
         arrays[i] = frl_dataset_array(&writer->summary, i);
-    const frl_stored_text metadata[] = {
-        {"format", FRL_DATASET_FORMAT},
-        {"format_version", FRL_DATASET_VERSION},
-        {"action_kind", frl_dataset_action_word(writer->summary.action_kind)}};
+    frl_stored_text metadata[5] = {{"format", FRL_DATASET_FORMAT},
+                                   {"format_version", FRL_DATASET_VERSION},
+                                   {"action_kind", frl_dataset_action_word(writer->summary.action_kind)}};
+    int count = 3;
+    const frl_dataset_origin *origin = &writer->summary.origin;
+    char repeat[16];
+    snprintf(repeat, sizeof repeat, "%d", origin->action_repeat);
+    if (origin->env[0])
+        metadata[count++] = (frl_stored_text){"env", origin->env};
+    if (origin->action_repeat)
+        metadata[count++] = (frl_stored_text){"action_repeat", repeat};
     sink *file = &writer->sinks[0];
-    if (!frl_safetensors_write_header(arrays, FRL_DATASET_ARRAYS, metadata, FRL_COUNT(metadata), file->buffer,
-                                      HEADER_BYTES, &writer->failure))
+    if (!frl_safetensors_write_header(arrays, FRL_DATASET_ARRAYS, metadata, count, file->buffer, HEADER_BYTES,
+                                      &writer->failure))
         return;
     if (pwrite(file->descriptor, file->buffer, HEADER_BYTES, 0) != HEADER_BYTES)
         fail_to_write(writer);

@@ -86,6 +86,18 @@ def test_what_minari_reads_is_what_the_job_gets(datasets, env, algo):
     assert f"{recorded.total_steps} steps in 12 episodes, mean return " in datasets.client.text(*words)
 
 
+def test_a_minari_dataset_of_another_env_gets_a_warning(datasets):
+    live = gymnasium.make("CartPole-v1")
+    folder = write_minari("cart-v0", [play(live, 0)], live.observation_space, live.action_space, env=live)
+    words = datasets.words("check", folder, {"env": "CartPole-v1"})
+    assert datasets.client.run(*words)[1] == ""
+    edit_metadata(folder, env_spec=json.dumps({"id": "CartPole-v0", "reward_threshold": np.inf}))
+    assert "recorded on CartPole-v0, and the job's env is CartPole-v1" in datasets.client.run(*words)[1]
+    for unusable in ("{", json.dumps({"id": "x" * 2000}), json.dumps({"id": "\x01" * 127}), None):
+        edit_metadata(folder, env_spec=unusable)
+        assert datasets.client.run(*words)[1] == ""
+
+
 def test_a_minari_dataset_is_found_by_folder_file_or_id(datasets, tmp_path):
     folder = write_minari("group/toy-v0", make_episodes())
     for source in (folder, folder / "data", folder / "data/main_data.hdf5", "group/toy-v0"):

@@ -99,6 +99,20 @@ def test_a_cancelled_job_keeps_its_steps_and_a_lost_actor_cuts_the_episode(daemo
     assert not list(Path(job.run_dir).glob(".*"))
 
 
+def test_a_recording_used_with_another_env_or_action_repeat_gets_a_warning(daemon, client):
+    same = {"env": "HalfCheetah-v5", "action_repeat": 2}
+    recorded = daemon.train(SMALL_SAC | SAVING | same | {"steps": 5})
+
+    def warnings(job):
+        return client.run("check", *job_flags(CLONING | job | {"dataset": recorded.run_dir}))[1].splitlines()
+
+    assert warnings(same) == []
+    assert warnings({"env": "Walker2d-v5"}) == [
+        "warning: the dataset was recorded on HalfCheetah-v5, and the job's env is Walker2d-v5",
+        "warning: the dataset was recorded with action_repeat 2, and the job's is 1",
+    ]
+
+
 def test_a_failed_job_keeps_its_sound_steps(daemon):
     job, kind = daemon.fail(SMALL_PPO | SAVING | {"env": "GivesNan"})
     episodes = read_own(saved(job))

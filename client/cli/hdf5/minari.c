@@ -83,7 +83,9 @@ static int flat_width(const frl_minari_part *part) {
 }
 
 static bool start_writing(reader *r, frl_error *error) {
-    frl_dataset_summary shape = {.action_size = r->spaces.action_width, .action_kind = r->spaces.action_kind};
+    frl_dataset_summary shape = {.action_size = r->spaces.action_width,
+                                 .action_kind = r->spaces.action_kind,
+                                 .origin = r->spaces.origin};
     for (int i = 0; i < r->spaces.part_count; i++)
         shape.observation_size += flat_width(&r->spaces.parts[i]);
     if (shape.observation_size < 1 || shape.observation_size > FRL_MAX_OBSERVATION_SIZE)

@@ -48,7 +48,7 @@ static bool read_metadata(const char *data_path, json_t **metadata, frl_error *e
     return ok;
 }
 
-// A space is JSON inside a string. `*space` stays NULL if the dataset does not give it.
+// A space, like the env's spec, is JSON inside a string. `*space` stays NULL if the dataset does not give it.
 static bool read_space(const json_t *metadata, hid_t file, const char *key, json_t **space,
                        frl_error *error) {
     frl_buffer text = {0};
@@ -160,6 +160,14 @@ static bool take_action_space(frl_minari_spaces *spaces, const json_t *space, fr
                type_of(space));
 }
 
+// Only a hint, so a spec that cannot be read is passed over.
+static void read_env(const json_t *metadata, hid_t file, frl_dataset_origin *origin) {
+    json_t *spec = NULL;
+    read_space(metadata, file, "env_spec", &spec, &(frl_error){0});
+    frl_dataset_name_env(origin, json_string_value(json_object_get(spec, "id")));
+    json_decref(spec);
+}
+
 bool frl_minari_read_spaces(const frl_conversion *conversion, frl_minari_spaces *spaces, frl_error *error) {
     json_t *metadata = NULL;
     json_t *observation = NULL;
@@ -170,6 +178,7 @@ bool frl_minari_read_spaces(const frl_conversion *conversion, frl_minari_spaces 
               add_parts(spaces, observation, "observations", error) &&
               take_action_space(spaces, action, error) &&
               (spaces->part_count > 0 || frl_fail(error, FRL_BAD_INPUT, "`observations` has no parts"));
+    read_env(metadata, conversion->file, &spaces->origin);
     double episodes = json_number_value(json_object_get(metadata, "total_episodes"));
     spaces->episodes = (int64_t)fmin(fmax(episodes, 0), FRL_MAX_DATASET_STEPS);
     json_decref(action);

@@ -15,6 +15,7 @@ typedef struct {
     int64_t episodes; // 0 if the metadata does not say
     frl_dataset_actions action_kind;
     int action_width; // likewise
+    frl_dataset_origin origin;
     int part_count;
     frl_minari_part parts[FRL_MAX_DATASET_PARTS]; // a Dict's by name, and a Tuple's in order
 } frl_minari_spaces;
