@@ -18,6 +18,7 @@ struct frl_dataset {
     size_t bytes;
     frl_dataset_summary summary;
     const void *arrays[FRL_DATASET_ARRAYS];
+    frl_safetensors *header; // only while it is opened
 };
 
 frl_stored_tensor frl_dataset_array(const frl_dataset_summary *summary, int array) {
@@ -132,10 +133,13 @@ static bool check_rows(const frl_dataset_summary *summary, const frl_stored_tens
                     found[array]->shape[0], wanted.shape[0]);
 }
 
-static bool read_layout(frl_dataset *dataset, const frl_safetensors *file, frl_error *error) {
+static bool read_layout(void *context, frl_error *error) {
+    frl_dataset *dataset = context;
+    const frl_safetensors *file = dataset->header =
+        frl_safetensors_open(dataset->mapping, dataset->bytes, error);
     frl_dataset_summary *summary = &dataset->summary;
     const frl_stored_tensor *found[FRL_DATASET_ARRAYS];
-    if (!read_metadata(file, summary, error) || !find_arrays(file, found, error))
+    if (!file || !read_metadata(file, summary, error) || !find_arrays(file, found, error))
         return false;
     for (int i = 0; i < FRL_DATASET_ARRAYS; i++)
         dataset->arrays[i] = found[i]->data;
@@ -172,11 +176,8 @@ frl_dataset *frl_dataset_open_descriptor(int descriptor, frl_error *error) {
         frl_error_set(error, FRL_NO_MEMORY, "out of memory while opening a dataset");
         return NULL;
     }
-    frl_safetensors *file = map_file(dataset, descriptor, error)
-                                ? frl_safetensors_open(dataset->mapping, dataset->bytes, error)
-                                : NULL;
-    bool ok = file && read_layout(dataset, file, error);
-    frl_safetensors_close(file);
+    bool ok = map_file(dataset, descriptor, error) && frl_dataset_guard(read_layout, dataset, error);
+    frl_safetensors_close(dataset->header);
     if (ok)
         return dataset;
     frl_dataset_close(dataset);

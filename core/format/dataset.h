@@ -64,6 +64,11 @@ const frl_dataset_summary *frl_dataset_summarize(const frl_dataset *dataset);
 //     for (frl_dataset_episode episode = {0}; frl_dataset_next(dataset, &episode);)
 bool frl_dataset_next(const frl_dataset *dataset, frl_dataset_episode *episode);
 
+// Runs a walk, which fails with FRL_IO_FAILED instead of ending the process if the file loses pages
+// meanwhile. `read` is then abandoned, so it must hold no lock or memory of its own. Guards do not nest.
+// Opening and checking are guarded already.
+bool frl_dataset_guard(bool (*read)(void *context, frl_error *error), void *context, frl_error *error);
+
 // Gives the pages back now, as within a long episode. Views stay good: they read the file again.
 void frl_dataset_release_pages(const frl_dataset *dataset);
 

@@ -84,7 +84,8 @@ static bool check_step(frl_dataset_checker *checker, const frl_dataset_summary *
     return !space || (space->kind == FRL_ACTION_BOX ? check_box : check_choices)(space, action, error);
 }
 
-bool frl_dataset_check_slice(frl_dataset_checker *checker, frl_error *error) {
+static bool check_slice(void *context, frl_error *error) {
+    frl_dataset_checker *checker = context;
     const frl_dataset_summary *summary = frl_dataset_summarize(checker->dataset);
     if (checker->spaces && !check_sizes(summary, checker->spaces, error))
         return false;
@@ -103,6 +104,10 @@ bool frl_dataset_check_slice(frl_dataset_checker *checker, frl_error *error) {
     }
     frl_dataset_release_pages(checker->dataset);
     return true;
+}
+
+bool frl_dataset_check_slice(frl_dataset_checker *checker, frl_error *error) {
+    return frl_dataset_guard(check_slice, checker, error);
 }
 
 bool frl_dataset_check(const frl_dataset *dataset, const frl_spaces *spaces, frl_error *error) {

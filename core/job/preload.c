@@ -50,19 +50,27 @@ static bool load_episode(frl_trainer *trainer, const frl_dataset_episode *episod
     return true;
 }
 
-bool frl_trainer_preload(frl_trainer *trainer, frl_error *error) {
-    const frl_trainer_hooks *hooks = &trainer->hooks;
-    if (!trainer->learner.settings.dataset.source[0])
-        return true;
-    if (!hooks->dataset)
-        return frl_fail(error, FRL_INTERNAL, "the job's dataset was not opened");
-
+static bool load_episodes(void *context, frl_error *error) {
+    frl_trainer *trainer = context;
+    const frl_dataset *dataset = trainer->hooks.dataset;
     double total_return = 0;
-    for (frl_dataset_episode episode = {0}; frl_dataset_next(hooks->dataset, &episode);)
+    for (frl_dataset_episode episode = {0}; frl_dataset_next(dataset, &episode);)
         if (!load_episode(trainer, &episode, &total_return))
             return frl_fail(error, FRL_CANCELLED, "the job was cancelled");
+    trainer->dataset_return = total_return / (double)frl_dataset_summarize(dataset)->episodes;
+    return true;
+}
+
+bool frl_trainer_preload(frl_trainer *trainer, frl_error *error) {
+    if (!trainer->learner.settings.dataset.source[0])
+        return true;
+    if (!trainer->hooks.dataset)
+        return frl_fail(error, FRL_INTERNAL, "the job's dataset was not opened");
+    if (!frl_dataset_guard(load_episodes, trainer, error)) {
+        frl_error_prefix(error, "while loading the dataset");
+        return false;
+    }
     frl_normalizer_publish(&trainer->learner.normalizer, trainer->session);
-    trainer->dataset_return = total_return / (double)frl_dataset_summarize(hooks->dataset)->episodes;
     return true;
 }
 
