@@ -17,10 +17,6 @@ static frl_sample draw_uniformly(frl_graph *g, const frl_action_space *box) {
     return (frl_sample){action, frl_constant(g, -box->size * M_LN2)};
 }
 
-static frl_node least_q(frl_graph *g, frl_mlp critics, frl_node obs, frl_sample drawn) {
-    return frl_smallest(g, frl_apply_q(g, critics, obs, drawn.action), FRL_MEMBERS);
-}
-
 static frl_node log_sum_exp(frl_graph *g, const frl_node *terms, int count) {
     frl_node largest = terms[0];
     for (int i = 1; i < count; i++)
@@ -76,7 +72,7 @@ void frl_build_cql(frl_learner *learner) {
     frl_distribution next_policy = frl_soft_policy(g, &actor, batch.next_obs);
 
     frl_sample next = draw(g, next_policy);
-    frl_node next_value = least_q(g, critics.target, batch.next_obs, next);
+    frl_node next_value = frl_least_q(g, critics.target, batch.next_obs, next.action);
     if (!settings->deterministic_backup)
         next_value = frl_soft_value(learner, &actor, next_value, next);
     frl_node q = frl_apply_q(g, critics.online, batch.obs, batch.action);
@@ -95,6 +91,6 @@ void frl_build_cql(frl_learner *learner) {
     frl_report(learner, "losses/cql_gap", gap);
 
     frl_sample drawn = draw(g, policy);
-    frl_soft_actor_improve(learner, &actor, least_q(g, critics.online, batch.obs, drawn), drawn);
+    frl_soft_actor_improve(learner, &actor, frl_least_q(g, critics.online, batch.obs, drawn.action), drawn);
     frl_critics_finish(learner, &critics);
 }

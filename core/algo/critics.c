@@ -20,6 +20,10 @@ frl_critics frl_critics_create(frl_learner *learner, int outputs, bool with_targ
     return critics;
 }
 
+frl_node frl_least_q(frl_graph *g, frl_mlp critics, frl_node obs, frl_node action) {
+    return frl_smallest(g, frl_apply_q(g, critics, obs, action), FRL_MEMBERS);
+}
+
 frl_node frl_bellman_target(frl_graph *g, frl_batch batch, frl_node next_value) {
     return frl_detach(g, frl_add(g, batch.reward, frl_mul(g, batch.discount, next_value)));
 }

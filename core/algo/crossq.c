@@ -31,6 +31,5 @@ void frl_build_crossq(frl_learner *learner) {
     frl_node obs = frl_delay(learner, "actor", learner->settings.policy_delay, batch.obs);
     actor.network = frl_in_training(actor.network);
     frl_sample drawn = frl_soft_sample(g, &actor, obs);
-    frl_node least_q = frl_smallest(g, frl_apply_q(g, critics.online, obs, drawn.action), FRL_MEMBERS);
-    frl_soft_actor_improve(learner, &actor, least_q, drawn);
+    frl_soft_actor_improve(learner, &actor, frl_least_q(g, critics.online, obs, drawn.action), drawn);
 }

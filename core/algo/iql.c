@@ -42,7 +42,7 @@ void frl_build_iql(frl_learner *learner) {
     frl_begin_update(learner, "update", 1);
     frl_batch batch = frl_sample_batch(learner);
     frl_node target = frl_bellman_target(g, batch, frl_apply(g, value, batch.next_obs));
-    frl_node slow_q = frl_smallest(g, frl_apply_q(g, critics.target, batch.obs, batch.action), FRL_MEMBERS);
+    frl_node slow_q = frl_least_q(g, critics.target, batch.obs, batch.action);
     frl_node v = frl_apply(g, value, batch.obs);
     frl_node advantage = frl_sub(g, slow_q, v);
 

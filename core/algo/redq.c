@@ -16,7 +16,7 @@ void frl_build_redq(frl_learner *learner) {
     frl_draw_members(g, subset.params, critics.target.params);
     frl_batch batch = frl_sample_batch(learner);
     frl_sample next = frl_soft_sample(g, &actor, batch.next_obs);
-    frl_node next_q = frl_smallest(g, frl_apply_q(g, subset, batch.next_obs, next.action), FRL_MEMBERS);
+    frl_node next_q = frl_least_q(g, subset, batch.next_obs, next.action);
     frl_node target = frl_bellman_target(g, batch, frl_soft_value(learner, &actor, next_q, next));
     frl_node q = frl_apply_q(g, critics.online, batch.obs, batch.action);
     frl_critics_improve(learner, &critics, frl_bellman_loss(learner, batch, q, target), q);

@@ -49,8 +49,8 @@ void frl_build_td3(frl_learner *learner) {
     frl_begin_update(learner, "update", 1);
     frl_batch batch = frl_sample_batch(learner);
     frl_node next_action = smoothed(g, settings, policy(g, target_actor, batch.next_obs));
-    frl_node next_q = frl_apply_q(g, critics.target, batch.next_obs, next_action);
-    frl_node target = frl_bellman_target(g, batch, frl_smallest(g, next_q, FRL_MEMBERS));
+    frl_node next_q = frl_least_q(g, critics.target, batch.next_obs, next_action);
+    frl_node target = frl_bellman_target(g, batch, next_q);
     frl_node q = frl_apply_q(g, critics.online, batch.obs, batch.action);
     frl_critics_improve(learner, &critics, frl_scale(g, frl_bellman_loss(learner, batch, q, target), 2), q);
 

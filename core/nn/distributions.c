@@ -68,10 +68,6 @@ static frl_distribution categorical(frl_graph *g, frl_node logits, const frl_act
     return (frl_distribution){FRL_CATEGORICAL, log_probs, .space = space};
 }
 
-frl_distribution frl_categorical(frl_graph *g, frl_node logits) {
-    return categorical(g, logits, NULL);
-}
-
 // A softmax of (logit, 0). The usual form with |logit| has the wrong gradient at exactly 0.
 static frl_distribution bernoulli(frl_graph *g, frl_node logits) {
     frl_node off = frl_neg(g, frl_detach(g, frl_max(g, logits, frl_constant(g, 0))));

@@ -22,7 +22,6 @@ typedef struct {
     frl_node log_prob;
 } frl_sample;
 
-frl_distribution frl_categorical(frl_graph *g, frl_node logits);
 frl_distribution frl_gaussian(frl_node mean, frl_node log_std);
 
 // Over any space but a box, which must outlive the distribution.
