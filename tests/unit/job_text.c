@@ -19,6 +19,18 @@ void frl_assert_same_settings(frl_settings first, frl_settings second) {
     frl_buffer_free(&texts[1]);
 }
 
+void frl_assert_reads_back(const frl_settings *settings) {
+    frl_buffer text = {0};
+    frl_error error;
+    frl_library_version library = {"mujoco", "3.10"};
+    FRL_ASSERT_OK(frl_settings_write_yaml(settings, &library, 1, &text, &error), error);
+    ck_assert(strstr(text.data, "format_version: 1\n") && strstr(text.data, "\n  mujoco: \"3.10\"\n"));
+    frl_settings again;
+    FRL_ASSERT_OK(frl_job_parse("resolved", text.data, text.size, &again, &error), error);
+    ck_assert_mem_eq(&again, settings, sizeof again);
+    frl_buffer_free(&text);
+}
+
 void frl_assert_jobs_refused(const char *const cases[][2], size_t count) {
     for (size_t i = 0; i < count; i++) {
         frl_settings settings;

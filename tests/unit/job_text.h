@@ -15,5 +15,8 @@ frl_settings frl_job_text_settings(const char *text);
 // The two must resolve to the same job file.
 void frl_assert_same_settings(frl_settings first, frl_settings second);
 
+// The resolved job file must give the same bytes of settings again.
+void frl_assert_reads_back(const frl_settings *settings);
+
 // Each case is a job file, and text from the message that refuses it.
 void frl_assert_jobs_refused(const char *const cases[][2], size_t count);

@@ -2,20 +2,30 @@
 
 #include "backends/backends.h"
 
+#include <math.h>
 #include <stdio.h>
 
-static frl_dataset *make_dataset(frl_error *error) {
+static void observe(float *observations, size_t row, float value) {
+    for (int i = 0; i < SCRIPT_OBSERVATIONS; i++)
+        observations[row * SCRIPT_OBSERVATIONS + i] = value;
+}
+
+static frl_dataset *make_dataset(int action_size, float variety, frl_error *error) {
     enum { EPISODE_STEPS = 5 };
-    const float observation[SCRIPT_OBSERVATIONS] = {0};
+    float observation[SCRIPT_OBSERVATIONS] = {0};
     FILE *file = tmpfile();
     ck_assert_ptr_nonnull(file);
-    frl_dataset_summary shape = {.observation_size = SCRIPT_OBSERVATIONS, .action_size = 1};
+    frl_dataset_summary shape = {.observation_size = SCRIPT_OBSERVATIONS, .action_size = action_size};
     frl_dataset_writer *writer = frl_dataset_writer_create(fileno(file), frl_test_directory(), &shape, error);
     FRL_ASSERT_OK(writer, *error);
     for (int episode = 0; episode < SCRIPT_DATASET_STEPS / EPISODE_STEPS; episode++) {
         frl_dataset_begin_episode(writer, observation);
-        for (int step = 0; step < EPISODE_STEPS; step++)
-            frl_dataset_add_step(writer, &(float){(float)(step % 2)}, 1, observation);
+        for (int step = 0; step < EPISODE_STEPS; step++) {
+            float odd = (float)(step % 2);
+            float wave = variety * sinf((float)(episode * EPISODE_STEPS + step));
+            observe(observation, 0, wave);
+            frl_dataset_add_step(writer, (float[SCRIPT_MOST_ACTIONS]){odd, 1 - odd}, 1 + wave, observation);
+        }
         frl_dataset_end_episode(writer, false);
     }
     FRL_ASSERT_OK(frl_dataset_writer_finish(writer, error), *error);
@@ -26,13 +36,11 @@ static frl_dataset *make_dataset(frl_error *error) {
     return dataset;
 }
 
-void scripted_open(scripted *s, const char *job, bool discrete) {
+static void open_job(scripted *s, frl_settings settings, const frl_action_space *actions, float variety) {
     *s = (scripted){.budget.cores = 2, .rng = frl_rng_for(1, FRL_STREAM_EXPLORATION, 0)};
-    frl_settings settings = frl_job_text_settings(job);
-    frl_spaces spaces = {SCRIPT_OBSERVATIONS, {FRL_ACTION_BOX, .size = 1, .low = {-1}, .high = {1}}};
-    if (discrete)
-        spaces.action = (frl_action_space){FRL_ACTION_DISCRETE, .size = 1, .count = 2};
-    frl_dataset *dataset = settings.dataset.source[0] ? make_dataset(&s->error) : NULL;
+    frl_spaces spaces = {SCRIPT_OBSERVATIONS, *actions};
+    frl_dataset *dataset =
+        settings.dataset.source[0] ? make_dataset(actions->size, variety, &s->error) : NULL;
     if (dataset)
         settings.dataset.summary = *frl_dataset_summarize(dataset);
     s->trainer = frl_trainer_create(&settings, &spaces, frl_backend_for_device(settings.device), &s->budget,
@@ -46,12 +54,22 @@ void scripted_open(scripted *s, const char *job, bool discrete) {
     size_t rows = (size_t)(longest + 1) * settings.n_envs;
     s->observations = FRL_NEW(&s->arena, float, SCRIPT_OBSERVATIONS *rows);
     s->final_observations = FRL_NEW(&s->arena, float, SCRIPT_OBSERVATIONS *rows);
-    s->actions = FRL_NEW(&s->arena, float, rows);
+    s->actions = FRL_NEW(&s->arena, float, rows * actions->size);
     s->log_probs = FRL_NEW(&s->arena, float, rows);
     s->rewards = FRL_NEW(&s->arena, float, rows);
     s->flags = FRL_NEW(&s->arena, uint8_t, rows);
     s->ages = FRL_NEW(&s->arena, int, settings.n_envs);
     s->current = FRL_NEW(&s->arena, float, settings.n_envs);
+}
+
+void scripted_open(scripted *s, const char *job, bool discrete) {
+    static const frl_action_space box = {FRL_ACTION_BOX, .size = 1, .low = {-1}, .high = {1}};
+    static const frl_action_space two = {FRL_ACTION_DISCRETE, .size = 1, .count = 2};
+    open_job(s, frl_job_text_settings(job), discrete ? &two : &box, 0);
+}
+
+void scripted_open_with(scripted *s, frl_settings settings, const frl_action_space *actions) {
+    open_job(s, settings, actions, 2);
 }
 
 void scripted_close(scripted *s) {
@@ -60,23 +78,19 @@ void scripted_close(scripted *s) {
     frl_arena_free(&s->arena);
 }
 
-static void observe(float *observations, size_t row, float value) {
-    for (int i = 0; i < SCRIPT_OBSERVATIONS; i++)
-        observations[row * SCRIPT_OBSERVATIONS + i] = value;
-}
-
 static void take_step(scripted *s, script *play, const frl_order *order, int step, int slot) {
     size_t row = (size_t)step * s->chunk.slots + slot;
     uint64_t key = frl_rng_bits(&s->rng);
-    float action = 0;
-    frl_exploration out = {&action, &s->actions[row], &s->log_probs[row]};
+    float action[SCRIPT_MOST_ACTIONS] = {0};
+    frl_exploration out = {action, &s->actions[row * s->trainer->learner.spaces.action.size],
+                           &s->log_probs[row]};
     observe(s->observations, row, s->current[slot]);
     if (step < order->random_steps)
         frl_agent_explore_uniformly(s->agent, 1, &key, out);
     else
         frl_agent_explore(s->agent, 1, &s->observations[row * SCRIPT_OBSERVATIONS], &key, out);
 
-    script_outcome outcome = play(s->ages[slot]++, order->first_step + step, action);
+    script_outcome outcome = play(s->ages[slot]++, order->first_step + step, action[0]);
     s->rewards[row] = outcome.reward;
     s->flags[row] = outcome.flags;
     s->current[slot] = outcome.next_observation;
@@ -100,9 +114,11 @@ void scripted_collect(scripted *s, script *play) {
                            .flags = s->flags,
                            .final_observations = s->final_observations};
     frl_agent_reload(s->agent);
-    for (int step = 0; step < order.steps; step++)
+    for (int step = 0; step < order.steps; step++) {
+        frl_agent_set_context(s->agent, (frl_slot_context){.step = order.first_step + step});
         for (int slot = 0; slot < s->chunk.slots; slot++)
             take_step(s, play, &order, step, slot);
+    }
 }
 
 bool scripted_learn(scripted *s) {

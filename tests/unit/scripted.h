@@ -7,7 +7,7 @@
 #include "tests/unit/job_text.h"
 
 enum { SCRIPT_OBSERVATIONS = 4 }; // all equal, unless a test spoils one
-enum { SCRIPT_DATASET_STEPS = 100 };
+enum { SCRIPT_DATASET_STEPS = 100, SCRIPT_MOST_ACTIONS = 3 };
 
 typedef struct {
     float next_observation; // every episode starts from 0
@@ -35,6 +35,9 @@ typedef struct {
 // Actions are one number in [-1, 1], or one of two. A job with a `dataset` gets one whose observations are
 // 0, whose actions are 0 and 1 in turn, and whose rewards are 1.
 void scripted_open(scripted *s, const char *job, bool discrete);
+
+// For any actions, of which the script sees the first dimension. The dataset's observations and rewards vary.
+void scripted_open_with(scripted *s, frl_settings settings, const frl_action_space *actions);
 void scripted_close(scripted *s);
 
 void scripted_collect(scripted *s, script *play); // the next round, into s->chunk

@@ -1,13 +1,20 @@
-// Once a job has started, neither learning nor acting allocates.
-#include "tests/unit/scripted.h"
+// Once a job has started, neither learning nor acting allocates, or makes a system call.
+#include "tests/unit/tiny_job.h"
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static atomic_long allocations;
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+
+static const bool sanitized = true;
 
 // A sanitizer owns malloc, and calls this for every allocation.
 void __sanitizer_malloc_hook(const volatile void *address, size_t size);
@@ -17,6 +24,8 @@ void __sanitizer_malloc_hook(const volatile void *address, size_t size) {
 }
 
 #else
+
+static const bool sanitized = false;
 
 // These take the place of the C library's, for the calls inside it too.
 #define COUNTED(name, real, parameters, arguments) \
@@ -32,36 +41,85 @@ COUNTED(aligned_alloc, __libc_memalign, (size_t alignment, size_t size), (alignm
 
 #endif
 
-static script_outcome short_episodes(int age, int64_t step, float action) {
-    return (script_outcome){(float)(step % 5), action, age == 3 ? FRL_STEP_TRUNCATED : 0};
+enum { MIXTURES = 4 };
+
+static void open_mixture(scripted *s, const frl_algorithm *algorithm, int seed, const char *running) {
+    tiny_job job;
+    tiny_job_begin(&job, algorithm, seed % 2 ? FRL_ACTION_MULTI_DISCRETE : FRL_ACTION_BOX);
+    tiny_job_vary(&job, seed);
+    ck_assert(tiny_job_offer(&job, running));
+    scripted_open_with(s, job.settings, job.actions);
 }
 
 START_TEST(training_allocates_nothing) {
-    static const char *const jobs[] = {
-        PPO_JOB "n_steps: 100\nsteps: 400\nnormalize: true\nthreads: 2",
-        SAC_JOB "steps: 160\nnet_arch: [32]\nbuffer_size: 50\nnormalize: true\nthreads: 2",
-        SAC_JOB "steps: 160\nnet_arch: [8]\nbuffer_size: 50\nn_steps: 3\nreplay_sampler: prioritized",
-        SAC_JOB "steps: 160\nnet_arch: [8]\nbuffer_size: 50\nreplay_sampler: without_replacement",
-        TD3_JOB "steps: 160\nnet_arch: [8]\nbuffer_size: 50\nnoise_type: ornstein-uhlenbeck",
-        DQN_JOB "steps: 160\nbuffer_size: 50\ntarget_update_interval: 9\ndueling: true",
-        SAC_JOB "steps: 110\nnet_arch: [8]\nbatch_size: 8\ndevice: reference",
-        "algo: cql\nenv: any\ndataset: any\nsteps: 120\nnet_arch: [8]\nbatch_size: 8\nnum_random: 2",
-    };
-    for (size_t i = 0; i < FRL_COUNT(jobs); i++) {
-        scripted s;
-        long before_start = allocations;
-        scripted_open(&s, jobs[i], strstr(jobs[i], "dqn") != NULL);
-        long after_start = allocations;
-        scripted_train(&s, short_episodes);
-        long after_training = allocations;
+    static const char *const running[MIXTURES] = {"threads=2", "threads=1", "threads=1", "device=reference"};
+    const frl_algorithm *algorithm = NULL;
+    for (int i = 0; (algorithm = frl_algorithm_at(i)); i++)
+        for (int seed = 0; seed < MIXTURES; seed++) {
+            scripted s;
+            long before_start = allocations;
+            open_mixture(&s, algorithm, seed, running[seed]);
+            long after_start = allocations;
+            scripted_train(&s, tiny_job_script);
+            long after_training = allocations;
 
-        ck_assert_int_gt(after_start, before_start); // so the counter works
-        ck_assert_int_eq(after_training, after_start);
-        ck_assert_int_ge(frl_trainer_progress(s.trainer).updates, 10);
-        scripted_close(&s);
+            ck_assert_int_gt(after_start, before_start); // so the counter works
+            ck_assert_int_eq(after_training, after_start);
+            ck_assert_int_gt(frl_trainer_progress(s.trainer).updates, 0);
+            scripted_close(&s);
+        }
+}
+
+enum { TRAINED, NO_FILTER };
+
+// In a child that any system call but its exit kills. Gives its wait status.
+static int train_without_system_calls(scripted *s, script *play) {
+    struct sock_filter only_exit[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL),
+    };
+    struct sock_fprog filter = {FRL_COUNT(only_exit), only_exit};
+    pid_t child = fork();
+    if (child == 0) {
+        if (prctl(PR_SET_DUMPABLE, 0) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
+            _exit(NO_FILTER);
+        scripted_train(s, play);
+        _exit(TRAINED);
     }
+    int status = 0;
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    return status;
+}
+
+static script_outcome asks_the_kernel(int age, int64_t step, float action) {
+    (void)getppid();
+    return tiny_job_script(age, step, action);
+}
+
+// A sanitizer makes calls of its own, and an emulator has no filters.
+START_TEST(training_on_one_thread_makes_no_system_call) {
+    if (sanitized)
+        return;
+    scripted s;
+    open_mixture(&s, frl_algorithm_at(0), 0, "threads=1");
+    int status = train_without_system_calls(&s, asks_the_kernel);
+    scripted_close(&s);
+    if (WIFEXITED(status) && WEXITSTATUS(status) == NO_FILTER)
+        return;
+    ck_assert(WIFSIGNALED(status)); // so the filter works
+
+    const frl_algorithm *algorithm = NULL;
+    for (int i = 0; (algorithm = frl_algorithm_at(i)); i++)
+        for (int seed = 0; seed < 2; seed++) {
+            open_mixture(&s, algorithm, seed, "threads=1");
+            ck_assert_msg(train_without_system_calls(&s, tiny_job_script) == TRAINED, "%s", algorithm->name);
+            scripted_close(&s);
+        }
 }
 
 Suite *frl_test_suite(void) {
-    return FRL_SUITE("allocations", training_allocates_nothing);
+    return FRL_SUITE("allocations", training_allocates_nothing, training_on_one_thread_makes_no_system_call);
 }

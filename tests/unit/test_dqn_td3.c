@@ -1,5 +1,4 @@
 // The settings of DQN, DDPG and TD3, the pace of their updates, and the work in them.
-#include "core/job/settings_output.h"
 #include "tests/unit/scripted.h"
 
 static script_outcome five_steps(int age, int64_t step, float action) {
@@ -29,23 +28,6 @@ START_TEST(settings_without_an_effect_are_refused) {
         {"algo: ddpg\nenv: Pendulum-v1\ntarget_policy_noise: 0.1", "is a setting of td3"},
     };
     frl_assert_jobs_refused(cases, FRL_COUNT(cases));
-}
-
-START_TEST(the_resolved_job_reads_back_the_same) {
-    static const char *const jobs[] = {
-        DQN_JOB "net_arch: [7, 5]\nmax_grad_norm: null\ntd_loss: mse\ndueling: true",
-        TD3_JOB "train_freq: [2, episode]\nnoise_type: ornstein-uhlenbeck\nnoise_std: 0.5",
-        TD3_JOB "noise_type: None\ntarget_policy_noise: 0",
-    };
-    for (size_t i = 0; i < FRL_COUNT(jobs); i++) {
-        frl_error error;
-        frl_buffer text = {0};
-        frl_settings written = frl_job_text_settings(jobs[i]);
-        FRL_ASSERT_OK(frl_settings_write_yaml(&written, NULL, 0, &text, &error), error);
-        frl_settings read = frl_job_text_settings(text.data);
-        ck_assert_mem_eq(&read, &written, sizeof read);
-        frl_buffer_free(&text);
-    }
 }
 
 START_TEST(bursts_follow_episodes_and_the_last_step) {
@@ -80,6 +62,6 @@ START_TEST(td3s_actor_pays_for_one_critic) {
 }
 
 Suite *frl_test_suite(void) {
-    return FRL_SUITE("dqn_td3", settings_without_an_effect_are_refused, the_resolved_job_reads_back_the_same,
+    return FRL_SUITE("dqn_td3", settings_without_an_effect_are_refused,
                      bursts_follow_episodes_and_the_last_step, td3s_actor_pays_for_one_critic);
 }

@@ -1,6 +1,5 @@
 // A2C, REINFORCE and PPO's early stop: episode boundaries, numerics and settings.
 // labels: threaded
-#include "core/job/settings_output.h"
 #include "tests/unit/scripted.h"
 
 #include <math.h>
@@ -190,19 +189,6 @@ START_TEST(settings_that_would_do_nothing_are_refused) {
                              frl_job_text_settings(PPO_JOB));
 }
 
-START_TEST(a_resolved_job_can_be_submitted_again) {
-    static const char *const jobs[] = {PLAIN_JOB "net_arch: [8]", REINFORCE_JOB "net_arch: {pi: [8], vf: []}",
-                                       A2C_JOB "estimator: td0", PPO_JOB "preset: cleanrl\ntarget_kl: 0.03"};
-    for (size_t i = 0; i < FRL_COUNT(jobs); i++) {
-        frl_settings settings = frl_job_text_settings(jobs[i]);
-        frl_buffer resolved = {0};
-        frl_error error;
-        FRL_ASSERT_OK(frl_settings_write_yaml(&settings, NULL, 0, &resolved, &error), error);
-        frl_assert_same_settings(frl_job_text_settings(resolved.data), settings);
-        frl_buffer_free(&resolved);
-    }
-}
-
 Suite *frl_test_suite(void) {
     return FRL_SUITE("on_policy", values_bootstrap_only_through_truncation,
                      without_a_baseline_a_return_is_the_rewards_up_to_any_cut,
@@ -211,5 +197,5 @@ Suite *frl_test_suite(void) {
                      bad_env_data_is_told_from_a_diverged_learner,
                      rmsprops_idle_squares_never_become_denormal,
                      target_kl_leaves_out_the_offending_step_and_only_the_rest_of_its_rollout,
-                     settings_that_would_do_nothing_are_refused, a_resolved_job_can_be_submitted_again);
+                     settings_that_would_do_nothing_are_refused);
 }

@@ -8,17 +8,6 @@
 
 static frl_error error;
 
-static void expect_round_trip(const frl_settings *settings) {
-    frl_buffer text = {0};
-    frl_library_version library = {"mujoco", "3.10"};
-    FRL_ASSERT_OK(frl_settings_write_yaml(settings, &library, 1, &text, &error), error);
-    ck_assert(strstr(text.data, "format_version: 1\n") && strstr(text.data, "\n  mujoco: \"3.10\"\n"));
-    frl_settings again;
-    FRL_ASSERT_OK(frl_job_parse("resolved", text.data, text.size, &again, &error), error);
-    ck_assert_mem_eq(&again, settings, sizeof again);
-    frl_buffer_free(&text);
-}
-
 START_TEST(a_resolved_job_reads_back_byte_for_byte) {
     static const char *const jobs[] = {
         PPO_JOB,
@@ -35,11 +24,18 @@ START_TEST(a_resolved_job_reads_back_byte_for_byte) {
         "ent_coef: auto_1e-7\ntarget_entropy: 0\ngradient_steps: -1\ntrain_freq: [3, step]\ntau: 1\n"
         "n_critics: 5\nbuffer_size: 77\nlearning_starts: 0\ntarget_update_interval: 2\nnormalize: yes",
         SAC_JOB "ent_coef: 1\nchunk_steps: auto",
+        DQN_JOB "net_arch: [7, 5]\nmax_grad_norm: null\ntd_loss: mse\ndueling: true",
+        TD3_JOB "train_freq: [2, episode]\nnoise_type: ornstein-uhlenbeck\nnoise_std: 0.5",
+        TD3_JOB "noise_type: None\ntarget_policy_noise: 0",
+        PPO_JOB "preset: cleanrl\ntarget_kl: 0.03",
+        "algo: a2c\nenv: any\nestimator: td0",
+        "algo: reinforce\nenv: any\nbaseline: false\nnet_arch: [8]",
+        "algo: reinforce\nenv: any\nnet_arch: {pi: [8], vf: []}",
     };
     for (size_t i = 0; i < FRL_COUNT(jobs); i++) {
         frl_settings settings;
         FRL_ASSERT_OK(frl_job_parse("job.yaml", jobs[i], strlen(jobs[i]), &settings, &error), error);
-        expect_round_trip(&settings);
+        frl_assert_reads_back(&settings);
     }
 }
 END_TEST
@@ -57,7 +53,7 @@ START_TEST(any_env_name_stays_text) {
         FRL_ASSERT_OK(
             frl_job_resolve(&(frl_job_arguments){.algo = "ppo", .env = names[i]}, &settings, &error), error);
         ck_assert_str_eq(settings.env, names[i]);
-        expect_round_trip(&settings);
+        frl_assert_reads_back(&settings);
     }
 }
 END_TEST
