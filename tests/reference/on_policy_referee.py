@@ -5,7 +5,7 @@ import ctypes
 import pytest
 from sb3_referee import ACTIONS, OBSERVATIONS, Recorder, assert_close, flat, linears, name_layers
 from stable_baselines3.common.logger import Logger
-from trainer_probe import Trainer
+from trainer_probe import Trainer, TransposingTrainer
 
 ROLLOUTS, SLOTS = 4, 4
 
@@ -58,7 +58,8 @@ def follow(build_dir, job, model, train):
     ours, theirs = [], []
     model.policy.optimizer.register_step_post_hook(lambda *_: theirs.append(None))
 
-    with Trainer(build_dir, job, OBSERVATIONS, ACTIONS, recorder.action_space.shape == ()) as trainer:
+    trainer_class = TransposingTrainer if model.use_sde else Trainer
+    with trainer_class(build_dir, job, OBSERVATIONS, ACTIONS, recorder.action_space.shape == ()) as trainer:
         for name, parts in tensors.items():
             trainer.write(name, flat(parts))
         for rollout in range(ROLLOUTS):

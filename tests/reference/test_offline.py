@@ -16,7 +16,7 @@ from sb3_referee import ACTIONS, OBSERVATIONS, History, flat
 from tensordict import TensorDict
 from tensordict.nn import TensorDictModule
 from torch import nn
-from torch.distributions import Categorical, Independent, Normal
+from torch.distributions import Bernoulli, Categorical, Independent, Normal
 from torchrl.modules import ProbabilisticActor, TanhNormal, ValueOperator
 from torchrl.objectives import CQLLoss, IQLLoss
 from trainer_probe import Trainer
@@ -25,6 +25,13 @@ pytestmark = pytest.mark.filterwarnings("ignore:No target network updater")
 
 UPDATES, EPISODES = 10, 40
 STEPS = 2 * UPDATES  # at the very end of a schedule, a step is lost in float32's rounding
+COUNTS, STARTS = [3, 1, 4], [-1, 5, 0]
+SPACES = {
+    "box": ACTIONS,
+    "discrete": {"kind": "discrete", "count": ACTIONS, "start": 0},
+    "multi-discrete": {"kind": "multi_discrete", "counts": COUNTS, "starts": STARTS},
+    "multi-binary": {"kind": "multi_binary", "size": ACTIONS},
+}
 SMALL = {"net_arch": [24, 16], "batch_size": 50}
 
 
@@ -35,7 +42,15 @@ def in_double_precision():
     torch.set_default_dtype(torch.float32)
 
 
-def make_episodes(discrete):
+def make_choices(rng, kind, steps):
+    if kind == "multi-discrete":
+        return rng.integers(COUNTS, size=(steps, ACTIONS)) + STARTS
+    return (
+        rng.integers(ACTIONS, size=(steps, 1)) if kind == "discrete" else rng.random((steps, ACTIONS)) < 0.3
+    )
+
+
+def make_episodes(kind):
     """Some end by termination and some are cut short. Many continuous actions are exactly -1 or 1."""
     rng = np.random.default_rng(0)
     episodes = []
@@ -43,7 +58,7 @@ def make_episodes(discrete):
         box = np.clip(rng.normal(0.2, 0.8, (steps, ACTIONS)), -1, 1)
         arrays = (
             rng.normal(0.3, 1.2, (steps + 1, OBSERVATIONS)),
-            rng.integers(ACTIONS, size=(steps, 1)) if discrete else box,
+            box if kind == "box" else make_choices(rng, kind, steps),
             rng.normal(0, 1.5, steps),
         )
         episodes.append(Episode(*map(np.float32, arrays), rng.random() < 0.5))
@@ -194,15 +209,21 @@ class Referee:
 
 
 class Cloning(Referee):
-    def __init__(self, job, discrete):
-        self.actor = Network(job, OBSERVATIONS, ACTIONS) if discrete else Gaussian(job)
-        self.discrete = discrete
+    def __init__(self, job, kind):
+        logits = sum(COUNTS) if kind == "multi-discrete" else ACTIONS
+        self.actor = Gaussian(job) if kind == "box" else Network(job, OBSERVATIONS, logits)
+        self.kind = kind
         super().__init__(job, named("actor", ((k.split("."), x) for k, x in self.actor.named_parameters())))
 
     def update(self, update, batch, _):
         outputs = self.actor(batch["observation"])
-        if self.discrete:
+        if self.kind == "discrete":
             log_prob = Categorical(logits=outputs).log_prob(batch["action"][:, 0])
+        elif self.kind == "multi-discrete":
+            parts = zip(outputs.split(COUNTS, -1), batch["action"].T, STARTS, strict=True)
+            log_prob = sum(Categorical(logits=logits).log_prob(a - start) for logits, a, start in parts)
+        elif self.kind == "multi-binary":
+            log_prob = Bernoulli(logits=outputs).log_prob(batch["action"]).sum(-1)
         else:
             log_prob = diagonal_normal(*outputs).log_prob(batch["action"])
         self.descend((-log_prob.mean(), "actor log_std", rate(self.job.get("learning_rate", 3e-4), update)))
@@ -344,12 +365,12 @@ class Conservative(Referee):
 def compare(build_dir, tmp_path):
     """Runs both sides from fastrl's first weights."""
 
-    def run(algo, referee, discrete=False):
-        episodes = make_episodes(discrete)
+    def run(algo, referee, kind="box"):
+        episodes = make_episodes(kind)
         data = transitions(episodes, referee.job)
         job = {"algo": algo, "dataset": write_dataset(tmp_path / "data", episodes)}
         job |= {"steps": STEPS, "eval_every": UPDATES}  # which ends the first round
-        with Trainer(build_dir, job | referee.job, OBSERVATIONS, ACTIONS, discrete) as trainer:
+        with Trainer(build_dir, job | referee.job, OBSERVATIONS, SPACES[kind]) as trainer:
             for name, tensor in referee.tensors.items():
                 tensor.data.copy_(torch.tensor(trainer.read(name)).reshape(tensor.shape))
             for name in referee.adjust(data):
@@ -370,9 +391,9 @@ def compare(build_dir, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("discrete", [False, True], ids=["box", "discrete"])
-def test_bc_matches(compare, discrete):
-    compare("bc", Cloning(SMALL | {"learning_rate": 1e-3, "threads": 2}, discrete), discrete)
+@pytest.mark.parametrize("kind", SPACES)
+def test_bc_matches(compare, kind):
+    compare("bc", Cloning(SMALL | {"learning_rate": 1e-3, "threads": 2}, kind), kind)
 
 
 NORMALISED = {"normalize": {"clip_obs": 1.5, "clip_reward": 1}, "gamma": 0.9}

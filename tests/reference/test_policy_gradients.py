@@ -49,6 +49,18 @@ def test_a2c_matches(build_dir, discrete, ours_only, theirs_only, shared):
     assert follow(build_dir, {"algo": "a2c", **ours_only, **shared}, model, train) == [1] * ROLLOUTS
 
 
+@pytest.mark.parametrize("network", [{"log_std_init": -1}, {"log_std_init": -2, "squash_output": True}])
+def test_a2c_with_sde_matches(build_dir, network):
+    shared = {"use_sde": True, "sde_sample_freq": 4, "ent_coef": 0.05}
+    model = A2C("MlpPolicy", Recorder(SLOTS), n_steps=STEPS, seed=3, policy_kwargs=dict(network), **shared)
+
+    def train(trainer, rollout, chunk):
+        model.train()
+        assert_gradients_match(trainer, name_tensors(model))
+
+    assert follow(build_dir, {"algo": "a2c", **network, **shared}, model, train) == [1] * ROLLOUTS
+
+
 def monte_carlo_returns(chunk, gamma, value):
     """Each step's discounted rewards up to its episode's end or a cut, plus the value of the rest."""
     rewards, flags = np.array(chunk["rewards"]), np.array(chunk["flags"])

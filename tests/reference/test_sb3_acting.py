@@ -11,23 +11,12 @@ from soft_referee import Match
 from stable_baselines3 import PPO, SAC
 from test_sb3_contrib import CrossqMatch
 from test_sb3_ppo import SLOTS, STEPS, UPDATES, collect, name_tensors, train_theirs
-from trainer_probe import Trainer
+from trainer_probe import Trainer, TransposingTrainer
 
 ROWS = 70
 STATES = np.random.default_rng(1).normal(1, 2, (ROWS, OBSERVATIONS)).astype(np.float32)
 KEYS = np.random.default_rng(2).integers(2**64, size=ROWS, dtype=np.uint64)
 BOX = gym.spaces.Box(-1, 1, (ACTIONS,))
-
-
-class TransposingTrainer(Trainer):
-    """gSDE's log_std is [features, actions] in SB3, and [actions, features] here."""
-
-    def read(self, name, gradient=False):
-        data = super().read(name, gradient)
-        return data.reshape(ACTIONS, -1).T.reshape(data.shape) if name == "log_std" else data
-
-    def write(self, name, data):
-        super().write(name, data.reshape(-1, ACTIONS).T if name == "log_std" else data)
 
 
 def roughen(log_std):

@@ -112,3 +112,18 @@ class Trainer:
         learnt = self.library.frl_trainer_learn(self.handle, chunk, chunk is not None, ctypes.byref(error))
         assert learnt, error.message
         self.round += 1
+
+
+class TransposingTrainer(Trainer):
+    """gSDE's log_std is [features, actions] in SB3, and [actions, features] here."""
+
+    def __init__(self, build_dir, job, observation_size, actions, discrete=False):
+        super().__init__(build_dir, job, observation_size, actions, discrete)
+        self.actions = actions
+
+    def read(self, name, gradient=False):
+        data = super().read(name, gradient)
+        return data.reshape(self.actions, -1).T.reshape(data.shape) if name == "log_std" else data
+
+    def write(self, name, data):
+        super().write(name, data.reshape(-1, self.actions).T if name == "log_std" else data)
