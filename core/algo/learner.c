@@ -95,6 +95,10 @@ bool frl_learner_build(frl_learner *learner, const frl_settings *settings, const
         learner->replay = frl_replay_declare(g, spaces, settings, replay_size(learner));
     frl_acting_declare(learner);
     algorithm->build(learner);
+    if (g->error.code != FRL_OK && g->node_count == FRL_MAX_GRAPH_NODES)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "the job's networks take more than %d operations; use fewer layers in net_arch%s",
+                        FRL_MAX_GRAPH_NODES - 1, settings->num_random ? ", or lower num_random" : "");
     return frl_graph_ok(g, error);
 }
 
@@ -122,6 +126,7 @@ frl_node frl_delay(frl_learner *learner, const char *name, int delay, frl_node c
     frl_state_def def = {.rows = learner->settings.batch_size, .cols = frl_shape_of(g, carried).cols};
     frl_state table = frl_add_state(g, def, "%s.carried", name);
     frl_scatter(g, table, carried);
+    learner->first_delayed = (frl_state){g->state_count};
     frl_begin_update(learner, name, delay);
     if (g->error.code == FRL_OK)
         learner->updates[learner->update_count - 1].phase = delay - 1;

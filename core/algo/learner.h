@@ -33,7 +33,8 @@ typedef struct frl_learner {
     frl_key_holding holding;
     frl_update updates[FRL_MAX_GRAPH_PROGRAMS];
     int update_count;
-    frl_update periodic; // off-policy, and optional; `every` counts steps of each env
+    frl_state first_delayed; // this state and the later ones are unwritten before update `policy_delay`
+    frl_update periodic;     // off-policy, and optional; `every` counts steps of each env
 } frl_learner;
 
 // Builds the job's whole graph. The learner must not move afterwards; release it even after a failure.

@@ -12,6 +12,8 @@ enum {
     // A thread pays for its meetings with the others once it has this many rows, and rows times parameters.
     LEAST_THREAD_ROWS = 32,
     LEAST_THREAD_WORK = 300000,
+
+    WIDEST_LANES = 16, // of a vector, to which the cpu backend rounds rows and repeats unbatched values
 };
 
 int64_t frl_job_slot_steps(const frl_learner *learner) {
@@ -77,7 +79,9 @@ static bool add_plan_bytes(const frl_graph *g, frl_job_needs *needs, frl_error *
     for (int id = 1; planned && id < g->program_count; id++) {
         frl_plan plan;
         planned = frl_plan_program(g, (frl_program){id}, &arena, &plan, error);
-        needs->memory_bytes += plan.row_floats * g->programs[id].max_rows * sizeof(float);
+        int64_t rows = FRL_ROUND_UP(g->programs[id].max_rows, WIDEST_LANES * needs->threads);
+        size_t unbatched_floats = plan.unbatched_floats * WIDEST_LANES * needs->threads;
+        needs->memory_bytes += (plan.row_floats * rows + unbatched_floats) * sizeof(float);
     }
     frl_arena_free(&arena);
     return planned;
@@ -129,10 +133,4 @@ bool frl_job_measure(const frl_settings *settings, const frl_spaces *spaces, int
         frl_learner_build(&learner, settings, spaces, error) && measure(&learner, cores, needs, error);
     frl_learner_release(&learner);
     return measured;
-}
-
-const char *frl_job_warning(const frl_settings *settings, int64_t total_steps) {
-    return total_steps <= settings->learning_starts
-               ? "the job makes no update, since steps does not pass learning_starts"
-               : NULL;
 }

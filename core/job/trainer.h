@@ -51,7 +51,7 @@ typedef struct {
 bool frl_job_measure(const frl_settings *settings, const frl_spaces *spaces, int cores, frl_job_needs *needs,
                      frl_error *error);
 
-// NULL, or words for the user on why the job will learn nothing.
+// NULL, or words for the user on why the job, or a part of it, will do nothing.
 const char *frl_job_warning(const frl_settings *settings, int64_t total_steps);
 
 // Can be cancelled too. Copies the settings and spaces. The budget must outlive the trainer.

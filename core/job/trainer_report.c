@@ -37,8 +37,10 @@ static void report_episodes(frl_trainer *trainer) {
 }
 
 static void report_last_update(frl_trainer *trainer) {
-    const frl_graph *g = trainer->learner.graph;
-    for (int id = 1; id < g->state_count; id++) {
+    const frl_learner *learner = &trainer->learner;
+    const frl_graph *g = learner->graph;
+    int end = trainer->updates < learner->settings.policy_delay ? learner->first_delayed.id : g->state_count;
+    for (int id = 1; id < end; id++) {
         const char *name = metric_name(&g->states[id]);
         if (name)
             report(trainer, name, metric_value(trainer, id));

@@ -1,0 +1,39 @@
+// Settings that are sound, but do nothing in a job of this length. They are not refused, since a short trial
+// of a long job's settings is a fair thing to run.
+#include "core/job/trainer.h"
+
+#include <string.h>
+
+// Off-policy or offline. Exact, unless bursts follow episodes.
+static double most_updates(const frl_settings *s, int64_t total_steps) {
+    if (s->gradient_steps == 0)
+        return (double)total_steps;
+    if (s->train_freq_in_episodes)
+        return s->gradient_steps < 0 ? (double)total_steps
+                                     : (double)(total_steps - s->learning_starts) * s->gradient_steps;
+    int64_t burst_steps = (int64_t)s->train_freq * s->n_envs;
+    int64_t bursts = total_steps / burst_steps - s->learning_starts / burst_steps;
+    return (double)bursts * (double)(s->gradient_steps < 0 ? burst_steps : s->gradient_steps);
+}
+
+// DQN counts env steps. The others count updates, and move their targets in the first.
+static bool targets_stand_still(const frl_settings *s, int64_t total_steps) {
+    if (s->target_update_interval <= 1)
+        return false;
+    return strcmp(s->algo, "dqn") == 0 ? s->target_update_interval / s->n_envs > total_steps / s->n_envs
+                                       : s->target_update_interval >= most_updates(s, total_steps);
+}
+
+const char *frl_job_warning(const frl_settings *s, int64_t total_steps) {
+    if (total_steps <= s->learning_starts)
+        return "the job makes no update, since steps does not pass learning_starts";
+    if (s->policy_delay > 1 && s->policy_delay > most_updates(s, total_steps))
+        return "the policy never learns, since the job has fewer updates than policy_delay";
+    if (targets_stand_still(s, total_steps))
+        return "the target networks stand still, since target_update_interval is as long as the job";
+    if (s->n_steps && s->sde.sample_freq >= s->n_steps)
+        return "sde_sample_freq has no effect, since the noise is new after n_steps anyway";
+    if (!s->n_steps && !s->train_freq_in_episodes && s->sde.sample_freq >= s->train_freq)
+        return "sde_sample_freq has no effect, since the noise is new after train_freq anyway";
+    return NULL;
+}
