@@ -2,8 +2,10 @@
 
 #include "client/cli/dataset.h"
 #include "client/cli/dataset_path.h"
+#include "client/cli/display/terminal.h"
 #include "core/base/file.h"
 #include "core/job/settings_output.h"
+#include "core/job/trainer.h"
 #include "proto/messages.h"
 
 #include <errno.h>
@@ -103,6 +105,12 @@ static void discard_files(frl_cli *cli, job_files *files) {
     cli->reply = kept;
 }
 
+static void warn(const frl_job_request *job, int64_t total_steps) {
+    const char *warning = frl_job_warning(&job->settings, total_steps);
+    if (warning)
+        frl_print(stderr, "warning: %s\n", warning);
+}
+
 const Fastrl__V1__Job *frl_job_request_submit(frl_job_request *job, frl_cli *cli, const char *run_dir,
                                               frl_error *error) {
     job_files files;
@@ -115,6 +123,8 @@ const Fastrl__V1__Job *frl_job_request_submit(frl_job_request *job, frl_cli *cli
         request.n_files = files.count;
         reply = frl_cli_request_within(cli, "Submit", &request, files.timeout_ms, error);
     }
+    if (reply)
+        warn(job, reply->total_steps);
     discard_files(cli, &files);
     return reply;
 }
@@ -131,6 +141,8 @@ const Fastrl__V1__CheckResponse *frl_job_request_check(frl_job_request *job, frl
         request.n_files = files.count;
         reply = frl_cli_request_within(cli, "Check", &request, files.timeout_ms, error);
     }
+    if (reply && reply->needs)
+        warn(job, reply->needs->total_steps);
     discard_files(cli, &files);
     return reply;
 }

@@ -76,5 +76,6 @@ def test_a_job_that_ends_before_learning_starts_says_so(daemon, client):
     assert (idle.updates, busy.updates) == (0, 1)
     assert "makes no update" in daemon.log(idle) and "makes no update" not in daemon.log(busy)
     for steps, warned in ((500, True), (501, False)):
-        _, err = client.run("check", *job_flags(settings | {"steps": steps}))
-        assert ("makes no update" in err) == warned
+        for command in ("check", "train"):
+            _, err = client.run(command, *job_flags(settings | {"steps": steps}))
+            assert ("makes no update" in err) == warned

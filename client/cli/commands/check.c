@@ -5,7 +5,6 @@
 #include "client/cli/output.h"
 #include "client/cli/private_daemon.h"
 #include "core/job/settings_output.h"
-#include "core/job/trainer.h"
 #include "core/policy/json.h"
 #include "proto/messages.h"
 
@@ -79,9 +78,6 @@ static bool check(frl_cli *cli, frl_job_request *request, frl_error *error) {
         return false;
     if (!checked->needs)
         return frl_fail(error, FRL_INTERNAL, "the daemon did not say what the job needs");
-    const char *warning = frl_job_warning(&request->settings, checked->needs->total_steps);
-    if (warning)
-        frl_print(stderr, "warning: %s\n", warning);
     return (cli->options.json ? print_json : print_text)(checked, &spaces, error);
 }
 
