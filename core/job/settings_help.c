@@ -7,6 +7,16 @@
 
 enum { HELP_COLUMNS = 100, HELP_INDENT = 26 };
 
+// Whether an earlier default takes some of this one's algorithms.
+static bool is_for_the_rest(const frl_setting *row, const frl_setting_default *fallback) {
+    const frl_algorithm *algorithm = NULL;
+    for (int i = 0; (algorithm = frl_algorithm_at(i)); i++)
+        if (frl_algos_cover(fallback->algos, algorithm) &&
+            frl_setting_default_for(row, algorithm) != fallback)
+            return true;
+    return false;
+}
+
 // "ppo 64; off-policy, offline 256", or one value where there is no choice. `quote` goes around each value.
 static void write_defaults(const frl_setting *row, const frl_algorithm *only, const char *quote,
                            frl_buffer *out) {
@@ -17,7 +27,7 @@ static void write_defaults(const frl_setting *row, const frl_algorithm *only, co
         if (!d->yaml)
             continue;
         frl_buffer_printf(out, "%s", d > first ? "; " : "");
-        for (const char *c = strcmp(d->algos, "all") == 0 ? "others" : d->algos; !alone && *c; c++)
+        for (const char *c = is_for_the_rest(row, d) ? "others" : d->algos; !alone && *c; c++)
             frl_buffer_printf(out, "%s%c", *c == ' ' ? "," : "", *c);
         frl_buffer_printf(out, "%s%s%s%s", alone ? "" : " ", quote, d->yaml, quote);
     }
