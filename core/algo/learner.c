@@ -59,7 +59,8 @@ static frl_replay_size replay_size(const frl_learner *learner) {
     const frl_dataset_summary *dataset = &learner->settings.dataset.summary;
     if (learner->offline)
         return (frl_replay_size){dataset->steps, dataset->episodes};
-    frl_replay_size size = frl_replay_size_for(learner->settings.buffer_size);
+    frl_replay_size size =
+        frl_replay_size_for(learner->settings.buffer_size, learner->spaces.observation_size);
     size.episodes = FRL_MIN(size.episodes + dataset->episodes, FRL_MAX(size.episodes, size.steps));
     return size;
 }

@@ -5,10 +5,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { STEPS_PER_EPISODE = 16, LEAST_EPISODES = 1 << 16 }; // that `buffer_size` leaves room for
+// `buffer_size` leaves room for episodes of this length, and for shorter ones as far as that costs little.
+enum { STEPS_PER_EPISODE = 16, CHEAP_EPISODES = 1 << 16, CHEAP_FLOATS = 1 << 21 };
 
-frl_replay_size frl_replay_size_for(int64_t buffer_size) {
-    int64_t episodes = FRL_MAX(FRL_CEIL_DIV(buffer_size, STEPS_PER_EPISODE), LEAST_EPISODES);
+frl_replay_size frl_replay_size_for(int64_t buffer_size, int observation_size) {
+    int64_t cheap = FRL_MIN(CHEAP_EPISODES, CHEAP_FLOATS / observation_size);
+    int64_t episodes = FRL_MAX(FRL_CEIL_DIV(buffer_size, STEPS_PER_EPISODE), cheap);
     return (frl_replay_size){buffer_size, FRL_MIN(episodes, buffer_size)};
 }
 

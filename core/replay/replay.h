@@ -51,7 +51,7 @@ typedef struct {
 } frl_batch;
 
 // What `buffer_size` stands for. A dataset's size is simply its two counts.
-frl_replay_size frl_replay_size_for(int64_t buffer_size);
+frl_replay_size frl_replay_size_for(int64_t buffer_size, int observation_size);
 
 frl_replay frl_replay_declare(frl_graph *g, const frl_spaces *spaces, const frl_settings *settings,
                               frl_replay_size size);

@@ -29,7 +29,8 @@ typedef struct {
 // The sum of a row stands for the networks: it keeps every part of the batch in use.
 static void build(bench *b, frl_graph *g, const frl_settings *settings) {
     frl_spaces spaces = {OBSERVATIONS, {FRL_ACTION_BOX, .size = ACTIONS}};
-    b->replay = frl_replay_declare(g, &spaces, settings, frl_replay_size_for(settings->buffer_size));
+    b->replay = frl_replay_declare(g, &spaces, settings,
+                                   frl_replay_size_for(settings->buffer_size, spaces.observation_size));
     frl_state remaining = frl_add_state(g, (frl_state_def){.cols = 1}, "remaining");
     b->program = frl_begin(g, "sample", BATCH);
     frl_batch batch = frl_replay_sample(g, &b->replay, &(frl_normalizer){0}, remaining);

@@ -13,7 +13,7 @@ static void build(rig *r, int episodes) {
     frl_graph *g = r->graph;
     int rows = r->settings.batch_size;
     frl_spaces spaces = {2, {FRL_ACTION_BOX, .size = 2}};
-    frl_replay_size size = frl_replay_size_for(r->settings.buffer_size);
+    frl_replay_size size = frl_replay_size_for(r->settings.buffer_size, spaces.observation_size);
     size.episodes = episodes ? episodes : size.episodes;
     r->normalizer = frl_normalizer_declare(g, &r->settings, spaces.observation_size);
     r->replay = frl_replay_declare(g, &spaces, &r->settings, size);

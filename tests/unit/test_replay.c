@@ -199,8 +199,9 @@ START_TEST(each_observation_is_stored_once) {
     ck_assert_int_eq(r->replay.observations_added, 300 + 15);
     ck_assert_int_eq(r->replay.observation_rows, 1000000 + 65536 + 6);
     rig_close(r);
-    ck_assert_int_eq(frl_replay_size_for(65536).episodes, 65536);
-    ck_assert_int_eq(frl_replay_size_for(16000000).episodes, 1000000);
+    ck_assert_int_eq(frl_replay_size_for(65536, 32).episodes, 65536);
+    ck_assert_int_eq(frl_replay_size_for(65536, 84 * 84).episodes, 4096); // not each frame twice
+    ck_assert_int_eq(frl_replay_size_for(16000000, 32).episodes, 1000000);
 }
 
 #define MAPPED "buffer_size: 90\nbatch_size: 37\nn_steps: 2\nreplay_sampler: prioritized\n"

@@ -12,7 +12,7 @@ static bool prioritizes(const frl_settings *settings) {
 static const frl_setting rows[] = {
     {"buffer_size", &frl_type_count, FIELD(buffer_size), .defaults = {{"off-policy", "1000000"}},
      FROM(1, FRL_MAX_BUFFER_SIZE), .section = "Replay",
-     .help = "Transitions that replay holds, over all envs. Above 65536, fewer if episodes average under 16 steps."},
+     .help = "Transitions that replay holds, over all envs. A large one holds fewer if episodes average under 16 steps."},
     {"n_steps", &frl_type_count, FIELD(return_steps), .defaults = {{TD, "1"}}, FROM(1, FRL_MAX_RETURN_STEPS),
      .help = "Steps of real rewards in a target, before it takes the critic's value."},
     {"replay_storage", &frl_type_word, FIELD(replay_storage), .defaults = {{"off-policy offline", "memory"}},
