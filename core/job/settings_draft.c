@@ -5,13 +5,26 @@
 #include <stdio.h>
 #include <string.h>
 
+static bool parse_default_parts(frl_draft *draft, const frl_setting *whole, const frl_yaml *mapping,
+                                frl_error *error) {
+    const frl_setting *row = NULL;
+    for (int i = 0; (row = frl_setting_at(i)); i++) {
+        const char *part = frl_setting_part_name(row, whole);
+        const frl_yaml *value = part ? frl_yaml_find(mapping, part) : NULL;
+        if (value && !row->type->parse(row, value, &draft->settings, error))
+            return false;
+    }
+    return true;
+}
+
 bool frl_draft_reset(frl_draft *draft, const frl_setting *row, frl_error *error) {
     draft->origins[frl_setting_index(row)] = (frl_origin){.layer = FRL_FROM_DEFAULT, .source = "defaults"};
     const frl_setting_default *fallback = frl_setting_default_for(row, draft->algorithm);
     if (!fallback || !fallback->yaml)
         return true;
     const frl_yaml *value = frl_yaml_load_value(draft->arena, "defaults", fallback->yaml, error);
-    return value && row->type->parse(row, value, &draft->settings, error);
+    return value && row->type->parse(row, value, &draft->settings, error) &&
+           (value->kind != FRL_YAML_MAPPING || parse_default_parts(draft, row, value, error));
 }
 
 bool frl_draft_begin(frl_draft *draft, frl_arena *arena, const frl_yaml *algo, frl_error *error) {

@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 import safetensors
 import safetensors.numpy
-import stable_baselines3
+from sb3_contrib import TQC, CrossQ
+from stable_baselines3 import A2C, DDPG, DQN, PPO, SAC, TD3
 from stable_baselines3.common.vec_env import VecNormalize
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -43,23 +44,30 @@ def defaults_of(function):
     return {p.name: p.default for p in parameters if p.default is not p.empty and not p.name.startswith("_")}
 
 
-def sb3_defaults(algo):
+def sb3_defaults(model_class):
     """The defaults of the algorithm and of its policy, with the networks as it really builds them."""
-    model = getattr(stable_baselines3, algo.upper())("MlpPolicy", gymnasium.make("Pendulum-v1"), device="cpu")
+    env = gymnasium.make("CartPole-v1" if model_class is DQN else "Pendulum-v1")
+    model = model_class("MlpPolicy", env, device="cpu")
     defaults = defaults_of(type(model.policy)) | defaults_of(type(model))
     layers = model.policy.net_arch
-    defaults["net_arch"] = layers if isinstance(layers, dict) else {"pi": layers, "qf": layers}
+    defaults["net_arch"] = (
+        layers if isinstance(layers, dict) or model_class is DQN else {"pi": layers, "qf": layers}
+    )
+    if "n_critics" in defaults:
+        defaults["n_critics"] = model.critic.n_critics
     defaults["activation_fn"] = model.policy.activation_fn.__name__.lower()
     del defaults["seed"]  # None there; a fastrl job always has one
     return defaults
 
 
-@pytest.mark.parametrize("algo", ["ppo", "sac"])
-def test_each_sb3_setting_has_its_default_or_is_known_to_be_absent(driver, job_file, algo):
+@pytest.mark.parametrize("model_class", [PPO, A2C, DQN, DDPG, TD3, SAC, TQC, CrossQ])
+def test_each_sb3_setting_has_its_default_or_is_known_to_be_absent(driver, job_file, model_class):
+    algo, theirs = model_class.__name__.lower(), sb3_defaults(model_class)
     ours = json.loads(driver("job", job_file(algo=algo)).splitlines()[0])
-    theirs = sb3_defaults(algo)
+    if "use_sde" in ours:  # a resolved job has gSDE's own settings only while it is on
+        ours = json.loads(driver("job", job_file(algo=algo, use_sde=True)).splitlines()[0]) | ours
     shared = ours.keys() & theirs.keys()
-    assert {"learning_rate", "batch_size", "ent_coef", "net_arch", "activation_fn"} < shared
+    assert {"learning_rate", "gamma", "net_arch", "activation_fn"} < shared
     assert {name: ours[name] for name in shared} == {name: theirs[name] for name in shared}
 
     for name in theirs.keys() - shared:
