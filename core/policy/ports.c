@@ -14,7 +14,7 @@ frl_state_def frl_port_definition(frl_port port, const frl_spaces *spaces) {
         [FRL_PORT_LOG_PROB] = {"port.log_prob", FRL_F32, .cols = 1},
         [FRL_PORT_STEP] = {"port.step", FRL_F32, .cols = 1},
         [FRL_PORT_HELD_KEY] = {"port.held_key", FRL_I32, .cols = 2},
-        [FRL_PORT_MEMORY] = {"port.memory", FRL_F32},
+        [FRL_PORT_MEMORY] = {"port.memory", FRL_F32, .cols = 0}, // as wide as the policy needs
     };
     frl_state_def def = ports[port];
     def.members = 1;

@@ -127,7 +127,8 @@ static void dropout_is_even_and_independent(void) {
         }
         expect_even(counts, PATTERNS, KEYS, "dropout");
     }
-    double expected = 0.01 * KEYS * UNITS * FRL_COUNT(strides);
+    size_t draws = FRL_COUNT(strides) * KEYS * UNITS;
+    double expected = 0.01 * (double)draws;
     EXPECT(fabs(rare - expected) < 5 * sqrt(expected), "%d units were dropped, not about %g", rare, expected);
 }
 

@@ -48,12 +48,14 @@ static void around_sweeps_and_panels(void) {
     }
 }
 
+#if defined(__x86_64__)
 static bool loads_blas(const trial *t, const frl_backend *backend, bool training) {
     frl_session *session = trial_open(t, backend, 1, training);
     bool loaded = ((frl_cpu_session *)session)->blas.sgemm != NULL;
     frl_close(session);
     return loaded;
 }
+#endif
 
 // On a CPU with AVX, the variants without FMA hand layers of this size to OpenBLAS. Using the layer twice
 // makes its gradient accumulate, and the last run leaves one slice with no rows.
