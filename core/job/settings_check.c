@@ -20,7 +20,8 @@ static frl_yaml place_of(const frl_draft *draft, const char *first_name, const c
     frl_yaml_fail((frl_yaml[]){place_of(draft, first, second)}, error, __VA_ARGS__)
 
 // A setting with nothing to do is refused, unless it is at its default or a higher layer turned it off.
-static bool check_needed(frl_draft *draft, const frl_setting *row, frl_error *error) {
+static bool check_needed(frl_draft *draft, const frl_setting *row, const frl_setting_need *unmet,
+                         frl_error *error) {
     frl_settings given = draft->settings;
     frl_origin origin = draft->origins[frl_setting_index(row)];
     if (!frl_draft_reset(draft, row, error))
@@ -30,17 +31,17 @@ static bool check_needed(frl_draft *draft, const frl_setting *row, frl_error *er
     if (!frl_setting_default_for(row, draft->algorithm)->yaml) // a part that only its whole gives a value
         at_default = origin.layer == FRL_FROM_DEFAULT || origin.implied;
     frl_yaml place = {.source = origin.source, .line = origin.line};
-    return at_default || origin_of(draft, row->needed.on).layer > origin.layer ||
+    return at_default || origin_of(draft, unmet->on).layer > origin.layer ||
            frl_yaml_fail(&place, error, "%s has no effect %s; remove it, or change %s", row->name,
-                         row->needed.because, row->needed.on);
+                         unmet->because, unmet->on);
 }
 
 static bool check_all_needed(frl_draft *draft, frl_error *error) {
     const frl_setting *row = NULL;
     for (int i = 0; (row = frl_setting_at(i)); i++) {
-        bool idle = frl_setting_default_for(row, draft->algorithm) && row->needed.holds &&
-                    !row->needed.holds(&draft->settings);
-        if (idle && !check_needed(draft, row, error))
+        const frl_setting_need *unmet = frl_setting_unmet_need(row, &draft->settings);
+        if (unmet && frl_setting_default_for(row, draft->algorithm) &&
+            !check_needed(draft, row, unmet, error))
             return false;
     }
     return true;

@@ -19,7 +19,7 @@ json_t *frl_settings_to_json(const frl_settings *settings) {
     const frl_setting *whole = NULL; // the last row that has parts
     const frl_setting *row = NULL;
     for (int i = 0; job && (row = frl_setting_at(i)); i++) {
-        if (!frl_setting_default_for(row, algorithm) || (row->needed.holds && !row->needed.holds(settings)))
+        if (!frl_setting_default_for(row, algorithm) || frl_setting_unmet_need(row, settings))
             continue;
         const char *part = whole ? frl_setting_part_name(row, whole) : NULL;
         int status = 0;

@@ -50,6 +50,14 @@ const frl_setting_default *frl_setting_default_for(const frl_setting *row, const
     return NULL;
 }
 
+const frl_setting_need *frl_setting_unmet_need(const frl_setting *row, const frl_settings *settings) {
+    const frl_setting_need *needs[] = {&row->needed, &row->also_needed};
+    for (size_t i = 0; i < FRL_COUNT(needs); i++)
+        if (needs[i]->holds && !needs[i]->holds(settings))
+            return needs[i];
+    return NULL;
+}
+
 const frl_setting *frl_setting_find(const char *name, const frl_algorithm *algorithm) {
     const frl_setting *row = NULL;
     for (int i = 0; (row = frl_setting_at(i)); i++) {

@@ -32,6 +32,13 @@ typedef struct {
     const char *yaml; // NULL: the row has no default
 } frl_setting_default;
 
+// For a setting that another can leave with nothing to do.
+typedef struct {
+    bool (*holds)(const frl_settings *settings);
+    const char *on;      // the row that decides
+    const char *because; // to follow "has no effect"
+} frl_setting_need;
+
 struct frl_setting {
     const char *name;
     const frl_setting_type *type;
@@ -45,12 +52,7 @@ struct frl_setting {
     const char *const *later_words; // choices that are known and not available yet
     const char *alias;
 
-    // For a setting that others can leave with nothing to do.
-    struct {
-        bool (*holds)(const frl_settings *settings);
-        const char *on;      // the row that decides
-        const char *because; // to follow "has no effect"
-    } needed;
+    frl_setting_need needed, also_needed;
 
     const char *section; // starts a new one
     const char *help;
@@ -64,6 +66,9 @@ const frl_setting *frl_setting_find(const char *name, const frl_algorithm *algor
 
 // NULL if the row does not apply to the algorithm.
 const frl_setting_default *frl_setting_default_for(const frl_setting *row, const frl_algorithm *algorithm);
+
+// Why the row has no effect with these settings, or NULL if it has one.
+const frl_setting_need *frl_setting_unmet_need(const frl_setting *row, const frl_settings *settings);
 
 // Whether `algos`, as in frl_setting_default, covers the algorithm.
 bool frl_algos_cover(const char *algos, const frl_algorithm *algorithm);

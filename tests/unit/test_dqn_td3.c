@@ -15,6 +15,7 @@ START_TEST(settings_without_an_effect_are_refused) {
         {DQN_JOB "noise_type: normal", "not of dqn"},
         {DQN_JOB "exploration_fraction: 0\nexploration_initial_eps: 0.5",
          "exploration_initial_eps has no effect"},
+        {DQN_JOB "tau: 0\ntarget_update_interval: 5", "target_update_interval has no effect while tau is 0"},
         {DQN_JOB "exploration_final_eps: 5", "from 0 to 1"},
         {DQN_JOB "td_loss: l2", "huber or mse"},
         {DQN_JOB "duelling: true", "did you mean \"dueling\""},

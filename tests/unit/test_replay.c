@@ -238,6 +238,11 @@ START_TEST(a_file_that_does_not_fit_is_refused_at_the_start) {
 START_TEST(settings_with_no_effect_are_refused) {
     static const char *const cases[][2] = {
         {SAC_JOB "prioritized_replay_alpha: 0.5", "unless replay_sampler is prioritized"},
+        {SAC_JOB "prioritized_replay_beta0: 1", "unless replay_sampler is prioritized"},
+        {SAC_JOB "replay_sampler: prioritized\nprioritized_replay_alpha: 0\nprioritized_replay_beta0: 1",
+         "prioritized_replay_beta0 has no effect while prioritized_replay_alpha is 0"},
+        {SAC_JOB "replay_sampler: prioritized\nprioritized_replay_alpha: 0\nprioritized_replay_eps: 1",
+         "prioritized_replay_eps has no effect while prioritized_replay_alpha is 0"},
         {SAC_JOB "prioritized_replay: true", "replay_sampler"},
         {SAC_JOB "replay_sampler: prioritized\nprioritized_replay_eps: 0", "above 0"},
         {PPO_JOB "replay_storage: mmap", "replay_storage"},

@@ -110,6 +110,7 @@ START_TEST(settings_that_clash_or_would_do_nothing_are_refused) {
         {SAC_JOB "eval_episodes: 0\neval_every: 100", "job.yaml:4: eval_every has no effect"},
         {SAC_JOB "eval_max_steps: 5\neval_episodes: 0", "job.yaml:3: eval_max_steps has no effect"},
         {SAC_JOB "ent_coef: 0.2\ntarget_entropy: -1", "target_entropy has no effect"},
+        {SAC_JOB "tau: 0\ntarget_update_interval: 5", "target_update_interval has no effect"},
         {SAC_JOB "normalize.clip_obs: 5", "normalize.clip_obs has no effect"},
         {SAC_JOB "normalize: {norm_reward: no, clip_reward: 5}", "normalize.clip_reward has no effect"},
         {SAC_JOB "net_arch: []\nactivation_fn: tanh", "activation_fn has no effect"},

@@ -20,7 +20,7 @@ static const frl_setting rows[] = {
      FROM(0, 1),
      .help = "Epsilon after `exploration_fraction` of the steps."},
     {"target_update_interval", &frl_type_count, FIELD(target_update_interval), .defaults = {{"dqn", "10000"}},
-     FROM(1, INT32_MAX),
+     FROM(1, INT32_MAX), IF_TARGETS_MOVE,
      .help = "Env steps, over all envs, between moves of the target network."},
     {"td_loss", &frl_type_word, FIELD(td_loss), .defaults = {{"dqn", "huber"}},
      .words = WORDS([FRL_HUBER_LOSS] = "huber", [FRL_SQUARED_LOSS] = "mse"),

@@ -20,7 +20,7 @@ static const frl_setting rows[] = {
      .defaults = {{"dqn", "1"}, {"sac ddpg td3 redq tqc cql iql", "0.005"}}, FROM(0, 1),
      .help = "The share of the way that the target networks move when they are updated."},
     {"target_update_interval", &frl_type_count, FIELD(target_update_interval),
-     .defaults = {{"sac redq tqc cql iql", "1"}}, FROM(1, FRL_MAX_REPEATS),
+     .defaults = {{"sac redq tqc cql iql", "1"}}, FROM(1, FRL_MAX_REPEATS), IF_TARGETS_MOVE,
      .help = "Updates between moves of the target networks."},
     {"noise_type", &frl_type_word_or_null, FIELD(noise_type), .defaults = {{"off-policy", "null"}},
      .except = "dqn",

@@ -4,9 +4,16 @@ static bool prioritizes(const frl_settings *settings) {
     return settings->replay_sampler == FRL_PRIORITIZED;
 }
 
+static bool priorities_differ(const frl_settings *settings) {
+    return settings->prioritized_replay_alpha > 0;
+}
+
 // The algorithms whose replay feeds a TD error.
 #define TD "off-policy cql iql"
 #define IF_PRIORITIZED .needed = {prioritizes, "replay_sampler", "unless replay_sampler is prioritized"}
+#define IF_PRIORITIES_DIFFER                                                       \
+    IF_PRIORITIZED, .also_needed = {priorities_differ, "prioritized_replay_alpha", \
+                                    "while prioritized_replay_alpha is 0"}
 
 // clang-format off
 static const frl_setting rows[] = {
@@ -28,10 +35,10 @@ static const frl_setting rows[] = {
      FROM(0, 1), IF_PRIORITIZED,
      .help = "A priority is the size of the TD error to this power. 0 is uniform."},
     {"prioritized_replay_beta0", &frl_type_number, FIELD(prioritized_replay_beta0), .defaults = {{TD, "0.4"}},
-     FROM(0, 1), IF_PRIORITIZED,
+     FROM(0, 1), IF_PRIORITIES_DIFFER,
      .help = "The power of the importance weights at the start. It rises linearly to 1 at the step budget."},
     {"prioritized_replay_eps", &frl_type_number, FIELD(prioritized_replay_eps), .defaults = {{TD, "1e-6"}},
-     ABOVE(0, LARGE), IF_PRIORITIZED,
+     ABOVE(0, LARGE), IF_PRIORITIES_DIFFER,
      .help = "Added to the size of each TD error, so that every transition can be drawn again."},
 };
 // clang-format on

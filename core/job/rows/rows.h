@@ -13,6 +13,11 @@ static inline bool frl_has_baseline(const frl_settings *s) {
     return s->baseline;
 }
 
+static inline bool frl_moves_targets(const frl_settings *s) {
+    return s->tau > 0;
+}
+#define IF_TARGETS_MOVE .needed = {frl_moves_targets, "tau", "while tau is 0"}
+
 typedef struct {
     const frl_setting *rows;
     int count;
