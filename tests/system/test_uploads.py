@@ -172,7 +172,8 @@ def test_ctrl_c_during_the_upload_starts_no_job(client, tmp_path):
     }
     job = CLONING | {"env": "Pendulum-v1", "dataset": str(write_own(tmp_path / "long", arrays))}
     process = client.start("train", *job_flags(job), "--out", "run")
-    while not any(client.temporary.iterdir()):  # the private daemon's folder, which comes before the upload
+    # The private daemon's folder comes before the upload. ThreadSanitizer briefly has a file there too.
+    while not any(client.temporary.glob("fastrl-*")):
         assert process.poll() is None
     process.send_signal(signal.SIGINT)
     assert "no job was started" in process.communicate()[1]
