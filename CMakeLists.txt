@@ -21,6 +21,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 if(FASTRL_SANITIZE)
   add_compile_options(-fsanitize=${FASTRL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(-O1 -g1) # instrumented kernels take minutes to compile with more; reports keep their lines
   add_link_options(-fsanitize=${FASTRL_SANITIZE})
 endif()
 

@@ -101,7 +101,8 @@ install_python() {
     [[ -e $stamp && $(<"$stamp") == "$pins" ]] && return
 
     say "installing with pip, into $VENV: $what"
-    "$VENV/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$file"
+    # Few of the modules are ever imported, so they are not compiled ahead.
+    "$VENV/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile --requirement "$file"
     echo "$pins" >"$stamp"
 }
 
