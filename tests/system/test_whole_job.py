@@ -1,11 +1,9 @@
 """A job through client, daemon and actor, against Stable-Baselines3's learn() on the steps that it took."""
 
-import json
-import subprocess
-
 import gymnasium as gym
 import numpy as np
 import torch
+from client_process import job_flags
 from on_policy_referee import name_tensors
 from safetensors.numpy import load_file
 from sb3_referee import assert_close, flat
@@ -51,11 +49,10 @@ def impose_actions(policy, actions):
     return noise
 
 
-def test_a2c_ends_with_sb3s_weights(build_dir, bin_dir, tmp_path):
+def test_a2c_ends_with_sb3s_weights(build_dir, client):
     job = JOB | {"env": "Hopper-v5", "max_episode_steps": 83, "save_dataset": True, "eval_episodes": 0}
-    (tmp_path / "job.yaml").write_text(json.dumps(job))
-    subprocess.run([bin_dir / "fastrl-client", "train", "job.yaml", "--out", "run"], cwd=tmp_path, check=True)
-    data, ours = (load_file(tmp_path / "run" / f"{name}.safetensors") for name in ("dataset", "policy"))
+    client.run("train", *job_flags(job), "--out", "run")
+    data, ours = (load_file(client.cwd / "run" / f"{name}.safetensors") for name in ("dataset", "policy"))
     assert set(data["episode_terminated"][:-1]) == {0, 1}
     assert np.abs(data["actions"]).max() < 1
 
