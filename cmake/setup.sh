@@ -8,7 +8,7 @@ VENV=$DEPS/venv
 BUILD_PACKAGES=(
     gcc libc6-dev cmake make ninja-build pkg-config ca-certificates python3-venv
     libhdf5-dev libjansson-dev libnghttp2-dev libopenblas-dev libuv1-dev libyaml-dev
-    libprotobuf-c-dev protobuf-c-compiler protobuf-compiler
+    libsqlite3-dev libssl-dev libxxhash-dev libprotobuf-c-dev protobuf-c-compiler protobuf-compiler
 )
 TEST_PACKAGES=(check)
 CROSS_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)

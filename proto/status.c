@@ -26,6 +26,7 @@ static const struct {
     {FRL_CANCELLED, FRL_STATUS_CANCELLED},
     {FRL_NO_MEMORY, FRL_STATUS_RESOURCE_EXHAUSTED},
     {FRL_IO_FAILED, FRL_STATUS_DATA_LOSS},
+    {FRL_DISK_FULL, FRL_STATUS_DATA_LOSS},
 };
 
 frl_status frl_status_from_code(frl_code code) {

@@ -8,12 +8,22 @@
 static const double MEBIBYTE = 1 << 20;
 
 // Off-policy jobs spend their time learning, and a cheap env is stepped sooner than a second process wakes.
-static int default_actors(const frl_settings *settings, bool expensive_env, int cores) {
+static int local_actors(const frl_settings *settings, bool expensive_env, int cores) {
     if (frl_algorithm_find(settings->algo)->offline) // its actor only evaluates
         return settings->eval_episodes > 0;
+    if (settings->actors != FRL_AUTO)
+        return settings->actors;
+    if (settings->remote_actors > 0)
+        return 0;
     if (!expensive_env || !frl_algorithm_find(settings->algo)->on_policy)
         return 1;
     return FRL_MIN(FRL_MIN(settings->n_envs, cores), FRL_MAX_ACTORS);
+}
+
+static int remote_actors(const frl_settings *settings) {
+    if (settings->remote_actors != FRL_AUTO)
+        return settings->remote_actors;
+    return settings->actors == 0 ? FRL_MIN(settings->n_envs, FRL_AUTO_REMOTE_ACTORS) : 0;
 }
 
 // The whole round is held to the limit, so that whether a job is accepted does not depend on `actors`.
@@ -72,7 +82,8 @@ bool frl_job_plan_complete(frl_job_plan *plan, bool expensive_env, int cores, ui
         !frl_job_measure(settings, &plan->spaces, cores, &plan->needs, error))
         return false;
     settings->threads = plan->needs.threads;
-    plan->actors = settings->actors ? settings->actors : default_actors(settings, expensive_env, cores);
+    plan->remote_actors = remote_actors(settings);
+    plan->actors = local_actors(settings, expensive_env, cores) + plan->remote_actors;
     return check_round_size(plan, error) && check_memory(plan, memory_bytes, error);
 }
 

@@ -9,7 +9,9 @@ typedef struct {
     uint64_t slot_bytes;   // of each copy of the env
     frl_job_needs needs;   // its memory includes the envs, and the rounds and weights that are on their way
     char dataset_path[FRL_MAX_PATH_BYTES]; // the job's own copy, once it is queued; or empty
-    int actors;
+    char init_path[FRL_MAX_PATH_BYTES];    // likewise, of `init_from`
+    int actors;                            // leases of slots, each served by one actor at a time
+    int remote_actors;                     // the last so many are for actors that connect by themselves
     const frl_backend *backend;
 } frl_job_plan;
 

@@ -15,11 +15,13 @@ typedef struct {
     Fastrl__V1__Evaluation evaluation, best_evaluation; // zero episodes until there is one
     int actor_restarts;
     char last_restart_cause[384];
-    frl_error outcome; // once it has ended: FRL_OK, FRL_CANCELLED or its failure
+    int connected_actors;
+    int64_t checkpoint_steps; // of the newest checkpoint; 0 if there is none
+    frl_error outcome;        // once a run has ended: FRL_OK, FRL_CANCELLED, FRL_PAUSED or its failure
 } frl_job_status;
 
 static inline bool frl_is_failure(const frl_error *outcome) {
-    return outcome->code != FRL_OK && outcome->code != FRL_CANCELLED;
+    return outcome->code != FRL_OK && outcome->code != FRL_CANCELLED && outcome->code != FRL_PAUSED;
 }
 
 static inline double frl_train_seconds(const frl_time_shares *time) {

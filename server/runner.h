@@ -30,10 +30,15 @@ typedef struct {
     void (*ended)(void *context);
 } frl_runner_config;
 
-// Handlers run only from later turns of the loop. NULL if not even a start could be made.
+// Goes on from the newest sound checkpoint of the run directory, if it has one, and rewinds the metrics to
+// it. Handlers run only from later turns of the loop. NULL if not even a start could be made.
 frl_runner *frl_runner_start(const frl_runner_config *config, frl_error *error);
 
 // Does nothing to a run that is ending already.
 void frl_runner_cancel(frl_runner *run, const char *reason);
+
+// Ends the run at its next checkpoint, with FRL_PAUSED, unless it finishes first. A full disk also ends a run
+// with FRL_PAUSED.
+void frl_runner_pause(frl_runner *run, const char *reason);
 
 frl_supervisor *frl_runner_supervisor(const frl_runner *run);

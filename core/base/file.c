@@ -228,3 +228,7 @@ bool frl_remove_tree(const char *path, frl_error *error) {
         return true;
     return fail_on("remove", path, error);
 }
+
+frl_code frl_write_failure(int number) {
+    return number == ENOSPC || number == EDQUOT || number == EFBIG ? FRL_DISK_FULL : FRL_IO_FAILED;
+}

@@ -28,6 +28,9 @@ bool frl_write_all(int descriptor, const void *data, size_t size);
 // lasts until that thread's next call.
 const char *frl_errno_text(int number);
 
+// FRL_DISK_FULL if this errno value of a failed write means that there is no room, else FRL_IO_FAILED.
+frl_code frl_write_failure(int number);
+
 // Joins a directory and a name. FRL_BAD_INPUT if the result does not fit.
 bool frl_path_join(char *path, size_t capacity, const char *directory, const char *name, frl_error *error);
 

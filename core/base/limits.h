@@ -56,6 +56,10 @@
 #define FRL_MAX_LOG_LINE_BYTES 8192
 #define FRL_RUN_BUFFER_BYTES (64 << 10) // metrics held in memory between flushes
 
+// Checkpoints.
+#define FRL_MAX_KEPT_CHECKPOINTS 100
+#define FRL_AUTO_CHECKPOINT_SECONDS 60.0
+
 // Datasets.
 #define FRL_MAX_DATASET_STEPS 2000000000
 #define FRL_MAX_DATASET_BYTES (1LL << 40) // as fastrl's own file
@@ -91,7 +95,8 @@
 #define FRL_MAX_DESCRIBERS 8         // at once; further submissions wait their turn
 #define FRL_MIN_DESCRIBE_SECONDS 5.0 // however short actor_timeout is
 #define FRL_MAX_DESCRIPTION_BYTES (64 << 10)
-#define FRL_MAX_ACTORS 256                   // per job
+#define FRL_MAX_ACTORS 256 // per job
+#define FRL_AUTO_REMOTE_ACTORS 16
 #define FRL_MAX_ACTOR_RESTARTS 100           // per job
 #define FRL_MAX_FRUITLESS_RESTARTS 3         // of one actor, with no answer from it in between
 #define FRL_MAX_ACTOR_OUTPUT_BYTES (1 << 20) // of what a job's envs print, kept in its log

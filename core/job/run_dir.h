@@ -23,6 +23,22 @@ bool frl_run_dir_check_unused(const char *path, frl_error *error);
 // use or cannot be written.
 frl_run_dir *frl_run_dir_create(const char *path, const char *job_yaml, frl_error *error);
 
+// Opens a folder that holds a run, to go on with it. One frl_run_dir at a time, in any process, has a folder:
+// NULL with FRL_BAD_INPUT if another does, and with FRL_NOT_FOUND if there is no job.yaml. A last record that
+// a crash left torn is cut off, and temporary files are removed.
+frl_run_dir *frl_run_dir_open(const char *path, frl_error *error);
+
+// How far the metrics and the events have been written. All zero is their start.
+typedef struct {
+    int64_t metrics_bytes, events_bytes;
+} frl_run_marks;
+
+// Flushes, and says where the two files then end.
+bool frl_run_dir_mark(frl_run_dir *run, frl_run_marks *marks, frl_error *error);
+
+// Drops the points that came after the marks, which a resumed job is about to write again.
+bool frl_run_dir_rewind(frl_run_dir *run, frl_run_marks marks, frl_error *error);
+
 const char *frl_run_dir_path(const frl_run_dir *run); // as it was given
 
 // Flushes, then frees even if that fails. NULL is fine.

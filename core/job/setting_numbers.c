@@ -95,6 +95,16 @@ static json_t *count_or_auto_to_json(const frl_setting *row, const frl_settings 
     return load_count(row, settings) == 0 ? json_string("auto") : count_to_json(row, settings);
 }
 
+static bool parse_any_count_or_auto(const frl_setting *row, const frl_yaml *node, frl_settings *settings,
+                                    frl_error *error) {
+    store_count(row, settings, FRL_AUTO);
+    return is_auto(node) || parse_count(row, node, settings, error);
+}
+
+static json_t *any_count_or_auto_to_json(const frl_setting *row, const frl_settings *settings) {
+    return load_count(row, settings) == FRL_AUTO ? json_string("auto") : count_to_json(row, settings);
+}
+
 static bool parse_count_or_all(const frl_setting *row, const frl_yaml *node, frl_settings *settings,
                                frl_error *error) {
     double value = 0;
@@ -301,6 +311,8 @@ static bool parse_net_arch(const frl_setting *row, const frl_yaml *node, frl_set
 const frl_setting_type frl_type_count = {parse_count, count_to_json, "a whole number RANGE", false};
 const frl_setting_type frl_type_count_or_auto = {parse_count_or_auto, count_or_auto_to_json,
                                                  "auto or a whole number RANGE", false};
+const frl_setting_type frl_type_any_count_or_auto = {parse_any_count_or_auto, any_count_or_auto_to_json,
+                                                     "auto or a whole number RANGE", false};
 const frl_setting_type frl_type_count_or_all = {parse_count_or_all, count_to_json,
                                                 "-1 or a whole number RANGE", false};
 const frl_setting_type frl_type_frequency = {parse_frequency, frequency_to_json,

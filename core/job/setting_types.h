@@ -4,10 +4,11 @@
 #include "core/job/settings_table.h"
 
 extern const frl_setting_type frl_type_bool;
-extern const frl_setting_type frl_type_count;         // an int or an int64_t
-extern const frl_setting_type frl_type_count_or_auto; // 0 stands for auto
-extern const frl_setting_type frl_type_count_or_all;  // or -1
-extern const frl_setting_type frl_type_frequency;     // a count, also as [count, step] or [count, episode]
+extern const frl_setting_type frl_type_count;             // an int or an int64_t
+extern const frl_setting_type frl_type_count_or_auto;     // 0 stands for auto
+extern const frl_setting_type frl_type_any_count_or_auto; // FRL_AUTO does
+extern const frl_setting_type frl_type_count_or_all;      // or -1
+extern const frl_setting_type frl_type_frequency; // a count, also as [count, step] or [count, episode]
 extern const frl_setting_type frl_type_number;
 extern const frl_setting_type frl_type_number_or_null; // zero stands for null
 extern const frl_setting_type frl_type_fixed_number;   // an frl_auto_number that is never automatic

@@ -18,6 +18,10 @@ typedef enum { FRL_GAE, FRL_TD0, FRL_TD1, FRL_TD_LAMBDA } frl_return_estimator;
 typedef enum { FRL_MEMORY, FRL_MMAP } frl_replay_storage;
 typedef enum { FRL_UNIFORM, FRL_WITHOUT_REPLACEMENT, FRL_PRIORITIZED } frl_replay_sampler;
 
+typedef enum { FRL_LOCKSTEP, FRL_FREE } frl_pacing_kind;
+
+enum { FRL_AUTO = -1 }; // for a count that may also be 0
+
 // `3e-4` stays as it is; `lin_3e-4` falls linearly to zero at the step budget, and `cos_3e-4` along half a
 // cosine wave.
 typedef struct {
@@ -153,13 +157,22 @@ typedef struct {
 
     // How the job runs.
     char device[FRL_MAX_NAME_BYTES];
-    int threads;     // 0: chosen from the job and the core budget
-    int actors;      // 0: chosen by the daemon
-    int chunk_steps; // on-policy, it divides n_steps
+    int threads;       // 0: chosen from the job and the core budget
+    int actors;        // that the daemon starts, or FRL_AUTO
+    int remote_actors; // shares of the slots for actors that connect by themselves, or FRL_AUTO
+    frl_pacing_kind pacing;
+    int max_policy_lag; // rollouts; on-policy with free pacing
+    int chunk_steps;    // on-policy, it divides n_steps
     int policy_lag;
     int64_t log_every;            // env steps between metric points; 0: chosen from `steps`
     int64_t eval_every;           // env steps between evaluations; 0: only at the end
     int eval_episodes;            // 0 turns evaluation off
     int eval_max_steps;           // cap on an evaluation episode
     double actor_timeout_seconds; // an actor that finishes no env step for this long is stuck
+
+    // Saving and starting.
+    int64_t checkpoint_every; // env steps; 0: none at intervals; FRL_AUTO: by the clock
+    int keep_checkpoints;
+    bool final_checkpoint;
+    char init_from[FRL_MAX_PATH_BYTES]; // a policy file, as the client found it; or empty
 } frl_settings;

@@ -129,6 +129,26 @@ static bool check_critics(const frl_draft *draft, frl_error *error) {
     return true;
 }
 
+static bool check_actors(frl_draft *draft, frl_error *error) {
+    const frl_settings *s = &draft->settings;
+    int local = FRL_MAX(s->actors, 0);
+    int remote = FRL_MAX(s->remote_actors, 0);
+    if (s->actors == 0 && s->remote_actors == 0)
+        return fail_between(draft, "actors", "remote_actors", error,
+                            "actors and remote_actors are both 0, so nothing would step the envs; raise one");
+    if (local + remote <= FRL_MIN(s->n_envs, FRL_MAX_ACTORS))
+        return true;
+    const char *row = remote ? "remote_actors" : "actors";
+    const char *name = local && remote ? "actors + remote_actors" : row;
+    if (local + remote > s->n_envs)
+        return fail_between(draft, row, "n_envs", error,
+                            "%s (%d) is more than n_envs (%d), and each actor needs an env; lower %s or "
+                            "raise n_envs",
+                            name, local + remote, s->n_envs, row);
+    return fail_between(draft, row, "actors", error, "%s (%d) is more than a job's limit of %d; lower one",
+                        name, local + remote, FRL_MAX_ACTORS);
+}
+
 bool frl_draft_finish(frl_draft *draft, frl_error *error) {
     frl_settings *s = &draft->settings;
     bool on_policy = draft->algorithm->on_policy;
@@ -142,12 +162,8 @@ bool frl_draft_finish(frl_draft *draft, frl_error *error) {
         !frl_draft_reset(draft, frl_setting_find("chunk_steps", draft->algorithm), error))
         return false;
 
-    if (s->actors > s->n_envs)
-        return fail_between(
-            draft, "actors", "n_envs", error,
-            "actors (%d) is more than n_envs (%d), and each actor needs an env; lower actors or "
-            "raise n_envs",
-            s->actors, s->n_envs);
+    if (!draft->algorithm->offline && !check_actors(draft, error))
+        return false;
     if (draft->algorithm->offline && !s->dataset.source[0])
         return fail_between(draft, "algo", "dataset", error,
                             "%s learns from a dataset, and the job has none; give --set dataset=PATH, or "

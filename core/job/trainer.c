@@ -67,12 +67,17 @@ void frl_trainer_destroy(frl_trainer *trainer) {
     free(trainer);
 }
 
+// The round that follows `resumed_slot_steps`.
+static int64_t base_round(const frl_trainer *trainer) {
+    return FRL_MAX(trainer->resumed_round, frl_job_priming_steps(&trainer->learner) > 0);
+}
+
 int64_t frl_trainer_rounds(const frl_trainer *trainer) {
     const frl_learner *learner = &trainer->learner;
     if (learner->offline)
         return frl_offline_rounds(&learner->settings);
-    return (frl_job_priming_steps(learner) > 0) +
-           FRL_CEIL_DIV(frl_job_slot_steps(learner), learner->settings.chunk_steps);
+    return base_round(trainer) + FRL_CEIL_DIV(frl_job_slot_steps(learner) - trainer->resumed_slot_steps,
+                                              learner->settings.chunk_steps);
 }
 
 frl_order frl_trainer_order(const frl_trainer *trainer, int64_t round) {
@@ -84,7 +89,7 @@ frl_order frl_trainer_order(const frl_trainer *trainer, int64_t round) {
     if (priming_steps > 0 && round == 0)
         return (frl_order){.steps = priming_steps, .random_steps = priming_steps, .priming = true};
 
-    int64_t first = (round - (priming_steps > 0)) * settings->chunk_steps;
+    int64_t first = trainer->resumed_slot_steps + (round - base_round(trainer)) * settings->chunk_steps;
     int64_t steps = FRL_MIN(settings->chunk_steps, frl_job_slot_steps(learner) - first);
     bool warms_up = !learner->on_policy && !settings->sde.at_warmup;
     int64_t warm_up = warms_up ? FRL_CEIL_DIV(settings->learning_starts, settings->n_envs) : 0;

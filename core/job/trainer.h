@@ -45,6 +45,12 @@ typedef struct {
     int64_t updates; // optimiser rounds: minibatches on-policy
     int64_t episodes;
     double recent_return; // mean of the last 100 episodes; NaN before the first
+
+    double update_ratio;   // updates for each env step since learning began; NaN before that
+    double policy_lag;     // recent mean of the updates between a step's weights and its being learnt
+    int64_t dropped_steps; // for `max_policy_lag`
+    int64_t rollouts;      // on-policy: that have been learnt from
+    bool needs_priming;    // with free pacing: the normaliser still waits for priming chunks
 } frl_progress;
 
 // Checks that the algorithm can train on these spaces (else FRL_BAD_INPUT), and allocates nothing large.
@@ -68,6 +74,16 @@ frl_order frl_trainer_order(const frl_trainer *trainer, int64_t round);
 // as long as the chunk's counts say; the rest is checked here. Fails with FRL_ENV_FAILED for non-finite
 // data, before any of it is stored, and with FRL_DIVERGED when the learner's own numbers are not finite.
 bool frl_trainer_learn(frl_trainer *trainer, const frl_chunk *chunks, int chunk_count, frl_error *error);
+
+// `pacing: free`, where the two functions about rounds do not apply. Any thread may ask for an order, given
+// the steps that all slots together have been ordered to take before it, priming aside. Its `round` is 0.
+frl_order frl_trainer_free_order(const frl_trainer *trainer, int64_t earlier_steps, bool priming);
+
+// Learns from one chunk, of any lease, which was collected with the policy that `acted_with` describes. A
+// lease's chunks come in their order. What is not needed, past the job's end or its priming, is left out.
+// The job is done when its progress reaches `total_steps`. Fails as frl_trainer_learn does.
+bool frl_trainer_learn_chunk(frl_trainer *trainer, const frl_order *order, const frl_chunk *chunk,
+                             const frl_progress *acted_with, frl_error *error);
 
 // The policy after the last round that was learnt without error. The trainer owns it.
 const frl_policy *frl_trainer_policy(const frl_trainer *trainer);

@@ -24,6 +24,8 @@ struct frl_trainer {
 
     int64_t round;      // the next to be learnt
     int64_t slot_steps; // taken by each slot
+    // Where a restored trainer began. A job that is extended may have ended on a short round.
+    int64_t resumed_round, resumed_slot_steps;
     int64_t updates;
     int64_t steps_before_burst, episodes_before_burst; // off-policy: when the last one fell due
     int *ends_seen;                                    // per chunk of the round

@@ -35,3 +35,4 @@ extern const frl_setting_rows frl_replay_rows;
 extern const frl_setting_rows frl_dataset_rows;
 extern const frl_setting_rows frl_env_rows;
 extern const frl_setting_rows frl_running_rows;
+extern const frl_setting_rows frl_saving_rows;

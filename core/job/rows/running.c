@@ -4,6 +4,10 @@ static bool evaluates(const frl_settings *s) {
     return s->eval_episodes > 0;
 }
 
+static bool runs_free(const frl_settings *s) {
+    return s->pacing == FRL_FREE;
+}
+
 // clang-format off
 static const frl_setting rows[] = {
     {"eval_episodes", &frl_type_count, FIELD(eval_episodes), .defaults = {{"all", "10"}},
@@ -27,12 +31,20 @@ static const frl_setting rows[] = {
     {"threads", &frl_type_count_or_auto, FIELD(threads), .defaults = {{"all", "auto"}},
      FROM(1, FRL_MAX_THREADS),
      .help = "Learner threads. `auto` follows from the job and the cores."},
-    {"actors", &frl_type_count_or_auto, FIELD(actors), .defaults = {{"online", "auto"}},
-     FROM(1, FRL_MAX_ACTORS),
-     .help = "Processes that step the envs, at most `n_envs`. Their number does not change the result."},
-    {"pacing", &frl_type_word, .defaults = {{"online", "lockstep"}}, .words = WORDS("lockstep"),
-     .later_words = WORDS("free"),
-     .help = "Actors and learner advance in rounds, so that timing never changes the result."},
+    {"actors", &frl_type_any_count_or_auto, FIELD(actors), .defaults = {{"online", "auto"}},
+     FROM(0, FRL_MAX_ACTORS),
+     .help = "Processes that the daemon starts to step the envs. `auto` is none if there are `remote_actors`."},
+    {"remote_actors", &frl_type_any_count_or_auto, FIELD(remote_actors), .defaults = {{"online", "auto"}},
+     FROM(0, FRL_MAX_ACTORS),
+     .help = "The most actors that may connect by themselves; fewer share their work. "
+             "`auto` is none, or with `actors: 0` one for each env, up to 16."},
+    {"pacing", &frl_type_word, FIELD(pacing), .defaults = {{"online", "lockstep"}},
+     .words = WORDS("lockstep", "free"),
+     .help = "In `lockstep`, timing and the number of actors never change the result. "
+             "`free` lets each actor run at its own speed."},
+    {"max_policy_lag", &frl_type_count, FIELD(max_policy_lag), .defaults = {{"on-policy", "2"}},
+     FROM(0, FRL_MAX_REPEATS), .needed = {runs_free, "pacing", "unless pacing is free"},
+     .help = "Steps that were taken with weights more than this many rollouts old are dropped and counted."},
     {"chunk_steps", &frl_type_count_or_auto, FIELD(chunk_steps),
      .defaults = {{"on-policy", "auto"}, {"dqn", "64"}, {"off-policy", "16"}}, FROM(1, FRL_MAX_BATCH_ROWS),
      .help = "Steps of each env in one round. On-policy it must divide `n_steps`, and `auto` is `n_steps`."},
