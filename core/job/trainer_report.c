@@ -109,5 +109,5 @@ const frl_policy *frl_trainer_policy(const frl_trainer *trainer) {
 
 frl_progress frl_trainer_progress(const frl_trainer *trainer) {
     return (frl_progress){frl_trainer_steps(trainer), trainer->updates, trainer->episodes.finished,
-                          frl_episodes_recent_return(&trainer->episodes)};
+                          frl_episodes_recent_return(&trainer->episodes), .update_ratio = NAN};
 }

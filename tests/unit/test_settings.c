@@ -6,7 +6,7 @@ START_TEST(our_own_defaults_follow_the_algorithm) {
     frl_settings sac = frl_job_text_settings(SAC_JOB);
     ck_assert(ppo.chunk_steps == 128 && ppo.policy_lag == 0 && sac.chunk_steps == 16 && sac.policy_lag == 1);
     ck_assert(sac.steps == 100000 && sac.seed == 0 && sac.n_envs == 1 && sac.actor_timeout_seconds == 60);
-    ck_assert(sac.threads == 0 && sac.actors == 0 && sac.log_every == 0 && strcmp(sac.device, "auto") == 0);
+    ck_assert(sac.threads == 0 && sac.actors == FRL_AUTO && sac.log_every == 0 && strcmp(sac.device, "auto") == 0);
     ck_assert(sac.eval_every == 0 && sac.eval_episodes == 10 && sac.eval_max_steps == 10000);
     ck_assert(!sac.normalize.norm_obs && !sac.normalize.norm_reward && !sac.action_bounds.given);
     ck_assert(sac.ent_coef.automatic && sac.ent_coef.value == 1 && !ppo.ent_coef.automatic);
@@ -81,7 +81,7 @@ START_TEST(a_wrong_value_is_told_what_would_be_right) {
         {PPO_JOB "net_arch: {pi: [8]}", "needs both pi and vf"},
         {PPO_JOB "action_bounds: [1, 1]", "low below high"},
         {PPO_JOB "activation_fn: rleu", "did you mean \"relu\"?"},
-        {PPO_JOB "pacing: free", "free is not available"},
+        {PPO_JOB "max_policy_lag: 1", "unless pacing is free"},
         {PPO_JOB "policy: CnnPolicy", "CnnPolicy is not available"},
         {PPO_JOB "preset: clean", "did you mean \"cleanrl\"?"},
         {SAC_JOB "ent_coef: auto_0", "above 0"},
