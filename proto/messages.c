@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 const frl_method frl_serve_method = {&fastrl__v1__actors__descriptor, "Serve", FRL_BIDI_STREAM,
                                      FRL_MAX_ACTOR_MESSAGE_BYTES};
@@ -135,6 +136,13 @@ bool frl_spaces_from_message(const Fastrl__V1__Spaces *message, frl_spaces *spac
     default:
         return frl_fail(error, FRL_BAD_INPUT, "the action space is neither a box nor of a discrete kind");
     }
+}
+
+frl_simulator frl_simulator_from_message(const Fastrl__V1__Description *message) {
+    frl_simulator simulator = {.model_hash = message->model_hash};
+    snprintf(simulator.name, sizeof simulator.name, "%s", message->simulator);
+    snprintf(simulator.version, sizeof simulator.version, "%s", message->simulator_version);
+    return simulator;
 }
 
 Fastrl__V1__Order frl_order_to_message(const frl_order *order) {

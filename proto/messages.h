@@ -1,6 +1,7 @@
 // Between fastrl.v1 messages and the types of core. A message made here points into its source.
 #pragma once
 
+#include "core/env/simulator.h"
 #include "core/env/spaces.h"
 #include "core/replay/chunk.h"
 #include "proto/call.h"
@@ -32,6 +33,8 @@ void frl_spaces_to_message(const frl_spaces *spaces, frl_spaces_message *out);
 
 // Fails with FRL_BAD_INPUT for spaces that are absent, empty or past a limit.
 bool frl_spaces_from_message(const Fastrl__V1__Spaces *message, frl_spaces *spaces, frl_error *error);
+
+frl_simulator frl_simulator_from_message(const Fastrl__V1__Description *message);
 
 Fastrl__V1__Order frl_order_to_message(const frl_order *order);
 frl_order frl_order_from_message(const Fastrl__V1__Order *message);

@@ -74,7 +74,8 @@ static void on_exit_of_process(uv_process_t *process, int64_t status, int signal
     else
         snprintf(how, sizeof how, "exited with status %d", (int)status);
     close_handles(child);
-    child->handlers.exited(child->handlers.context, how);
+    bool interrupted = signal_number == SIGTERM || signal_number == SIGINT || signal_number == SIGHUP;
+    child->handlers.exited(child->handlers.context, how, interrupted);
 }
 
 static int spawn(uv_loop_t *loop, frl_child *child, const char *program, const char *const *arguments) {

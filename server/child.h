@@ -12,8 +12,9 @@ typedef struct {
     // Bytes from its standard output, or else its standard error.
     void (*output)(void *context, bool standard_error, const char *data, size_t size);
     // After the last output; the child is freed when this returns. `how` completes "the process ...", as in
-    // "was killed by signal 11 (Segmentation fault)".
-    void (*exited)(void *context, const char *how);
+    // "was killed by signal 11 (Segmentation fault)". `interrupted` is for SIGTERM, SIGINT or SIGHUP: a child
+    // ignores them from its first moment in main, so it had done nothing yet, and can just be started again.
+    void (*exited)(void *context, const char *how, bool interrupted);
 } frl_child_handlers;
 
 // `arguments` ends with NULL and leaves out the program's name. After a failure no handler runs.

@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/system.h"
+#include "server/actor_calls.h"
 #include "server/services.h"
 
 #include <errno.h>
@@ -12,6 +13,7 @@ static void close_if_idle(void *context) {
     frl_daemon *daemon = context;
     if (!daemon->stopping || daemon->table.scheduler.running > 0 || daemon->submissions.describing > 0)
         return;
+    frl_lobby_close(&daemon->host.lobby);
     if (daemon->server)
         frl_server_close(daemon->server);
     daemon->server = NULL;
@@ -114,6 +116,7 @@ bool frl_daemon_start(frl_daemon *daemon, uv_loop_t *loop, const frl_daemon_conf
     // libuv aborts if it cannot start its workers, so they start before any job can have used up the memory.
     uv_queue_work(loop, &daemon->first_work, do_nothing, NULL);
     watch_signals(daemon);
+    frl_actor_calls_open(daemon);
     if (frl_uploads_open(&daemon->uploads, daemon->data_dir.uploads, error) &&
         watch_parent(daemon, config->parent_descriptor, error) && start_server(daemon, config, error))
         return true;

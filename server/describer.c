@@ -9,7 +9,8 @@
 struct frl_describer {
     frl_child *child;
     uv_timer_t deadline;
-    const char *env;
+    const char *program, *env;
+    int interruptions;
     double timeout_seconds;
     frl_described *done;
     void *context;
@@ -83,8 +84,7 @@ static bool read_description(const frl_describer *describer, const Fastrl__V1__D
     description->slot_bytes =
         FRL_MIN(message->slot_bytes, INT64_MAX / FRL_MAX_SLOTS); // so that no sum overflows
     description->expensive = message->expensive;
-    description->simulator = message->simulator;
-    description->simulator_version = message->simulator_version;
+    description->simulator = frl_simulator_from_message(message);
     return true;
 }
 
@@ -94,8 +94,24 @@ static void free_describer(uv_handle_t *deadline) {
     free(describer);
 }
 
-static void on_exited(void *context, const char *how) {
+static void on_exited(void *context, const char *how, bool interrupted);
+
+static bool spawn(frl_describer *describer, uv_loop_t *loop, frl_error *error) {
+    // Joined to its flag, an env's name cannot be taken for another flag.
+    char env_flag[sizeof "--env=" + FRL_MAX_NAME_BYTES];
+    snprintf(env_flag, sizeof env_flag, "--env=%s", describer->env);
+    const char *arguments[] = {"--describe", env_flag, NULL};
+    frl_child_handlers handlers = {describer, on_output, on_exited};
+    return (describer->child = frl_child_spawn(loop, describer->program, arguments, handlers, error)) != NULL;
+}
+
+static void on_exited(void *context, const char *how, bool interrupted) {
     frl_describer *describer = context;
+    if (interrupted && describer->error.code == FRL_OK &&
+        describer->interruptions++ < FRL_MAX_FRUITLESS_RESTARTS &&
+        spawn(describer, describer->deadline.loop, &describer->error))
+        return;
+
     Fastrl__V1__Description *message =
         fastrl__v1__description__unpack(NULL, describer->packed.size, (uint8_t *)describer->packed.data);
     frl_env_description description;
@@ -116,17 +132,13 @@ frl_describer *frl_describer_start(uv_loop_t *loop, const char *actor_program, c
         frl_error_set(error, FRL_NO_MEMORY, "no memory to describe %s", env);
         return NULL;
     }
-    *describer = (frl_describer){.env = env,
+    *describer = (frl_describer){.program = actor_program,
+                                 .env = env,
                                  .timeout_seconds = FRL_MAX(timeout_seconds, FRL_MIN_DESCRIBE_SECONDS),
                                  .done = done,
                                  .context = context};
 
-    // Joined to its flag, an env's name cannot be taken for another flag.
-    char env_flag[sizeof "--env=" + FRL_MAX_NAME_BYTES];
-    snprintf(env_flag, sizeof env_flag, "--env=%s", env);
-    const char *arguments[] = {"--describe", env_flag, NULL};
-    frl_child_handlers handlers = {describer, on_output, on_exited};
-    if (!(describer->child = frl_child_spawn(loop, actor_program, arguments, handlers, error))) {
+    if (!spawn(describer, loop, error)) {
         free(describer);
         return NULL;
     }

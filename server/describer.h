@@ -2,25 +2,26 @@
 #pragma once
 
 #include "core/base/error.h"
+#include "core/env/simulator.h"
 #include "core/env/spaces.h"
 
 #include <uv.h>
 
 typedef struct frl_describer frl_describer;
 
+// Plain data.
 typedef struct {
     frl_spaces spaces;
     uint64_t slot_bytes;
     bool expensive;
-    const char *simulator; // empty if there is none
-    const char *simulator_version;
+    frl_simulator simulator;
 } frl_env_description;
 
 // Exactly one of `description` and `error` is given, and lasts only for the call.
 typedef void frl_described(void *context, const frl_env_description *description, const frl_error *error);
 
 // Calls `done` once, in a later turn of the loop, when the process is gone. The describer then frees itself.
-// `env` must last until then.
+// Both texts must last until then.
 frl_describer *frl_describer_start(uv_loop_t *loop, const char *actor_program, const char *env,
                                    double timeout_seconds, frl_described *done, void *context,
                                    frl_error *error);

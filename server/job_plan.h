@@ -1,6 +1,7 @@
 // A job that has been checked against its env and this machine.
 #pragma once
 
+#include "core/env/simulator.h"
 #include "core/job/trainer.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     char init_path[FRL_MAX_PATH_BYTES];    // likewise, of `init_from`
     int actors;                            // leases of slots, each served by one actor at a time
     int remote_actors;                     // the last so many are for actors that connect by themselves
+    frl_simulator simulator;               // from the env's description; remote actors must match it
     const frl_backend *backend;
 } frl_job_plan;
 

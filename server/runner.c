@@ -20,6 +20,7 @@ struct frl_runner {
     frl_exchange *exchange; // these two once the learner is ready
     frl_policy *policy;     // takes the weights that are to be saved
 
+    uint32_t incarnations[FRL_MAX_ACTORS];
     bool ending;
     bool learner_ended;
     bool last_policy_saved;
@@ -82,7 +83,7 @@ static void on_saved(void *context, const frl_error *error) {
 static void send_requests(frl_runner *run, int actor) {
     frl_call *call = frl_supervisor_stream(run->supervisor, actor);
     if (call && run->exchange)
-        frl_exchange_send(run->exchange, actor, frl_supervisor_incarnation(run->supervisor, actor), call);
+        frl_exchange_send(run->exchange, actor, run->incarnations[actor], call);
 }
 
 static bool meet_learner(frl_runner *run, frl_error *error) {
@@ -188,11 +189,16 @@ static bool actor_owes(void *context, int actor) {
     return run->exchange && frl_exchange_owes(run->exchange, actor);
 }
 
-static void on_restarted(void *context, int actor, const char *cause) {
+static void on_restarted(void *context, const char *cause) {
     frl_runner *run = context;
     frl_job_status *status = run->config.status;
     status->actor_restarts++;
     snprintf(status->last_restart_cause, sizeof status->last_restart_cause, "%s", cause);
+}
+
+static void on_lost(void *context, int actor) {
+    frl_runner *run = context;
+    run->incarnations[actor]++;
     if (run->exchange)
         frl_exchange_forget_actor(run->exchange, actor);
 }
@@ -221,10 +227,17 @@ static frl_supervisor *create_supervisor(frl_runner *run, frl_error *error) {
         .program = config->host->actor_program,
         .address = config->host->address,
         .job_id = config->job_id,
-        .actors = config->plan->actors,
-        .timeout_seconds = config->plan->settings.actor_timeout_seconds,
+        .plan = config->plan,
+        .lobby = &config->host->lobby,
         .run_dir = config->run_dir,
-        .handlers = {run, on_joined, on_answer, actor_owes, on_restarted, on_actors_failed, on_reaped},
+        .handlers = {.context = run,
+                     .joined = on_joined,
+                     .answered = on_answer,
+                     .owes = actor_owes,
+                     .lost = on_lost,
+                     .restarted = on_restarted,
+                     .failed = on_actors_failed,
+                     .reaped = on_reaped},
     };
     return frl_supervisor_create(&supervision, error);
 }

@@ -14,6 +14,7 @@ typedef struct {
     frl_core_budget budget;
     const char *actor_program;
     const char *address; // where actors find the daemon
+    frl_lobby lobby;
 } frl_runner_host;
 
 // The pointers outlive the run.

@@ -1,5 +1,6 @@
 #include "server/services.h"
 
+#include "server/actor_calls.h"
 #include "server/daemon.h"
 #include "server/run_files.h"
 #include "server/upload_calls.h"
@@ -140,42 +141,6 @@ static void on_read_file(frl_call *call, const void *message) {
         frl_run_files_read(call, job->run_path, request);
 }
 
-static void greet_actor(frl_call *call, const Fastrl__V1__ActorMessage *message) {
-    if (message->body_case != FASTRL__V1__ACTOR_MESSAGE__BODY_HELLO) {
-        frl_call_refuse(call, FRL_STATUS_INVALID_ARGUMENT, "an actor's first message must be a hello");
-        return;
-    }
-    const Fastrl__V1__Hello *hello = message->hello;
-    if (hello->protocol_version != FRL_PROTOCOL_VERSION) {
-        frl_call_refuse(
-            call, FRL_STATUS_FAILED_PRECONDITION,
-            "the actor speaks protocol version %d and the daemon %d; install both from one release",
-            (int)hello->protocol_version, (int)FRL_PROTOCOL_VERSION);
-        return;
-    }
-    const frl_job *job = find_job(call, hello->job_id);
-    if (job && !(job->run && frl_supervisor_admit(frl_runner_supervisor(job->run), hello->ticket, call)))
-        frl_call_refuse(
-            call, FRL_STATUS_FAILED_PRECONDITION,
-            "job %s has no place for this actor: the daemon starts all the actors that a job needs", job->id);
-}
-
-static void on_actor_message(frl_call *call, const void *message) {
-    if (frl_call_data(call))
-        frl_supervised_message(call, message);
-    else
-        greet_actor(call, message);
-}
-
-static void on_actor_input_ended(frl_call *call) {
-    frl_call_finish(call, NULL);
-}
-
-static void on_actor_closed(frl_call *call, const frl_error *error) {
-    if (frl_call_data(call))
-        frl_supervised_closed(call, error);
-}
-
 #define JOBS(name, kind)                             \
     &(const frl_method) {                            \
         &fastrl__v1__jobs__descriptor, name, kind, 0 \
@@ -196,7 +161,9 @@ const frl_route frl_daemon_routes[] = {
     {JOBS("ListFiles", FRL_UNARY), {.message = on_list_files}},
     {JOBS("ReadFile", FRL_UNARY), {.message = on_read_file}},
     {&frl_serve_method,
-     {.message = on_actor_message, .input_ended = on_actor_input_ended, .closed = on_actor_closed}},
+     {.message = frl_on_actor_message,
+      .input_ended = frl_on_actor_input_ended,
+      .closed = frl_on_actor_closed}},
 };
 
 const size_t frl_daemon_route_count = FRL_COUNT(frl_daemon_routes);

@@ -23,7 +23,6 @@ typedef struct frl_submission {
 
 typedef struct examination {
     frl_env_description env;
-    char simulator[FRL_MAX_NAME_BYTES], simulator_version[FRL_MAX_NAME_BYTES]; // the description's texts
     frl_dataset_review review;
 } examination;
 
@@ -84,15 +83,18 @@ static bool answer_with_plan(const submission *request, const frl_job_plan *plan
 
 static bool answer(const submission *request, const frl_env_description *env, frl_error *error) {
     const frl_job_table *table = request->all->table;
-    frl_job_plan plan = {.settings = request->settings, .spaces = env->spaces, .slot_bytes = env->slot_bytes};
-    frl_library_version simulator = {env->simulator, env->simulator_version};
+    frl_job_plan plan = {.settings = request->settings,
+                         .spaces = env->spaces,
+                         .slot_bytes = env->slot_bytes,
+                         .simulator = env->simulator};
+    frl_library_version simulator = {env->simulator.name, env->simulator.version};
     frl_buffer yaml = {0};
     bool answered =
         frl_job_plan_complete(&plan, env->expensive, table->host->budget.cores, table->scheduler.memory_bytes,
                               error) &&
         frl_job_plan_check_disk(&plan, request->run_path[0] ? request->run_path : table->data_dir->runs,
                                 error) &&
-        frl_settings_write_yaml(&plan.settings, &simulator, env->simulator[0] ? 1 : 0, &yaml, error) &&
+        frl_settings_write_yaml(&plan.settings, &simulator, env->simulator.name[0] ? 1 : 0, &yaml, error) &&
         answer_with_plan(request, &plan, yaml.data, error);
     frl_buffer_free(&yaml);
     return answered;
@@ -131,10 +133,6 @@ static bool start_review(submission *request, const frl_env_description *env, fr
     if (!examined)
         return frl_fail(error, FRL_NO_MEMORY, "no memory to check the dataset");
     examined->env = *env;
-    snprintf(examined->simulator, sizeof examined->simulator, "%s", env->simulator);
-    snprintf(examined->simulator_version, sizeof examined->simulator_version, "%s", env->simulator_version);
-    examined->env.simulator = examined->simulator;
-    examined->env.simulator_version = examined->simulator_version;
     examined->review =
         (frl_dataset_review){request->all->table->host->loop, frl_upload_path(request->dataset), env->spaces,
                              .done = on_reviewed, .context = request};

@@ -31,8 +31,8 @@ typedef struct {
 typedef struct {
     frl_supervisor *supervisor;
     int number;
-    uint32_t incarnation;
     int fruitless_restarts;
+    bool joined;
     actor_process process;
 } supervised;
 
@@ -98,7 +98,7 @@ FRL_PRINTF(2) static void kill_for(actor_process *process, const char *format, .
     kill_process(process);
 }
 
-static void on_exited(void *context, const char *how);
+static void on_exited(void *context, const char *how, bool interrupted);
 
 static bool spawn(supervised *actor, frl_error *error) {
     const frl_supervisor_config *config = &actor->supervisor->config;
@@ -127,11 +127,10 @@ static bool restart(supervised *actor, const char *cause, frl_error *error) {
     frl_run_dir_log(supervisor->config.run_dir, "%s; restarting it", cause);
     supervisor->restarts++;
     actor->fruitless_restarts++;
-    actor->incarnation++;
     return spawn(actor, error);
 }
 
-static void on_exited(void *context, const char *how) {
+static void on_exited(void *context, const char *how, bool interrupted) {
     supervised *actor = context;
     actor_process *process = &actor->process;
     const frl_supervisor_handlers *handlers = &actor->supervisor->config.handlers;
@@ -143,29 +142,38 @@ static void on_exited(void *context, const char *how) {
         return;
     }
 
+    frl_error error;
+    if (interrupted && !actor->joined && actor->fruitless_restarts < FRL_MAX_FRUITLESS_RESTARTS) {
+        actor->fruitless_restarts++;
+        if (!spawn(actor, &error))
+            handlers->failed(handlers->context, &error);
+        return;
+    }
+    if (actor->joined)
+        handlers->lost(handlers->context, actor->number);
+    actor->joined = false;
     char cause[sizeof process->fault + 32];
     snprintf(cause, sizeof cause, "actor %d %s", actor->number, process->fault[0] ? process->fault : how);
-    frl_error error;
     if (restart(actor, cause, &error))
-        handlers->restarted(handlers->context, actor->number, cause);
+        handlers->restarted(handlers->context, cause);
     else
         handlers->failed(handlers->context, &error);
 }
 
 frl_supervisor *frl_supervisor_create(const frl_supervisor_config *config, frl_error *error) {
-    frl_supervisor *supervisor = calloc(1, sizeof *supervisor + config->actors * sizeof(supervised));
+    frl_supervisor *supervisor = calloc(1, sizeof *supervisor + config->plan->actors * sizeof(supervised));
     if (!supervisor) {
-        frl_error_set(error, FRL_NO_MEMORY, "no memory for %d actors", config->actors);
+        frl_error_set(error, FRL_NO_MEMORY, "no memory for %d actors", config->plan->actors);
         return NULL;
     }
     supervisor->config = *config;
-    for (int i = 0; i < config->actors; i++)
+    for (int i = 0; i < config->plan->actors; i++)
         supervisor->actors[i] = (supervised){.supervisor = supervisor, .number = i};
     return supervisor;
 }
 
 bool frl_supervisor_start(frl_supervisor *supervisor, frl_error *error) {
-    for (int i = 0; i < supervisor->config.actors; i++)
+    for (int i = 0; i < supervisor->config.plan->actors; i++)
         if (!spawn(&supervisor->actors[i], error))
             return false;
     return true;
@@ -178,7 +186,7 @@ static bool is_working(const supervised *actor) {
 
 static void enforce_deadline(supervised *actor, double seconds) {
     actor_process *process = &actor->process;
-    double timeout_seconds = actor->supervisor->config.timeout_seconds;
+    double timeout_seconds = actor->supervisor->config.plan->settings.actor_timeout_seconds;
     double quiet_seconds = process->quiet_seconds; // leaves out the tick in which the quiet began
     process->quiet_seconds += seconds;
 
@@ -193,7 +201,7 @@ static void enforce_deadline(supervised *actor, double seconds) {
 }
 
 static double silence_limit_seconds(const frl_supervisor *supervisor) {
-    return FRL_MAX(supervisor->config.timeout_seconds, FRL_MIN_SILENCE_SECONDS);
+    return FRL_MAX(supervisor->config.plan->settings.actor_timeout_seconds, FRL_MIN_SILENCE_SECONDS);
 }
 
 static void send_keep_alive(supervised *actor) {
@@ -208,7 +216,7 @@ static void send_keep_alive(supervised *actor) {
 }
 
 void frl_supervisor_tick(frl_supervisor *supervisor, double seconds) {
-    for (int i = 0; i < supervisor->config.actors; i++) {
+    for (int i = 0; i < supervisor->config.plan->actors; i++) {
         supervised *actor = &supervisor->actors[i];
         if (actor->process.child)
             enforce_deadline(actor, seconds);
@@ -222,14 +230,17 @@ frl_call *frl_supervisor_stream(const frl_supervisor *supervisor, int actor) {
     return supervisor->actors[actor].process.call;
 }
 
-uint32_t frl_supervisor_incarnation(const frl_supervisor *supervisor, int actor) {
-    return supervisor->actors[actor].incarnation;
+int frl_supervisor_connected(const frl_supervisor *supervisor) {
+    int count = 0;
+    for (int i = 0; i < supervisor->config.plan->actors; i++)
+        count += supervisor->actors[i].process.call != NULL;
+    return count;
 }
 
 // An idle actor gets to close its envs. A busy one might take long to notice, so it is killed.
 void frl_supervisor_dismiss(frl_supervisor *supervisor) {
     supervisor->dismissed = true;
-    for (int i = 0; i < supervisor->config.actors; i++) {
+    for (int i = 0; i < supervisor->config.plan->actors; i++) {
         actor_process *process = &supervisor->actors[i].process;
         if (process->call && !is_working(&supervisor->actors[i])) {
             end_stream(process);
@@ -241,7 +252,7 @@ void frl_supervisor_dismiss(frl_supervisor *supervisor) {
 }
 
 bool frl_supervisor_has_processes(const frl_supervisor *supervisor) {
-    for (int i = 0; i < supervisor->config.actors; i++)
+    for (int i = 0; i < supervisor->config.plan->actors; i++)
         if (supervisor->actors[i].process.child)
             return true;
     return false;
@@ -252,12 +263,13 @@ void frl_supervisor_destroy(frl_supervisor *supervisor) {
 }
 
 bool frl_supervisor_admit(frl_supervisor *supervisor, int64_t ticket, frl_call *call) {
-    for (int i = 0; i < supervisor->config.actors; i++) {
+    for (int i = 0; i < supervisor->config.plan->actors; i++) {
         actor_process *process = &supervisor->actors[i].process;
         if (process->child && process->phase == STARTING && process->ticket == ticket) {
             process->call = call;
             frl_call_set_data(call, &supervisor->actors[i]);
             enter_phase(process, SERVING);
+            supervisor->actors[i].joined = true;
             send_keep_alive(&supervisor->actors[i]);
             supervisor->config.handlers.joined(supervisor->config.handlers.context, i);
             return true;

@@ -57,7 +57,9 @@ static bool follow_parent(int parent_fd, frl_error *error) {
     descriptor = parent_fd;
     if (fcntl(descriptor, F_SETFD, FD_CLOEXEC) != 0 || fcntl(descriptor, F_SETFL, 0) != 0)
         return frl_fail(error, FRL_BAD_INPUT, "--parent-fd %d is not an open descriptor", descriptor);
-    // A terminal sends these to the whole process group, and they are the daemon's to handle or ignore.
+    // Terminals, systemd and Slurm send these to the whole group, and the daemon needs its actors for its
+    // last checkpoint.
+    signal(SIGTERM, SIG_IGN);
     signal(SIGINT, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
 #ifdef __linux__
