@@ -94,6 +94,8 @@ bool frl_learner_build(frl_learner *learner, const frl_settings *settings, const
         learner->rollout = frl_rollout_declare(g, spaces, settings->n_envs, settings->n_steps);
     else
         learner->replay = frl_replay_declare(g, spaces, settings, replay_size(learner));
+    if (algorithm->on_policy && settings->pacing == FRL_FREE)
+        frl_rollout_allow_any_order(g, &learner->rollout);
     frl_acting_declare(learner);
     algorithm->build(learner);
     if (g->error.code != FRL_OK && g->node_count == FRL_MAX_GRAPH_NODES)

@@ -39,6 +39,7 @@ static bool after_step(frl_trainer *trainer) {
     for (int64_t update = 0; update < updates; update++)
         if (!frl_trainer_update(trainer, 0, settings->batch_size))
             return false;
+    trainer->pace.trained_steps += collected;
     return true;
 }
 

@@ -25,6 +25,8 @@ static bool after_step(frl_trainer *trainer) {
                 return false;
     trainer->updates -=
         frl_rollout_end_updates(&learner->rollout, trainer->session, trainer->updates - earlier_updates);
+    trainer->pace.trained_steps += size;
+    trainer->pace.rollouts++;
 
     // Only now: the updates had to see the observations as the actors saw them.
     frl_normalizer_publish(&learner->normalizer, trainer->session);

@@ -28,6 +28,12 @@ int64_t frl_job_total_steps(const frl_learner *learner) {
     return frl_job_slot_steps(learner) * learner->settings.n_envs;
 }
 
+int64_t frl_job_warm_up_steps(const frl_learner *learner) {
+    const frl_settings *settings = &learner->settings;
+    bool warms_up = !learner->on_policy && !settings->sde.at_warmup;
+    return warms_up ? FRL_CEIL_DIV(settings->learning_starts, settings->n_envs) : 0;
+}
+
 int frl_job_priming_steps(const frl_learner *learner) {
     const frl_settings *settings = &learner->settings;
     if (!learner->on_policy || !(settings->normalize.norm_obs || settings->normalize.norm_reward))

@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+enum { LAG_CYCLES = 4 }; // the reported lag is a mean over about this many rounds, bursts or rollouts
+
 static bool allocate(frl_trainer *trainer, frl_error *error) {
     frl_learner *learner = &trainer->learner;
     frl_arena *arena = &trainer->arena;
@@ -80,19 +82,22 @@ int64_t frl_trainer_rounds(const frl_trainer *trainer) {
                                               learner->settings.chunk_steps);
 }
 
+frl_order frl_priming_order(const frl_learner *learner) {
+    int steps = frl_job_priming_steps(learner);
+    return (frl_order){.steps = steps, .random_steps = steps, .priming = true};
+}
+
 frl_order frl_trainer_order(const frl_trainer *trainer, int64_t round) {
     const frl_learner *learner = &trainer->learner;
     const frl_settings *settings = &learner->settings;
     if (learner->offline)
         return frl_offline_order(settings, round);
-    int priming_steps = frl_job_priming_steps(learner);
-    if (priming_steps > 0 && round == 0)
-        return (frl_order){.steps = priming_steps, .random_steps = priming_steps, .priming = true};
+    if (round == 0 && frl_job_priming_steps(learner) > 0)
+        return frl_priming_order(learner);
 
     int64_t first = trainer->resumed_slot_steps + (round - base_round(trainer)) * settings->chunk_steps;
     int64_t steps = FRL_MIN(settings->chunk_steps, frl_job_slot_steps(learner) - first);
-    bool warms_up = !learner->on_policy && !settings->sde.at_warmup;
-    int64_t warm_up = warms_up ? FRL_CEIL_DIV(settings->learning_starts, settings->n_envs) : 0;
+    int64_t warm_up = frl_job_warm_up_steps(learner);
     return (frl_order){round, first, (int)steps,
                        .random_steps = (int)FRL_MAX(0, FRL_MIN(steps, warm_up - first))};
 }
@@ -113,7 +118,7 @@ bool frl_trainer_update(frl_trainer *trainer, int first_row, int rows) {
     return true;
 }
 
-static void restart_slots(frl_trainer *trainer, int first_slot, int slots) {
+void frl_trainer_restart(frl_trainer *trainer, int first_slot, int slots) {
     for (int slot = first_slot; slot < first_slot + slots; slot++) {
         frl_normalizer_restart(&trainer->learner.normalizer, slot);
         frl_episodes_abandon(&trainer->episodes, slot);
@@ -121,16 +126,37 @@ static void restart_slots(frl_trainer *trainer, int first_slot, int slots) {
     }
 }
 
+frl_transition frl_trainer_observe(frl_trainer *trainer, const frl_chunk *chunk, int step, int slot_in_chunk,
+                                   int *ends_seen, bool priming) {
+    frl_learner *learner = &trainer->learner;
+    frl_transition transition = frl_chunk_transition(chunk, &learner->spaces, step, slot_in_chunk, ends_seen);
+    if (!priming)
+        frl_episodes_add(&trainer->episodes, &transition);
+    transition.reward = frl_learner_reward(&learner->settings, transition.reward);
+    frl_normalizer_add(&learner->normalizer, &transition);
+    return transition;
+}
+
+void frl_trainer_count_lag(frl_trainer *trainer, int64_t lag, int steps) {
+    const frl_settings *settings = &trainer->learner.settings;
+    int64_t cycle = FRL_MAX(settings->chunk_steps, FRL_MAX(settings->n_steps, settings->train_freq));
+    frl_pace_add_lag(&trainer->pace, lag, steps, LAG_CYCLES * cycle * settings->n_envs);
+}
+
+bool frl_trainer_end_step(frl_trainer *trainer) {
+    trainer->slot_steps++;
+    if (!trainer->loop->after_step(trainer))
+        return false;
+    frl_trainer_log(trainer);
+    return true;
+}
+
 static void take_step(frl_trainer *trainer, const frl_chunk *chunks, int chunk_count, int step,
                       bool priming) {
     for (int c = 0; c < chunk_count; c++)
         for (int slot = 0; slot < chunks[c].slots; slot++) {
-            frl_transition transition = frl_chunk_transition(&chunks[c], &trainer->learner.spaces, step, slot,
-                                                             &trainer->ends_seen[c]);
-            if (!priming)
-                frl_episodes_add(&trainer->episodes, &transition);
-            transition.reward = frl_learner_reward(&trainer->learner.settings, transition.reward);
-            frl_normalizer_add(&trainer->learner.normalizer, &transition);
+            frl_transition transition =
+                frl_trainer_observe(trainer, &chunks[c], step, slot, &trainer->ends_seen[c], priming);
             if (!priming)
                 trainer->loop->add(trainer, &transition);
         }
@@ -140,17 +166,23 @@ static void prime(frl_trainer *trainer, const frl_chunk *chunks, int chunk_count
     for (int step = 0; step < chunks->steps; step++)
         take_step(trainer, chunks, chunk_count, step, true);
     frl_normalizer_publish(&trainer->learner.normalizer, trainer->session);
-    restart_slots(trainer, 0, trainer->learner.settings.n_envs);
+    frl_trainer_restart(trainer, 0, trainer->learner.settings.n_envs);
+}
+
+// Version v of the policy is the one after v rounds.
+static int64_t *updates_of_version(frl_trainer *trainer, int64_t version) {
+    return &trainer->pace.version_updates[FRL_MAX(0, version) % (FRL_MAX_POLICY_LAG + 1)];
 }
 
 // Step by step, so that updates fall where a single-process trainer would put them.
 static bool walk(frl_trainer *trainer, const frl_chunk *chunks, int chunk_count) {
+    const frl_settings *settings = &trainer->learner.settings;
+    int64_t acting_updates = *updates_of_version(trainer, trainer->round - settings->policy_lag);
     for (int step = 0; step < chunks->steps; step++) {
         take_step(trainer, chunks, chunk_count, step, false);
-        trainer->slot_steps++;
-        if (!trainer->loop->after_step(trainer))
+        frl_trainer_count_lag(trainer, trainer->updates - acting_updates, settings->n_envs);
+        if (!frl_trainer_end_step(trainer))
             return false;
-        frl_trainer_log(trainer);
     }
     return true;
 }
@@ -164,7 +196,7 @@ bool frl_trainer_learn(frl_trainer *trainer, const frl_chunk *chunks, int chunk_
     for (int c = 0; c < chunk_count; c++) {
         trainer->ends_seen[c] = 0;
         if (chunks[c].restarted)
-            restart_slots(trainer, chunks[c].first_slot, chunks[c].slots);
+            frl_trainer_restart(trainer, chunks[c].first_slot, chunks[c].slots);
     }
 
     bool finished = true;
@@ -179,6 +211,6 @@ bool frl_trainer_learn(frl_trainer *trainer, const frl_chunk *chunks, int chunk_
 
     if (!finished)
         return frl_fail(error, FRL_CANCELLED, "the job was cancelled");
-    trainer->round++;
+    *updates_of_version(trainer, ++trainer->round) = trainer->updates;
     return frl_trainer_refresh_policy(trainer, error);
 }

@@ -41,7 +41,7 @@ typedef struct {
 } frl_job_needs;
 
 typedef struct {
-    int64_t steps;
+    int64_t steps;   // without dropped ones
     int64_t updates; // optimiser rounds: minibatches on-policy
     int64_t episodes;
     double recent_return; // mean of the last 100 episodes; NaN before the first
@@ -75,12 +75,20 @@ frl_order frl_trainer_order(const frl_trainer *trainer, int64_t round);
 // data, before any of it is stored, and with FRL_DIVERGED when the learner's own numbers are not finite.
 bool frl_trainer_learn(frl_trainer *trainer, const frl_chunk *chunks, int chunk_count, frl_error *error);
 
-// `pacing: free`, where the two functions about rounds do not apply. Any thread may ask for an order, given
-// the steps that all slots together have been ordered to take before it, priming aside. Its `round` is 0.
-frl_order frl_trainer_free_order(const frl_trainer *trainer, int64_t earlier_steps, bool priming);
+// Where a lease stands when it gets an order. Priming counts in neither of the steps.
+typedef struct {
+    int slots;
+    int64_t lease_steps; // that each of its slots has been ordered to take before
+    int64_t job_steps;   // of all slots together: learnt, or ordered and still expected
+} frl_free_position;
+
+// `pacing: free`, where the two functions about rounds do not apply. Any thread may ask for an order. Its
+// `round` is 0.
+frl_order frl_trainer_free_order(const frl_trainer *trainer, frl_free_position position, bool priming);
 
 // Learns from one chunk, of any lease, which was collected with the policy that `acted_with` describes. A
-// lease's chunks come in their order. What is not needed, past the job's end or its priming, is left out.
+// lease's chunks come in their order, and one that follows a lost one is `restarted`.
+// What is not needed, past the job's end or its priming, is left out.
 // The job is done when its progress reaches `total_steps`. Fails as frl_trainer_learn does.
 bool frl_trainer_learn_chunk(frl_trainer *trainer, const frl_order *order, const frl_chunk *chunk,
                              const frl_progress *acted_with, frl_error *error);

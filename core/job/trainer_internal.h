@@ -3,6 +3,7 @@
 
 #include "core/algo/learner.h"
 #include "core/job/episodes.h"
+#include "core/job/pace.h"
 #include "core/job/trainer.h"
 
 // What differs between on-policy and off-policy training.
@@ -23,13 +24,14 @@ struct frl_trainer {
     frl_arena arena;
 
     int64_t round;      // the next to be learnt
-    int64_t slot_steps; // taken by each slot
+    int64_t slot_steps; // taken by each slot; with free pacing, on average
     // Where a restored trainer began. A job that is extended may have ended on a short round.
     int64_t resumed_round, resumed_slot_steps;
     int64_t updates;
     int64_t steps_before_burst, episodes_before_burst; // off-policy: when the last one fell due
     int *ends_seen;                                    // per chunk of the round
 
+    frl_pace pace;
     frl_episodes episodes;
     int64_t next_log_step, logged_updates;
     double dataset_return;
@@ -40,14 +42,33 @@ struct frl_trainer {
 };
 
 static inline int64_t frl_trainer_steps(const frl_trainer *trainer) {
-    return trainer->slot_steps * trainer->learner.settings.n_envs;
+    return trainer->slot_steps * trainer->learner.settings.n_envs + trainer->pace.odd_steps;
 }
 
-// The steps that each slot takes in the whole job, and in a priming round (0 if there is none).
+// The steps that each slot takes in the whole job, with random actions, and in a priming round (0 if there is
+// none).
 int64_t frl_job_slot_steps(const frl_learner *learner);
+int64_t frl_job_warm_up_steps(const frl_learner *learner);
 int frl_job_priming_steps(const frl_learner *learner);
 int64_t frl_job_total_steps(const frl_learner *learner); // over all slots
 int frl_job_threads(const frl_learner *learner, int cores);
+
+frl_order frl_priming_order(const frl_learner *learner);
+bool frl_trainer_needs_priming(const frl_trainer *trainer); // only ever with free pacing
+
+// These slots' episodes were abandoned between two chunks.
+void frl_trainer_restart(frl_trainer *trainer, int first_slot, int slots);
+
+// A chunk's step, as frl_chunk_transition gives it but with the learner's reward, once the normaliser and
+// (unless it primes) the episode totals have seen it.
+frl_transition frl_trainer_observe(frl_trainer *trainer, const frl_chunk *chunk, int step, int slot_in_chunk,
+                                   int *ends_seen, bool priming);
+
+// These steps were taken with weights that are now `lag` updates old.
+void frl_trainer_count_lag(frl_trainer *trainer, int64_t lag, int steps);
+
+// After each n_envs steps: runs the updates and reports the metrics that are due. False if cancelled.
+bool frl_trainer_end_step(frl_trainer *trainer);
 
 // Loads the job's dataset, if it has one. Can be cancelled.
 bool frl_trainer_preload(frl_trainer *trainer, frl_error *error);

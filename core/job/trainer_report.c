@@ -48,6 +48,15 @@ static void report_last_update(frl_trainer *trainer) {
     trainer->logged_updates = trainer->updates;
 }
 
+// In lockstep these follow from the settings.
+static void report_pace(frl_trainer *trainer) {
+    frl_progress progress = frl_trainer_progress(trainer);
+    report(trainer, "charts/update_ratio", progress.update_ratio);
+    report(trainer, "charts/policy_lag", progress.policy_lag);
+    if (trainer->learner.on_policy)
+        report(trainer, "charts/dropped_steps", (double)progress.dropped_steps);
+}
+
 static int64_t log_interval(const frl_settings *settings) {
     int64_t interval = FRL_MIN(FRL_CEIL_DIV(settings->steps, DEFAULT_POINTS), LONGEST_DEFAULT_INTERVAL_STEPS);
     return settings->log_every ? settings->log_every : interval;
@@ -59,6 +68,8 @@ void frl_trainer_log(frl_trainer *trainer) {
         return;
     if (trainer->episodes.unlogged_count)
         report_episodes(trainer);
+    if (trainer->updates > trainer->logged_updates && trainer->learner.settings.pacing == FRL_FREE)
+        report_pace(trainer);
     if (trainer->updates > trainer->logged_updates)
         report_last_update(trainer);
 
@@ -108,6 +119,16 @@ const frl_policy *frl_trainer_policy(const frl_trainer *trainer) {
 }
 
 frl_progress frl_trainer_progress(const frl_trainer *trainer) {
-    return (frl_progress){frl_trainer_steps(trainer), trainer->updates, trainer->episodes.finished,
-                          frl_episodes_recent_return(&trainer->episodes), .update_ratio = NAN};
+    const frl_pace *pace = &trainer->pace;
+    return (frl_progress){
+        .steps = frl_trainer_steps(trainer),
+        .updates = trainer->updates,
+        .episodes = trainer->episodes.finished,
+        .recent_return = frl_episodes_recent_return(&trainer->episodes),
+        .update_ratio = pace->trained_steps ? (double)trainer->updates / (double)pace->trained_steps : NAN,
+        .policy_lag = pace->lag_steps ? pace->lag : NAN,
+        .dropped_steps = pace->dropped_steps,
+        .rollouts = pace->rollouts,
+        .needs_priming = frl_trainer_needs_priming(trainer),
+    };
 }

@@ -24,8 +24,17 @@ static int value_cols(const frl_replay *replay) {
     return FRL_VALUE_ACTION + replay->action_size;
 }
 
+// With free pacing, other slots may add any number of observations between two chunks of a slot. So each
+// chunk's first step may have to bring both its observations, as an episode's does.
+static frl_replay_size with_chunk_starts(frl_replay_size size, const frl_settings *settings) {
+    int64_t starts = FRL_CEIL_DIV(size.steps, settings->chunk_steps) + 2 * (int64_t)settings->n_envs;
+    return (frl_replay_size){size.steps, FRL_MAX(size.episodes, FRL_MIN(size.episodes + starts, size.steps))};
+}
+
 frl_replay frl_replay_declare(frl_graph *g, const frl_spaces *spaces, const frl_settings *settings,
                               frl_replay_size size) {
+    if (settings->pacing == FRL_FREE)
+        size = with_chunk_starts(size, settings);
     frl_replay replay = {
         spaces->observation_size,           spaces->action.size, FRL_MAX(1, settings->n_envs),
         FRL_MAX(1, settings->return_steps), settings->gamma,     .size = size};

@@ -6,6 +6,8 @@
 // Values are computed this many rows at a time, so that the activations stay in cache.
 enum { VALUE_ROWS = 256 };
 
+enum { NO_ROW = -1 };
+
 static int record_size(const frl_rollout *rollout) {
     return rollout->action_size + 1;
 }
@@ -30,6 +32,12 @@ frl_rollout frl_rollout_declare(frl_graph *g, const frl_spaces *spaces, int slot
     return r;
 }
 
+void frl_rollout_allow_any_order(frl_graph *g, frl_rollout *rollout) {
+    rollout->order = add_table(g, "order", FRL_I32, rollout->size, 1);
+    rollout->places = add_table(g, "places", FRL_I32, rollout->size, 1);
+    rollout->ordered_advantages = add_table(g, "ordered_advantages", FRL_F32, rollout->size, 1);
+}
+
 // A_t = delta_t + gamma lambda A_{t+1} within an episode, where delta_t = r_t + gamma V_{t+1} - V_t.
 void frl_rollout_estimate(frl_graph *g, frl_rollout *rollout, frl_estimator estimator,
                           const frl_normalizer *normalizer) {
@@ -42,13 +50,18 @@ void frl_rollout_estimate(frl_graph *g, frl_rollout *rollout, frl_estimator esti
     }
 
     rollout->advantage_program = frl_begin(g, "advantages", rollout->size);
-    frl_node value = frl_rows(g, rollout->values);
-    frl_node next_value = frl_gather(g, rollout->values, frl_rows(g, rollout->successors), 0, 1);
-    frl_node reward = frl_normalize_reward(g, normalizer, frl_rows(g, rollout->rewards));
+    bool reorders = rollout->order.id;
+    frl_node row = reorders ? frl_rows(g, rollout->order) : (frl_node){0};
+    frl_state sums = reorders ? rollout->ordered_advantages : rollout->advantages;
+    frl_node value = frl_gather(g, rollout->values, row, 0, 1);
+    frl_node next_value = frl_gather(g, rollout->values, frl_gather(g, rollout->successors, row, 0, 1), 0, 1);
+    frl_node reward = frl_normalize_reward(g, normalizer, frl_gather(g, rollout->rewards, row, 0, 1));
     frl_node one_step_return = frl_add(g, reward, frl_scale(g, next_value, estimator.gamma));
-    frl_scatter(g, rollout->advantages, frl_sub(g, one_step_return, value));
+    frl_scatter(g, sums, frl_sub(g, one_step_return, value));
     if (rollout->decay > 0)
-        frl_scan_back(g, rollout->advantages, rollout->decays, rollout->slots);
+        frl_scan_back(g, sums, rollout->decays, reorders ? 1 : rollout->slots);
+    if (reorders)
+        frl_scatter(g, rollout->advantages, frl_gather(g, sums, frl_rows(g, rollout->places), 0, 1));
 }
 
 static frl_node variance(frl_graph *g, frl_node x) {
@@ -96,6 +109,11 @@ void frl_rollout_stop_unless(frl_graph *g, const frl_rollout *rollout, frl_node 
     frl_store(g, rollout->updates, frl_shift(g, frl_read(g, rollout->updates), 1));
 }
 
+static void clear_rows(int32_t *rows, int count) {
+    for (int i = 0; i < count; i++)
+        rows[i] = NO_ROW;
+}
+
 void frl_rollout_allocate(frl_rollout *rollout, frl_arena *arena) {
     size_t size = rollout->size;
     rollout->host_observations = FRL_NEW(arena, float, 2 * size * rollout->observation_size);
@@ -103,11 +121,31 @@ void frl_rollout_allocate(frl_rollout *rollout, frl_arena *arena) {
     rollout->host_rewards = FRL_NEW(arena, float, size);
     rollout->host_decays = FRL_NEW(arena, float, size);
     rollout->host_successors = FRL_NEW(arena, int32_t, size);
+    if (!rollout->order.id)
+        return;
+    rollout->host_order = FRL_NEW(arena, int32_t, size);
+    rollout->host_places = FRL_NEW(arena, int32_t, size);
+    rollout->host_ordered_decays = FRL_NEW(arena, float, size);
+    rollout->open_rows = FRL_NEW(arena, int32_t, rollout->slots);
+    if (rollout->open_rows)
+        clear_rows(rollout->open_rows, rollout->slots);
 }
 
 static void put_observation(frl_rollout *rollout, int row, const float *observation) {
     size_t width = rollout->observation_size;
     memcpy(rollout->host_observations + row * width, observation, width * sizeof *observation);
+}
+
+// With free pacing, a piece ends with its chunk, until the slot's next chunk carries it on.
+static void join_pieces(frl_rollout *rollout, const frl_transition *transition, int row, bool ends_piece) {
+    int32_t *open = &rollout->open_rows[transition->slot];
+    if (*open != NO_ROW) {
+        rollout->host_successors[*open] = row;
+        rollout->host_decays[*open] = rollout->decay;
+    }
+    *open = ends_piece && !transition->ended ? row : NO_ROW;
+    if (ends_piece)
+        rollout->host_decays[row] = 0;
 }
 
 void frl_rollout_add(frl_rollout *rollout, const frl_transition *transition) {
@@ -120,10 +158,13 @@ void frl_rollout_add(frl_rollout *rollout, const frl_transition *transition) {
     rollout->host_rewards[row] = transition->reward;
     rollout->host_decays[row] = transition->ended ? 0 : rollout->decay;
 
-    int successor = row + rollout->slots;
+    int successor = row + (rollout->order.id ? transition->chunk_slots : rollout->slots);
+    bool ends_piece = transition->ends_chunk || successor >= rollout->size;
+    if (rollout->order.id)
+        join_pieces(rollout, transition, row, ends_piece);
     if (transition->terminated || (transition->ended && !rollout->bootstrap_truncated)) {
         successor = zero_row(rollout);
-    } else if (transition->ended || transition->ends_chunk) {
+    } else if (transition->ended || ends_piece) {
         successor = rollout->size + rollout->spare_rows++;
         put_observation(rollout, successor, transition->next_observation);
     }
@@ -131,8 +172,26 @@ void frl_rollout_add(frl_rollout *rollout, const frl_transition *transition) {
 }
 
 void frl_rollout_truncate(frl_rollout *rollout, int slot) {
-    if (rollout->added > 0)
+    if (rollout->order.id)
+        rollout->open_rows[slot] = NO_ROW;
+    else if (rollout->added > 0)
         rollout->host_decays[rollout->added - rollout->slots + slot] = 0;
+}
+
+static void order_pieces(frl_rollout *rollout, frl_session *session) {
+    int size = rollout->size;
+    clear_rows(rollout->host_places, size);
+    for (int first = 0, placed = 0; placed < size; first++)
+        for (int row = first; row < size && rollout->host_places[row] == NO_ROW;
+             row = rollout->host_successors[row]) {
+            rollout->host_order[placed] = row;
+            rollout->host_ordered_decays[placed] = rollout->host_decays[row];
+            rollout->host_places[row] = placed++;
+        }
+    frl_upload(session, rollout->order, rollout->host_order);
+    frl_upload(session, rollout->places, rollout->host_places);
+    frl_upload(session, rollout->decays, rollout->host_ordered_decays);
+    clear_rows(rollout->open_rows, rollout->slots);
 }
 
 void frl_rollout_finish(frl_rollout *rollout, frl_session *session) {
@@ -142,7 +201,10 @@ void frl_rollout_finish(frl_rollout *rollout, frl_session *session) {
     frl_upload(session, rollout->records, rollout->host_records);
     frl_upload(session, rollout->successors, rollout->host_successors);
     frl_upload(session, rollout->rewards, rollout->host_rewards);
-    frl_upload(session, rollout->decays, rollout->host_decays);
+    if (rollout->order.id)
+        order_pieces(rollout, session);
+    else
+        frl_upload(session, rollout->decays, rollout->host_decays);
     for (int first = 0; rollout->value_program.id && first < rows; first += VALUE_ROWS)
         frl_run(session, rollout->value_program, first, FRL_MIN(VALUE_ROWS, rows - first));
     frl_run(session, rollout->advantage_program, 0, rollout->size);

@@ -3,6 +3,9 @@
 // Step t of slot s is row t * slots + s. Each step names the row of `values` that follows it: the next
 // step's own, or a spare one after all the steps, which holds an episode's final observation or a chunk's
 // last, or the very last row, which stays zero.
+//
+// With free pacing, rows are in the order of arrival instead. The estimate then follows the successors, and
+// lays each piece of a trajectory out in one run of rows.
 #pragma once
 
 #include "core/nn/mlp.h"
@@ -27,9 +30,17 @@ typedef struct {
     float decay;
     bool bootstrap_truncated;
 
+    // Only with free pacing.
+    frl_state order;              // the rows, piece after piece
+    frl_state places;             // of each row in that order
+    frl_state ordered_advantages; // `decays` is in that order too
+
     int added, spare_rows;
     float *host_observations, *host_records, *host_rewards, *host_decays;
     int32_t *host_successors;
+    int32_t *host_order, *host_places;
+    float *host_ordered_decays;
+    int32_t *open_rows; // per slot: the row that its next step would continue, or -1
 } frl_rollout;
 
 typedef struct {
@@ -39,6 +50,9 @@ typedef struct {
 } frl_minibatch;
 
 frl_rollout frl_rollout_declare(frl_graph *g, const frl_spaces *spaces, int slots, int steps);
+
+// Lets the slots' steps come in any order and number. Call it before the estimate.
+void frl_rollout_allow_any_order(frl_graph *g, frl_rollout *rollout);
 
 // Adds the programs that frl_rollout_finish runs. The last of them is left open for the next function.
 void frl_rollout_estimate(frl_graph *g, frl_rollout *rollout, frl_estimator estimator,
@@ -55,8 +69,10 @@ void frl_rollout_skip_if_stopped(frl_graph *g, frl_rollout *rollout);
 void frl_rollout_stop_unless(frl_graph *g, const frl_rollout *rollout, frl_node condition);
 
 void frl_rollout_allocate(frl_rollout *rollout, frl_arena *arena);
-void frl_rollout_add(frl_rollout *rollout, const frl_transition *transition); // in [step][slot] order
-void frl_rollout_truncate(frl_rollout *rollout, int slot);                    // between chunks
+
+// In [step][slot] order: of the whole round, or with free pacing of one chunk after another.
+void frl_rollout_add(frl_rollout *rollout, const frl_transition *transition);
+void frl_rollout_truncate(frl_rollout *rollout, int slot); // between chunks
 
 // Estimates the advantages of a full rollout, and makes room for the next.
 void frl_rollout_finish(frl_rollout *rollout, frl_session *session);

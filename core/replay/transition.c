@@ -21,6 +21,7 @@ frl_transition frl_chunk_transition(const frl_chunk *chunk, const frl_spaces *sp
         .ended = ended,
         .unstable = chunk->flags[at] & FRL_STEP_UNSTABLE,
         .ends_chunk = step == chunk->steps - 1,
+        .chunk_slots = chunk->slots,
     };
 }
 
@@ -55,8 +56,8 @@ static bool check_field(const frl_chunk *chunk, const frl_order *order, field f,
                     order->first_step + (int64_t)(at / chunk->slots) + (f.values != chunk->observations));
 }
 
-static bool check_chunk(const frl_chunk *chunk, const frl_order *order, const frl_spaces *spaces,
-                        frl_error *error) {
+static bool check_contents(const frl_chunk *chunk, const frl_order *order, const frl_spaces *spaces,
+                           frl_error *error) {
     size_t count = (size_t)chunk->steps * chunk->slots;
     int ends = 0;
     for (size_t at = 0; at < count; at++)
@@ -78,6 +79,15 @@ static bool check_chunk(const frl_chunk *chunk, const frl_order *order, const fr
     return true;
 }
 
+bool frl_check_chunk(const frl_chunk *chunk, const frl_order *order, int slots, const frl_spaces *spaces,
+                     frl_error *error) {
+    if (chunk->steps != order->steps || chunk->first_slot < 0 || chunk->slots < 1 ||
+        chunk->slots > slots - chunk->first_slot)
+        return frl_fail(error, FRL_INTERNAL, "the chunk from slot %d does not answer its order",
+                        chunk->first_slot);
+    return check_contents(chunk, order, spaces, error);
+}
+
 bool frl_check_round(const frl_chunk *chunks, int chunk_count, const frl_order *order, int slots,
                      const frl_spaces *spaces, frl_error *error) {
     int covered = 0;
@@ -86,7 +96,7 @@ bool frl_check_round(const frl_chunk *chunks, int chunk_count, const frl_order *
             chunk->slots < 1 || chunk->slots > slots - covered)
             return frl_fail(error, FRL_INTERNAL, "the chunk from slot %d does not belong to round %" PRId64,
                             chunk->first_slot, order->round);
-        if (!check_chunk(chunk, order, spaces, error))
+        if (!check_contents(chunk, order, spaces, error))
             return false;
     }
     return covered == slots || frl_fail(error, FRL_INTERNAL, "round %" PRId64 " has %d of its %d slots",

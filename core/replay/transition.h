@@ -16,12 +16,17 @@ typedef struct {
     bool ended;      // by termination or truncation
     bool unstable;
     bool ends_chunk;
+    int chunk_slots; // the slot's next step is this many later in the chunk
 } frl_transition;
 
 // `ends_seen` counts the chunk's episode ends so far, so the steps must be taken in [step][slot] order.
 frl_transition frl_chunk_transition(const frl_chunk *chunk, const frl_spaces *spaces, int step,
                                     int slot_in_chunk, int *ends_seen);
 
-// Checks that the chunks answer the order and hold only finite numbers.
+// Checks that the chunk answers the order for some of the job's `slots`, and holds only finite numbers.
+bool frl_check_chunk(const frl_chunk *chunk, const frl_order *order, int slots, const frl_spaces *spaces,
+                     frl_error *error);
+
+// The same for a round's chunks, which must cover the slots in order.
 bool frl_check_round(const frl_chunk *chunks, int chunk_count, const frl_order *order, int slots,
                      const frl_spaces *spaces, frl_error *error);
