@@ -1,7 +1,9 @@
 #include "core/base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <ftw.h>
 #include <limits.h>
 #include <stdatomic.h>
@@ -27,8 +29,8 @@ static bool fail_on(const char *action, const char *path, frl_error *error) {
     int number = errno;
     bool bad_path = number == EACCES || number == EPERM || number == EROFS || number == ENOTDIR ||
                     number == EISDIR || number == ENAMETOOLONG || number == ELOOP || number == ENOENT;
-    return frl_fail(error, bad_path ? FRL_BAD_INPUT : FRL_IO_FAILED, "cannot %s %s: %s", action, path,
-                    frl_errno_text(number));
+    return frl_fail(error, bad_path ? FRL_BAD_INPUT : frl_write_failure(number), "cannot %s %s: %s", action,
+                    path, frl_errno_text(number));
 }
 
 bool frl_path_join(char *path, size_t capacity, const char *directory, const char *name, frl_error *error) {
@@ -107,14 +109,26 @@ bool frl_write_all(int descriptor, const void *data, size_t size) {
     return true;
 }
 
+bool frl_read_at(int descriptor, void *data, size_t size, int64_t offset) {
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(descriptor, (char *)data + done, size - done, offset + (int64_t)done);
+        if (got == 0)
+            errno = ENODATA;
+        if (got <= 0 && errno != EINTR)
+            return false;
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return true;
+}
+
 // The length of the path up to and with its last slash.
 static int directory_length(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? (int)(slash - path) + 1 : 0;
 }
 
-// Opens a new hidden file beside `path`. Not mkstemp, whose mode ignores the user's umask.
-static int open_temporary(const char *path, char temporary[PATH_MAX]) {
+// Not mkstemp, whose mode ignores the user's umask.
+int frl_open_temporary(const char *path, char temporary[FRL_MAX_PATH_BYTES]) {
     static atomic_uint serial;
     for (int i = 0; i < TEMPORARY_NAME_TRIES; i++) {
         if (snprintf(temporary, PATH_MAX, "%.*s.fastrl-%ld-%u.tmp", directory_length(path), path,
@@ -127,6 +141,18 @@ static int open_temporary(const char *path, char temporary[PATH_MAX]) {
             return descriptor;
     }
     return -1;
+}
+
+void frl_remove_temporaries(int parent, const char *folder) {
+    int descriptor = openat(parent, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *directory = descriptor < 0 ? NULL : fdopendir(descriptor);
+    for (const struct dirent *entry; directory && (entry = readdir(directory));)
+        if (fnmatch(".fastrl-[0-9]*-[0-9]*.tmp", entry->d_name, 0) == 0)
+            unlinkat(descriptor, entry->d_name, 0);
+    if (directory)
+        closedir(directory);
+    else if (descriptor >= 0)
+        close(descriptor);
 }
 
 // Makes a rename outlast a power cut, on the file systems that can.
@@ -150,7 +176,7 @@ int frl_file_unnamed(const char *folder, frl_error *error) {
     char temporary[PATH_MAX];
     if (!frl_path_join(inside, sizeof inside, folder, "", error))
         return -1;
-    int descriptor = open_temporary(inside, temporary);
+    int descriptor = frl_open_temporary(inside, temporary);
     if (descriptor < 0)
         fail_on("write in", folder, error);
     else
@@ -161,7 +187,7 @@ int frl_file_unnamed(const char *folder, frl_error *error) {
 bool frl_file_replace_with(const char *path, bool (*fill)(void *context, int descriptor, frl_error *error),
                            void *context, frl_error *error) {
     char temporary[PATH_MAX];
-    int descriptor = open_temporary(path, temporary);
+    int descriptor = frl_open_temporary(path, temporary);
     if (descriptor < 0)
         return fail_on("write", path, error);
     bool ok = fill(context, descriptor, error) && (fsync(descriptor) == 0 || fail_on("write", path, error));

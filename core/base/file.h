@@ -4,6 +4,8 @@
 #include "core/base/buffer.h"
 #include "core/base/limits.h"
 
+#include <stdint.h>
+
 // Appends the file to `out`. FRL_NOT_FOUND if it is missing; FRL_BAD_INPUT if it is a directory, is
 // unreadable or is larger than `max_bytes`.
 bool frl_file_read(const char *path, size_t max_bytes, frl_buffer *out, frl_error *error);
@@ -15,6 +17,12 @@ bool frl_file_replace(const char *path, const void *data, size_t size, frl_error
 bool frl_file_replace_with(const char *path, bool (*fill)(void *context, int descriptor, frl_error *error),
                            void *context, frl_error *error);
 
+// Opens a new hidden file beside `path`, and gives its name. -1, with errno set, if it cannot.
+int frl_open_temporary(const char *path, char temporary[FRL_MAX_PATH_BYTES]);
+
+// Removes such files, which a crash has left, from a folder of the open directory `parent`.
+void frl_remove_temporaries(int parent, const char *folder);
+
 // $TMPDIR if it is absolute, and otherwise /tmp.
 const char *frl_temporary_folder(void);
 
@@ -23,6 +31,9 @@ int frl_file_unnamed(const char *folder, frl_error *error);
 
 // Writes all of the bytes to a descriptor. False, with errno set, if it cannot.
 bool frl_write_all(int descriptor, const void *data, size_t size);
+
+// Reads all of the bytes. False, with errno set, if it cannot: ENODATA if the file ends sooner.
+bool frl_read_at(int descriptor, void *data, size_t size, int64_t offset);
 
 // The system's words for an errno value. Unlike strerror it suits threads: each has its own copy, which
 // lasts until that thread's next call.

@@ -56,7 +56,7 @@ int frl_scratch_file_open(const char *directory, uint64_t bytes, frl_error *erro
     if (!failure)
         return descriptor;
     close(descriptor);
-    frl_error_set(error, FRL_IO_FAILED, "cannot reserve %.1f MiB in %s: %s", (double)bytes / (1 << 20),
-                  directory, frl_errno_text(failure));
+    frl_error_set(error, frl_write_failure(failure), "cannot reserve %.1f MiB in %s: %s",
+                  (double)bytes / (1 << 20), directory, frl_errno_text(failure));
     return -1;
 }

@@ -29,7 +29,7 @@ struct frl_dataset_writer {
 
 static void fail_to_write(frl_dataset_writer *writer) {
     if (writer->failure.code == FRL_OK)
-        frl_error_set(&writer->failure, FRL_IO_FAILED, "%s", frl_errno_text(errno));
+        frl_error_set(&writer->failure, frl_write_failure(errno), "%s", frl_errno_text(errno));
 }
 
 static void drain(frl_dataset_writer *writer, sink *from, int descriptor) {

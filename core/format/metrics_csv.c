@@ -179,3 +179,18 @@ void frl_metrics_page_free(frl_metrics_page *page) {
     frl_buffer_free(&page->text);
     *page = (frl_metrics_page){0};
 }
+
+int64_t frl_metrics_csv_measure(FILE *file, int64_t last_step) {
+    int64_t kept = 0;
+    int64_t seen = 0;
+    char *line = NULL;
+    size_t capacity = 0;
+    for (ssize_t size = 0; (size = getline(&line, &capacity, file)) > 0 && line[size - 1] == '\n';) {
+        bool blank = (ssize_t)strspn(line, ", \r\n") == size;
+        seen += size;
+        if (!blank && strtoll(line + (line[0] == '"'), NULL, 10) <= last_step)
+            kept = seen;
+    }
+    free(line);
+    return kept;
+}

@@ -4,6 +4,7 @@
 #include "core/base/buffer.h"
 
 #include <stdint.h>
+#include <stdio.h>
 
 typedef struct {
     int64_t step;
@@ -30,3 +31,6 @@ typedef struct {
 bool frl_metrics_csv_read(const char *path, uint64_t offset, int max_rows, frl_metrics_page *page,
                           frl_error *error);
 void frl_metrics_page_free(frl_metrics_page *page);
+
+// Where the file's last whole line ends, leaving out the rows at its end whose steps lie past `last_step`.
+int64_t frl_metrics_csv_measure(FILE *file, int64_t last_step);

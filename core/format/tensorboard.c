@@ -18,7 +18,7 @@ enum {
 };
 
 // A record is its length, that length's checksum, the data, and the data's checksum.
-enum { RECORD_HEAD_BYTES = sizeof(uint64_t) + sizeof(uint32_t) };
+enum { RECORD_HEAD_BYTES = sizeof(uint64_t) + sizeof(uint32_t), LONGEST_EVENT_BYTES = 4096 };
 
 static uint32_t crc_table[256];
 
@@ -108,4 +108,35 @@ void frl_tensorboard_write_scalar(frl_buffer *out, double wall_time, int64_t ste
     write_varint(out, VALUE_SIMPLE_VALUE);
     frl_buffer_append(out, &value, sizeof value);
     end_event(out, start);
+}
+
+// The step follows the time, if the event has one.
+static int64_t step_of(const uint8_t *event, size_t size) {
+    size_t key = 1 + sizeof(double);
+    uint64_t step = 0;
+    for (size_t i = key + 1, shift = 0; i < size && shift < 64 && event[key] == EVENT_STEP; i++, shift += 7) {
+        step |= (uint64_t)(event[i] & 0x7F) << shift;
+        if (event[i] < 0x80)
+            break;
+    }
+    return (int64_t)step;
+}
+
+static bool read_checked(FILE *file, void *data, size_t size) {
+    uint32_t crc = 0;
+    return fread(data, size, 1, file) == 1 && fread(&crc, sizeof crc, 1, file) == 1 &&
+           crc == masked_crc(data, size);
+}
+
+int64_t frl_tensorboard_measure(FILE *file, int64_t last_step) {
+    int64_t kept = 0;
+    int64_t seen = 0;
+    uint8_t event[LONGEST_EVENT_BYTES];
+    for (uint64_t length = 0; read_checked(file, &length, sizeof length) && length <= sizeof event &&
+                              read_checked(file, event, length);) {
+        seen += (int64_t)(RECORD_HEAD_BYTES + length + sizeof(uint32_t));
+        if (step_of(event, length) <= last_step)
+            kept = seen;
+    }
+    return kept;
 }

@@ -1,43 +1,16 @@
-#include "core/job/run_dir.h"
-
+// Writing into a run directory.
 #include "core/base/file.h"
-#include "core/base/limits.h"
 #include "core/base/system.h"
 #include "core/base/utf8.h"
 #include "core/format/tensorboard.h"
+#include "core/job/run_dir_internal.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <pthread.h>
 #include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
-
-#define EVENTS_PREFIX "events.out.tfevents."
-
-// A file that only grows.
-typedef struct {
-    char path[PATH_MAX];
-    int descriptor;
-    off_t whole_bytes; // written, up to the end of a record
-    frl_buffer pending;
-    bool broken; // a write failed, and more would leave a gap
-} stream;
-
-enum { METRICS, EVENTS, LOG, STREAMS };
-
-struct frl_run_dir {
-    char path[PATH_MAX];
-    int directory;         // open, so that policies are still saved after the folder has been renamed
-    pthread_mutex_t mutex; // guards what follows
-    stream streams[STREAMS];
-    frl_error failure; // the first one
-};
 
 static struct timespec wall_clock(void) {
     struct timespec now;
@@ -50,9 +23,7 @@ static double wall_seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-// Writing.
-
-static void drain(frl_run_dir *run, stream *s) {
+static void drain(frl_run_dir *run, frl_run_stream *s) {
     errno = ENOMEM; // the cause, if it is the buffer that failed
     if (!s->broken &&
         (s->pending.failed || !frl_write_all(s->descriptor, s->pending.data, s->pending.size))) {
@@ -60,9 +31,8 @@ static void drain(frl_run_dir *run, stream *s) {
         s->broken = true;
         bool torn = ftruncate(s->descriptor, s->whole_bytes) != 0;
         if (run->failure.code == FRL_OK)
-            frl_error_set(&run->failure, FRL_IO_FAILED,
-                          "cannot write %s: %s%s; make room, or use another folder", s->path,
-                          frl_errno_text(cause), torn ? ", and its last record may be torn" : "");
+            frl_error_set(&run->failure, frl_write_failure(cause), "cannot write %s: %s%s; make room there",
+                          s->path, frl_errno_text(cause), torn ? ", and its last record may be torn" : "");
     }
     s->whole_bytes += (off_t)s->pending.size;
     frl_buffer_clear(&s->pending);
@@ -70,10 +40,11 @@ static void drain(frl_run_dir *run, stream *s) {
 
 void frl_run_dir_add_metric(frl_run_dir *run, const frl_metric *metric) {
     pthread_mutex_lock(&run->mutex);
-    frl_metrics_csv_write(&run->streams[METRICS].pending, metric);
-    frl_tensorboard_write_scalar(&run->streams[EVENTS].pending, wall_seconds(), metric->step, metric->name,
-                                 (float)metric->value);
-    for (int i = METRICS; i <= EVENTS; i++)
+    run->last_step = FRL_MAX(run->last_step, metric->step);
+    frl_metrics_csv_write(&run->streams[FRL_RUN_METRICS].pending, metric);
+    frl_tensorboard_write_scalar(&run->streams[FRL_RUN_EVENTS].pending, wall_seconds(), metric->step,
+                                 metric->name, (float)metric->value);
+    for (int i = FRL_RUN_METRICS; i <= FRL_RUN_EVENTS; i++)
         if (run->streams[i].pending.size >= FRL_RUN_BUFFER_BYTES)
             drain(run, &run->streams[i]);
     pthread_mutex_unlock(&run->mutex);
@@ -106,18 +77,23 @@ void frl_run_dir_log(frl_run_dir *run, const char *format, ...) {
     frl_utf8_repair_in_place(message);
 
     pthread_mutex_lock(&run->mutex);
-    write_log_entry(&run->streams[LOG].pending, message);
-    drain(run, &run->streams[LOG]);
+    write_log_entry(&run->streams[FRL_RUN_LOG].pending, message);
+    drain(run, &run->streams[FRL_RUN_LOG]);
     pthread_mutex_unlock(&run->mutex);
 }
 
-bool frl_run_dir_flush(frl_run_dir *run, frl_error *error) {
-    pthread_mutex_lock(&run->mutex);
-    for (int i = 0; i < STREAMS; i++)
+bool frl_run_dir_flush_locked(frl_run_dir *run, frl_error *error) {
+    for (int i = 0; i < FRL_RUN_STREAMS; i++)
         drain(run, &run->streams[i]);
     bool ok = run->failure.code == FRL_OK;
     if (!ok)
         *error = run->failure;
+    return ok;
+}
+
+bool frl_run_dir_flush(frl_run_dir *run, frl_error *error) {
+    pthread_mutex_lock(&run->mutex);
+    bool ok = frl_run_dir_flush_locked(run, error);
     pthread_mutex_unlock(&run->mutex);
     return ok;
 }
@@ -135,7 +111,8 @@ static bool locate_file(const frl_run_dir *run, const char *name, char path[PATH
 
 // By now a folder that cannot be written is no longer a matter of bad input.
 static bool fail_to_save(frl_error *error) {
-    error->code = FRL_IO_FAILED;
+    if (error->code != FRL_DISK_FULL)
+        error->code = FRL_IO_FAILED;
     return false;
 }
 
@@ -153,121 +130,6 @@ bool frl_run_dir_save_with(frl_run_dir *run, const char *name,
            fail_to_save(error);
 }
 
-// Opening and closing.
-
-static bool fail_in_use(const char *path, const char *name, frl_error *error) {
-    return frl_fail(
-        error, FRL_BAD_INPUT,
-        "%s already holds a run, or a file that a run would replace (%s); choose another folder, or "
-        "move that one away",
-        path, name);
-}
-
-static bool fail_to_open(const frl_run_dir *run, frl_error *error) {
-    int cause = errno;
-    bool exhausted = cause == ENOSPC || cause == EDQUOT || cause == EMFILE || cause == ENFILE;
-    return frl_fail(error, exhausted ? FRL_IO_FAILED : FRL_BAD_INPUT, "cannot write in %s: %s; %s", run->path,
-                    frl_errno_text(cause), exhausted ? "free some, then try again" : "choose another folder");
-}
-
-bool frl_is_run_file_name(const char *name) {
-    static const char *const names[] = {FRL_RUN_JOB_FILE,    FRL_RUN_METRICS_FILE, FRL_RUN_LOG_FILE,
-                                        FRL_RUN_POLICY_FILE, FRL_RUN_BEST_FILE,    FRL_RUN_DATASET_FILE};
-    for (size_t i = 0; i < FRL_COUNT(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    return strncmp(name, EVENTS_PREFIX, strlen(EVENTS_PREFIX)) == 0;
-}
-
-bool frl_run_dir_check_unused(const char *path, frl_error *error) {
-    DIR *directory = opendir(path);
-    if (!directory)
-        return (errno == ENOENT && path[0]) ||
-               frl_fail(error, FRL_BAD_INPUT,
-                        "cannot use \"%s\" as a run directory: %s; choose another folder", path,
-                        frl_errno_text(errno));
-    const struct dirent *entry = readdir(directory);
-    while (entry && !frl_is_run_file_name(entry->d_name))
-        entry = readdir(directory);
-    bool unused = !entry || fail_in_use(path, entry->d_name, error);
-    closedir(directory);
-    return unused;
-}
-
-// Only one of several jobs that race for a folder can create its first file.
-static bool open_stream(frl_run_dir *run, stream *s, const char *name, frl_error *error) {
-    if (!frl_path_join(s->path, sizeof s->path, run->path, name, error))
-        return false;
-    s->descriptor = open(s->path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666);
-    if (s->descriptor < 0 && errno == EEXIST)
-        return fail_in_use(run->path, name, error);
-    if (s->descriptor < 0)
-        return fail_to_open(run, error);
-
-    // Room for a full buffer and the record that fills it, so that adding a metric allocates nothing.
-    frl_buffer_extend(&s->pending, 2 * FRL_RUN_BUFFER_BYTES);
-    frl_buffer_clear(&s->pending);
-    return true;
-}
-
-static bool start_files(frl_run_dir *run, const char *job_yaml, frl_error *error) {
-    if ((run->directory = open(run->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
-        return fail_to_open(run, error);
-    char events_name[64];
-    snprintf(events_name, sizeof events_name, EVENTS_PREFIX "%lld.fastrl", (long long)wall_clock().tv_sec);
-    if (!open_stream(run, &run->streams[METRICS], FRL_RUN_METRICS_FILE, error) ||
-        !open_stream(run, &run->streams[EVENTS], events_name, error) ||
-        !open_stream(run, &run->streams[LOG], FRL_RUN_LOG_FILE, error))
-        return false;
-    frl_metrics_csv_write_header(&run->streams[METRICS].pending);
-    frl_tensorboard_write_header(&run->streams[EVENTS].pending, wall_seconds());
-    return frl_run_dir_flush(run, error) &&
-           frl_run_dir_save(run, FRL_RUN_JOB_FILE, job_yaml, strlen(job_yaml), error);
-}
-
-static void destroy(frl_run_dir *run) {
-    for (int i = 0; i < STREAMS; i++) {
-        if (run->streams[i].descriptor >= 0)
-            close(run->streams[i].descriptor);
-        frl_buffer_free(&run->streams[i].pending);
-    }
-    if (run->directory >= 0)
-        close(run->directory);
-    pthread_mutex_destroy(&run->mutex);
-    free(run);
-}
-
-frl_run_dir *frl_run_dir_create(const char *path, const char *job_yaml, frl_error *error) {
-    if (!frl_run_dir_check_unused(path, error) || !frl_make_directories(path, 0777, error))
-        return NULL;
-    frl_run_dir *run = calloc(1, sizeof *run);
-    if (!run) {
-        frl_error_set(error, FRL_NO_MEMORY, "out of memory while creating %s", path);
-        return NULL;
-    }
-    snprintf(run->path, sizeof run->path, "%s", path);
-    pthread_mutex_init(&run->mutex, NULL);
-    for (int i = 0; i < STREAMS; i++)
-        run->streams[i].descriptor = -1;
-    if (start_files(run, job_yaml, error))
-        return run;
-
-    // What this call made must not pass for a run on the next try.
-    for (int i = 0; i < STREAMS; i++)
-        if (run->streams[i].descriptor >= 0)
-            unlink(run->streams[i].path);
-    destroy(run);
-    return NULL;
-}
-
 const char *frl_run_dir_path(const frl_run_dir *run) {
     return run->path;
-}
-
-bool frl_run_dir_close(frl_run_dir *run, frl_error *error) {
-    if (!run)
-        return true;
-    bool ok = frl_run_dir_flush(run, error);
-    destroy(run);
-    return ok;
 }

@@ -10,10 +10,12 @@
 #define FRL_RUN_POLICY_FILE "policy.safetensors"
 #define FRL_RUN_BEST_FILE "best.safetensors"
 #define FRL_RUN_DATASET_FILE "dataset.safetensors"
+#define FRL_RUN_RESULT_FILE "result.json"
+#define FRL_RUN_CHECKPOINT_FOLDER "checkpoint"
 
 typedef struct frl_run_dir frl_run_dir;
 
-// Whether a run writes a file of this name: one of the above, or its TensorBoard events.
+// Whether a run writes a file or folder of this name: one of the above, or its TensorBoard events.
 bool frl_is_run_file_name(const char *name);
 
 // Fails with FRL_BAD_INPUT if the folder holds a run, or a file that a run would replace. Changes nothing.
@@ -28,16 +30,25 @@ frl_run_dir *frl_run_dir_create(const char *path, const char *job_yaml, frl_erro
 // a crash left torn is cut off, and temporary files are removed.
 frl_run_dir *frl_run_dir_open(const char *path, frl_error *error);
 
+// Whether some frl_run_dir has the folder now. Takes no lock and changes nothing.
+bool frl_run_dir_is_held(const char *path);
+
 // How far the metrics and the events have been written. All zero is their start.
 typedef struct {
     int64_t metrics_bytes, events_bytes;
+    uint64_t metrics_tail, events_tail; // hashes, which tell whether the files are still the same
+    int64_t last_step;                  // of any point
 } frl_run_marks;
 
 // Flushes, and says where the two files then end.
 bool frl_run_dir_mark(frl_run_dir *run, frl_run_marks *marks, frl_error *error);
 
-// Drops the points that came after the marks, which a resumed job is about to write again.
+// Drops the points that came after the marks, which a resumed job is about to write again. A file that has
+// since been edited or removed loses only the points at its end that have later steps, and the log says so.
 bool frl_run_dir_rewind(frl_run_dir *run, frl_run_marks marks, frl_error *error);
+
+// Makes the points that have been flushed outlast a power cut. It may take long, and holds up no writer.
+bool frl_run_dir_sync(frl_run_dir *run, frl_error *error);
 
 const char *frl_run_dir_path(const frl_run_dir *run); // as it was given
 
@@ -51,7 +62,7 @@ void frl_run_dir_add_metric(frl_run_dir *run, const frl_metric *metric);
 // Writes a line to `log` at once, after the time in UTC. A failure shows at the next flush.
 void frl_run_dir_log(frl_run_dir *run, const char *format, ...) FRL_PRINTF(2);
 
-// FRL_IO_FAILED if this or any earlier write of metrics or log has failed, as on a full disk.
+// FRL_DISK_FULL or FRL_IO_FAILED if this or any earlier write of metrics or log has failed.
 bool frl_run_dir_flush(frl_run_dir *run, frl_error *error);
 
 // Replaces a file such as FRL_RUN_POLICY_FILE atomically. After a failure the old one is intact.

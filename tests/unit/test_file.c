@@ -26,7 +26,7 @@ START_TEST(a_failed_replace_keeps_the_old_file_and_leaves_no_other) {
     frl_scratch_limit_file_size(4);
     bool replaced = frl_file_replace(path, "too long", 8, &error);
     frl_scratch_limit_file_size(-1);
-    FRL_ASSERT_FAILS(replaced, error, FRL_IO_FAILED, "folder/file");
+    FRL_ASSERT_FAILS(replaced, error, FRL_DISK_FULL, "folder/file");
     ck_assert_str_eq(frl_scratch_read("folder/file"), "old");
     ck_assert_int_eq(frl_scratch_count("folder"), 1);
 }

@@ -224,12 +224,12 @@ START_TEST(a_file_that_does_not_fit_is_refused_at_the_start) {
     frl_scratch_limit_file_size(1 << 20);
     rig *r = rig_open("replay_storage: mmap", 0, frl_test_directory(), &error);
     frl_scratch_limit_file_size(-1);
-    FRL_ASSERT_FAILS(r, error, FRL_IO_FAILED, "lower buffer_size: cannot reserve 8.1 MiB");
+    FRL_ASSERT_FAILS(r, error, FRL_DISK_FULL, "lower buffer_size: cannot reserve 8.1 MiB");
 
     uint64_t free_bytes = 0;
     FRL_ASSERT_OK(frl_disk_free_bytes(frl_test_path("not/made/yet"), &free_bytes, &error), error);
     FRL_ASSERT_FAILS(frl_scratch_file_open(frl_test_directory(), 100 * free_bytes, &error) >= 0, error,
-                     FRL_IO_FAILED, "No space left");
+                     FRL_DISK_FULL, "No space left");
     FRL_ASSERT_FAILS(rig_open("replay_storage: mmap", 0, frl_test_path("gone"), &error), error, FRL_BAD_INPUT,
                      "cannot write in");
     ck_assert_int_eq(frl_scratch_count("."), 0);

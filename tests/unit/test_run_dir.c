@@ -71,7 +71,7 @@ START_TEST(a_failed_start_can_be_tried_again) {
     frl_scratch_limit_file_size(10);
     frl_run_dir *run = create("retry");
     frl_scratch_limit_file_size(-1);
-    FRL_ASSERT_FAILS(run, error, FRL_IO_FAILED, "metrics.csv");
+    FRL_ASSERT_FAILS(run, error, FRL_DISK_FULL, "metrics.csv");
     FRL_ASSERT_OK(run = create("retry"), error);
     FRL_ASSERT_OK(frl_run_dir_close(run, &error), error);
 }
@@ -86,8 +86,8 @@ START_TEST(a_full_disk_is_reported_and_tears_no_row) {
     for (int i = 0; i < 10000; i++)
         frl_run_dir_add_metric(run, &(frl_metric){2, 0, "lost", 1});
     frl_scratch_limit_file_size(-1);
-    FRL_ASSERT_FAILS(frl_run_dir_flush(run, &error), error, FRL_IO_FAILED, "File too large");
-    FRL_ASSERT_FAILS(frl_run_dir_close(run, &error), error, FRL_IO_FAILED, "cannot write");
+    FRL_ASSERT_FAILS(frl_run_dir_flush(run, &error), error, FRL_DISK_FULL, "File too large");
+    FRL_ASSERT_FAILS(frl_run_dir_close(run, &error), error, FRL_DISK_FULL, "cannot write");
     ck_assert_str_eq(frl_scratch_read("full/metrics.csv"), HEADER "1,0,kept,1\n");
 }
 END_TEST
