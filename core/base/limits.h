@@ -66,6 +66,17 @@
 #define FRL_MAX_DATASET_PARTS 256         // arrays in a Dict or Tuple observation
 #define FRL_MAX_MINARI_METADATA_BYTES (64 << 20)
 
+// Sweeps and comparisons.
+#define FRL_MAX_SWEEP_JOBS 1000 // a daemon's queue holds them all, and so does Slurm's default array
+#define FRL_MAX_SWEEP_NAME_BYTES 64
+#define FRL_MAX_SWEEP_JOB_NAME_BYTES 200
+#define FRL_MAX_GRID_SETTINGS 32 // in one grid
+#define FRL_MAX_SWEEP_FILES 128  // different datasets and policies that its jobs bring
+#define FRL_MAX_COMPARED_RUNS 10000
+#define FRL_MAX_COMPARED_DEPTH 8        // of the folders that are searched for runs
+#define FRL_MAX_COMPARED_FOLDERS 100000 // likewise
+#define FRL_MAX_DRAWN_SETTINGS 10       // whose curves are drawn, for one env and budget
+
 // Command lines.
 #define FRL_MAX_FLAGS 64            // in one table
 #define FRL_MAX_FLAG_VALUES 256     // operands, or uses of one flag

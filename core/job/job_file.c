@@ -229,3 +229,11 @@ bool frl_job_parse(const char *name, const void *text, size_t size, frl_settings
     frl_arena_free(&arena);
     return ok;
 }
+
+bool frl_job_resolve_nodes(const frl_yaml *file, const frl_yaml *overrides, frl_settings *settings,
+                           frl_error *error) {
+    frl_arena arena = {0};
+    bool ok = check_versions(file, error) && resolve(&arena, &(job_input){file, *overrides}, settings, error);
+    frl_arena_free(&arena);
+    return ok;
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/base/error.h"
+#include "core/format/yaml_tree.h"
 #include "core/job/settings.h"
 
 #include <stddef.h>
@@ -28,3 +29,7 @@ bool frl_job_flags_give(const frl_job_arguments *arguments, const char *name);
 // Like frl_job_resolve, for a job file in memory, resolved or not; it opens no file. `name` stands for it in
 // messages.
 bool frl_job_parse(const char *name, const void *text, size_t size, frl_settings *settings, frl_error *error);
+
+// The same for a mapping that is already loaded, with another that overrules it as flags would.
+bool frl_job_resolve_nodes(const frl_yaml *file, const frl_yaml *overrides, frl_settings *settings,
+                           frl_error *error);
