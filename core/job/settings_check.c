@@ -55,6 +55,21 @@ static bool check_rows(const frl_draft *draft, const char *name, int steps_per_e
                         FRL_MAX_BATCH_ROWS);
 }
 
+static bool check_free_rollouts(const frl_draft *draft, frl_error *error) {
+    const frl_settings *s = &draft->settings;
+    int rollouts_ahead = s->policy_lag * s->chunk_steps / s->n_steps;
+    if (rollouts_ahead > s->max_policy_lag)
+        return fail_between(draft, "policy_lag", "max_policy_lag", error,
+                            "policy_lag (%d) orders steps %d rollout%s ahead, and max_policy_lag (%d) drops "
+                            "those; lower the first or raise the second",
+                            s->policy_lag, rollouts_ahead, rollouts_ahead == 1 ? "" : "s", s->max_policy_lag);
+    if (!s->baseline && s->chunk_steps < s->n_steps)
+        return fail_between(draft, "chunk_steps", "baseline", error,
+                            "with free pacing and no baseline, returns would stop wherever a slow actor's "
+                            "chunks do; set chunk_steps to auto, or change baseline or pacing");
+    return true;
+}
+
 static bool check_on_policy(const frl_draft *draft, frl_error *error) {
     const frl_settings *s = &draft->settings;
     if (!check_rows(draft, "n_steps", s->n_steps, error))
@@ -71,7 +86,7 @@ static bool check_on_policy(const frl_draft *draft, frl_error *error) {
     if (s->normalize_advantage && s->batch_size == 1)
         return fail_between(draft, "batch_size", "normalize_advantage", error,
                             "normalize_advantage needs a batch_size above 1; raise it, or turn that off");
-    return true;
+    return s->pacing != FRL_FREE || check_free_rollouts(draft, error);
 }
 
 static bool check_off_policy(const frl_draft *draft, frl_error *error) {

@@ -79,7 +79,7 @@ void scripted_close(scripted *s) {
 }
 
 static void take_step(scripted *s, script *play, const frl_order *order, int step, int slot) {
-    size_t row = (size_t)step * s->chunk.slots + slot;
+    size_t row = (size_t)step * s->chunk.slots + slot - s->chunk.first_slot;
     uint64_t key = frl_rng_bits(&s->rng);
     float action[SCRIPT_MOST_ACTIONS] = {0};
     frl_exploration out = {action, &s->actions[row * s->trainer->learner.spaces.action.size],
@@ -102,10 +102,10 @@ static void take_step(scripted *s, script *play, const frl_order *order, int ste
     observe(s->observations, row + s->chunk.slots, s->current[slot]);
 }
 
-void scripted_collect(scripted *s, script *play) {
-    frl_order order = frl_trainer_order(s->trainer, s->trainer->round);
+void scripted_collect_slots(scripted *s, script *play, frl_order order, int first_slot, int slots) {
     s->chunk = (frl_chunk){.round = order.round,
-                           .slots = s->trainer->learner.settings.n_envs,
+                           .first_slot = first_slot,
+                           .slots = slots,
                            .steps = order.steps,
                            .observations = s->observations,
                            .actions = s->actions,
@@ -116,9 +116,14 @@ void scripted_collect(scripted *s, script *play) {
     frl_agent_reload(s->agent);
     for (int step = 0; step < order.steps; step++) {
         frl_agent_set_context(s->agent, (frl_slot_context){.step = order.first_step + step});
-        for (int slot = 0; slot < s->chunk.slots; slot++)
+        for (int slot = first_slot; slot < first_slot + slots; slot++)
             take_step(s, play, &order, step, slot);
     }
+}
+
+void scripted_collect(scripted *s, script *play) {
+    frl_order order = frl_trainer_order(s->trainer, s->trainer->round);
+    scripted_collect_slots(s, play, order, 0, s->trainer->learner.settings.n_envs);
 }
 
 bool scripted_learn(scripted *s) {

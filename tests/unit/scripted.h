@@ -44,6 +44,9 @@ void scripted_collect(scripted *s, script *play); // the next round, into s->chu
 bool scripted_learn(scripted *s);                 // from s->chunk; a failure is in s->error
 void scripted_train(scripted *s, script *play);   // all the rounds that are left
 
+// Some slots' part of an order, into s->chunk.
+void scripted_collect_slots(scripted *s, script *play, frl_order order, int first_slot, int slots);
+
 // Part of a state's first rows, by the state's name.
 void scripted_read(const scripted *s, const char *name, int rows, void *data);
 void scripted_write(scripted *s, const char *name, const float *values);

@@ -1,4 +1,5 @@
 // Once a job has started, neither learning nor acting allocates, or makes a system call.
+#include "tests/unit/scripted_leases.h"
 #include "tests/unit/tiny_job.h"
 
 #include <linux/filter.h>
@@ -70,6 +71,25 @@ START_TEST(training_allocates_nothing) {
         }
 }
 
+START_TEST(free_pacing_allocates_nothing) {
+    const frl_algorithm *algorithm = NULL;
+    for (int i = 0; (algorithm = frl_algorithm_at(i)); i++) {
+        if (algorithm->offline)
+            continue;
+        tiny_job job;
+        tiny_job_begin(&job, algorithm, FRL_ACTION_BOX);
+        ck_assert(tiny_job_offer(&job, "pacing=free") && tiny_job_offer(&job, "n_envs=3") &&
+                  tiny_job_offer(&job, "normalize=true"));
+        scripted s;
+        scripted_open_with(&s, job.settings, job.actions);
+        long after_start = allocations;
+        scripted_train_free(&s, tiny_job_script, 2);
+        long after_training = allocations;
+        ck_assert_int_eq(after_training, after_start);
+        scripted_close(&s);
+    }
+}
+
 enum { TRAINED, NO_FILTER };
 
 // In a child that any system call but its exit kills. Gives its wait status.
@@ -121,5 +141,6 @@ START_TEST(training_on_one_thread_makes_no_system_call) {
 }
 
 Suite *frl_test_suite(void) {
-    return FRL_SUITE("allocations", training_allocates_nothing, training_on_one_thread_makes_no_system_call);
+    return FRL_SUITE("allocations", training_allocates_nothing, free_pacing_allocates_nothing,
+                     training_on_one_thread_makes_no_system_call);
 }
