@@ -3,6 +3,7 @@ project(fastrl VERSION 0.1.0 LANGUAGES C)
 
 option(FASTRL_KERNELS_ONLY "Build only the graph, the backends and their tests, with no other library" OFF)
 set(FASTRL_SANITIZE "" CACHE STRING "A value for -fsanitize, such as address,undefined or thread")
+option(FASTRL_FUZZ "Also build the fuzzer, which needs clang and FASTRL_SANITIZE" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -10,10 +10,12 @@ BUILD_PACKAGES=(
     libhdf5-dev libjansson-dev libnghttp2-dev libopenblas-dev libuv1-dev libyaml-dev
     libsqlite3-dev libssl-dev libxxhash-dev libprotobuf-c-dev protobuf-c-compiler protobuf-compiler
 )
-TEST_PACKAGES=(check)
+TEST_PACKAGES=(check iproute2 openssl)
+FUZZ_PACKAGES=(clang libclang-rt-dev)
 CROSS_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
 LINT_PACKAGES=(clang-format clang-tidy)
 [[ $(uname -m) != aarch64 ]] || CROSS_PACKAGES=() # there NEON runs natively
+! grep -qs jammy /etc/os-release || FUZZ_PACKAGES=(clang) # which there includes libFuzzer
 
 say() { printf 'dev: %s\n' "$*" >&2; }
 die() { say "$*" && exit 2; }

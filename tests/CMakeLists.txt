@@ -1,3 +1,3 @@
-foreach(part kernels unit reference reference/envs system bench)
+foreach(part kernels unit reference reference/envs system bench fuzz)
   add_subdirectory(${part})
 endforeach()

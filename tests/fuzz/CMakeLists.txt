@@ -1,0 +1,22 @@
+# The sources are known to every build, for clang-tidy, but only FASTRL_FUZZ builds them.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(fuzzer ${sources})
+target_link_libraries(fuzzer PRIVATE frl_server)
+target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+set_target_properties(fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+if(NOT FASTRL_FUZZ)
+  set_target_properties(fuzzer PROPERTIES EXCLUDE_FROM_ALL ON)
+  return()
+endif()
+
+# Coverage guides the search through what reads input. In the backends it would only slow the arithmetic.
+foreach(library frl_graph frl_core frl_proto frl_server)
+  target_compile_options(${library} PRIVATE -fsanitize=fuzzer-no-link)
+endforeach()
+target_compile_options(frl_graph PRIVATE -fno-sanitize-coverage=trace-cmp) # it doubles the planner's time
+
+# clang takes minutes to optimise sanitized kernels, and the fuzzed networks are tiny.
+get_property(backend_targets DIRECTORY ${PROJECT_SOURCE_DIR}/backends PROPERTY BUILDSYSTEM_TARGETS)
+foreach(library ${backend_targets})
+  target_compile_options(${library} PRIVATE -O0)
+endforeach()

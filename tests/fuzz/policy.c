@@ -1,0 +1,98 @@
+// A policy file is decoded, written again, and run in each of its modes.
+#include "backends/backends.h"
+#include "core/policy/agent.h"
+#include "core/policy/internal.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/small_jobs.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ROWS = 3, MOST_ROW_FLOATS = 1 << 16 };
+
+static void check_reads_back(const frl_policy *policy) {
+    frl_buffer file = {0};
+    frl_error error;
+    FUZZ_REQUIRE_OK(frl_policy_encode(policy, &file, &error), error);
+    frl_policy *again = frl_policy_decode(file.data, file.size, &error);
+    FUZZ_REQUIRE_OK(again, error);
+    size_t count = frl_policy_weight_count(policy);
+    FUZZ_REQUIRE(frl_policy_weight_count(again) == count &&
+                 memcmp(frl_policy_weights(again), frl_policy_weights(policy), count * sizeof(float)) == 0);
+    frl_policy_destroy(again);
+    frl_buffer_free(&file);
+}
+
+// A small file may ask for gigabytes of values within the limits, which only slows the search.
+static bool is_cheap(const frl_graph *g) {
+    size_t floats = 0;
+    for (int id = 1; id < g->node_count; id++)
+        floats += (size_t)g->nodes[id].shape.members * g->nodes[id].shape.cols;
+    return floats <= MOST_ROW_FLOATS;
+}
+
+// Each array has an allocation of exactly its size, so that the sanitizer sees a step past its end.
+static float *make_rows(int cols) {
+    size_t count = (size_t)ROWS * cols;
+    float *rows = count ? malloc(count * sizeof *rows) : NULL;
+    for (size_t i = 0; i < count; i++)
+        rows[i] = sinf((float)i);
+    return rows;
+}
+
+static void act(const frl_policy *policy, const frl_backend *backend) {
+    frl_error error;
+    frl_agent *agent = frl_agent_create(policy, backend, &error);
+    FUZZ_REQUIRE_OK(agent, error);
+    const frl_spaces *spaces = frl_policy_spaces(policy);
+    const uint64_t keys[ROWS] = {1, 2, 3};
+    float *observations = make_rows(spaces->observation_size);
+    float *memory = make_rows(frl_policy_needs(policy).memory_size);
+    frl_exploration out = {make_rows(spaces->action.size), make_rows(spaces->action.size), make_rows(1)};
+
+    frl_agent_act(agent, ROWS, observations, out.env_actions);
+    frl_agent_set_context(agent, (frl_slot_context){.step = 7, .held_keys = keys, .memory = memory});
+    frl_agent_explore(agent, ROWS, observations, keys, out);
+    frl_agent_explore_uniformly(agent, ROWS, keys, out);
+
+    free(observations);
+    free(memory);
+    free(out.env_actions);
+    free(out.stored_actions);
+    free(out.log_probs);
+    frl_agent_destroy(agent);
+}
+
+static void run(const uint8_t *data, size_t size) {
+    frl_error error = {0};
+    frl_policy *policy = frl_policy_decode(data, size, &error);
+    if (!policy) {
+        fuzz_check_refusal(&error);
+        return;
+    }
+    check_reads_back(policy);
+    if (is_cheap(policy->graph)) {
+        act(policy, frl_cpu_backend());
+        act(policy, frl_reference_backend());
+    }
+    frl_policy_destroy(policy);
+}
+
+static void prepare(void) {
+    for (int i = 0; i < SMALL_JOB_COUNT; i++) {
+        frl_trainer *trainer = small_trainer(&small_jobs[i]);
+        frl_buffer file = {0};
+        frl_error error;
+        FUZZ_REQUIRE_OK(frl_policy_encode(frl_trainer_policy(trainer), &file, &error), error);
+        fuzz_add_seed(file.data, file.size);
+        frl_buffer_free(&file);
+        frl_trainer_destroy(trainer);
+    }
+    for (int op = FRL_OP_NONE + 1; op < FRL_OP_COUNT; op++)
+        fuzz_add_word(frl_op_describe(op)->name);
+    static const char *const words[] = {"F32", "I32", "I64", "U8", "i64", "u8", "members", "null", "\\u0000"};
+    fuzz_add_words(words, FRL_COUNT(words));
+}
+
+const fuzz_target fuzz_policy = {"policy", 1500, 32768, prepare, run, fuzz_mutate_safetensors};

@@ -1,0 +1,73 @@
+#include "tests/fuzz/small_jobs.h"
+
+#include "backends/backends.h"
+#include "core/base/arena.h"
+#include "core/job/job_file.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <math.h>
+#include <string.h>
+
+#define JOB(settings) "{env: Small, steps: 64, net_arch: [3], threads: 1, " settings "}"
+#define OFF_POLICY(settings) \
+    JOB("buffer_size: 12, batch_size: 4, learning_starts: 4, chunk_steps: 4, train_freq: 4, " settings)
+
+const small_job small_jobs[SMALL_JOB_COUNT] = {
+    {JOB("algo: ppo, n_steps: 4, batch_size: 4, n_epochs: 1, normalize: true"), FRL_ACTION_BOX},
+    {JOB("algo: ppo, n_steps: 8, chunk_steps: 4, batch_size: 4, n_epochs: 1"), FRL_ACTION_MULTI_DISCRETE},
+    {JOB("algo: a2c, n_steps: 4, n_envs: 2"), FRL_ACTION_MULTI_BINARY},
+    {OFF_POLICY("algo: dqn, replay_sampler: prioritized, dueling: true"), FRL_ACTION_DISCRETE},
+    {OFF_POLICY("algo: dqn, n_steps: 3, n_envs: 2, frame_stack: 2"), FRL_ACTION_DISCRETE},
+    {OFF_POLICY("algo: sac, use_sde: true, normalize: true"), FRL_ACTION_BOX},
+    {OFF_POLICY("algo: td3, noise_type: ornstein-uhlenbeck"), FRL_ACTION_BOX},
+    {OFF_POLICY("algo: crossq, replay_sampler: without_replacement"), FRL_ACTION_BOX},
+};
+
+frl_spaces small_spaces(frl_action_kind actions) {
+    static const frl_action_space spaces[FRL_ACTION_KINDS] = {
+        {FRL_ACTION_BOX, .size = 2, .low = {-1, 0}, .high = {2, 1}},
+        {FRL_ACTION_DISCRETE, .size = 1, .count = 3, .start = -1},
+        {FRL_ACTION_MULTI_DISCRETE, .size = 2, .counts = {2, 3}, .starts = {0, -2}},
+        {FRL_ACTION_MULTI_BINARY, .size = 2},
+    };
+    return (frl_spaces){SMALL_OBSERVATION_SIZE, spaces[actions]};
+}
+
+static const frl_settings *settings_of(const small_job *job) {
+    static frl_settings parsed[SMALL_JOB_COUNT];
+    frl_settings *settings = &parsed[job - small_jobs];
+    frl_error error;
+    if (!settings->algo[0])
+        FUZZ_REQUIRE_OK(frl_job_parse("job", job->yaml, strlen(job->yaml), settings, &error), error);
+    return settings;
+}
+
+frl_trainer *small_trainer(const small_job *job) {
+    static frl_core_budget budget = {.cores = 1};
+    frl_spaces spaces = small_spaces(job->actions);
+    frl_error error;
+    frl_trainer *trainer = frl_trainer_create(settings_of(job), &spaces, frl_cpu_backend(), &budget,
+                                              (frl_trainer_hooks){0}, &error);
+    FUZZ_REQUIRE_OK(trainer, error);
+    return trainer;
+}
+
+bool small_round(const small_job *job, frl_trainer *trainer, int64_t round, frl_error *error) {
+    frl_chunk chunk = {
+        .round = round, .slots = settings_of(job)->n_envs, .steps = frl_trainer_order(trainer, round).steps};
+    size_t rows = (size_t)(chunk.steps + 1) * chunk.slots;
+    frl_arena arena = {0};
+    float *waves = FRL_NEW(&arena, float, rows *SMALL_OBSERVATION_SIZE);
+    float *zeros = FRL_NEW(&arena, float, rows *small_spaces(job->actions).action.size);
+    uint8_t *flags = FRL_NEW(&arena, uint8_t, rows);
+    for (size_t i = 0; i < rows * SMALL_OBSERVATION_SIZE; i++)
+        waves[i] = sinf((float)(i + round));
+    flags[1] = round % 2 ? FRL_STEP_TERMINATED : FRL_STEP_TRUNCATED;
+    chunk.ends = 1;
+    chunk.observations = chunk.final_observations = chunk.rewards = waves;
+    chunk.actions = chunk.log_probs = zeros;
+    chunk.flags = flags;
+    bool learnt = frl_trainer_learn(trainer, &chunk, 1, error);
+    frl_arena_free(&arena);
+    return learnt;
+}
