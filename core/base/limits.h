@@ -38,7 +38,8 @@
 #define FRL_MAX_STATE_NAME_BYTES 64
 
 // Files.
-#define FRL_MAX_PATH_BYTES 4096 // with the terminator
+#define FRL_MAX_PATH_BYTES 4096        // with the terminator
+#define FRL_MAX_MODEL_BYTES (64 << 20) // of a simulator's model file
 #define FRL_MAX_POLICY_BYTES (256 << 20)
 #define FRL_MAX_POLICY_WEIGHTS (60 << 20)    // so that they fit a policy file
 #define FRL_MAX_POLICY_ROW_FLOATS (32 << 20) // in all the values of its graph
@@ -111,7 +112,7 @@
 #define FRL_MAX_ACTOR_RESTARTS 100           // per job
 #define FRL_MAX_FRUITLESS_RESTARTS 3         // of one actor, with no answer from it in between
 #define FRL_MAX_ACTOR_OUTPUT_BYTES (1 << 20) // of what a job's envs print, kept in its log
-#define FRL_MAX_ACTOR_REQUESTS 64            // waiting in one actor
+#define FRL_MAX_ACTOR_REQUESTS 64            // waiting in one actor, for each lease
 #define FRL_GREETING_SECONDS 120.0           // that an actor waits for the daemon's first message
 #define FRL_MIN_SILENCE_SECONDS 5.0          // and for each later one, however short actor_timeout is
 #define FRL_ACTOR_EXIT_SECONDS 2.0           // between the end of an actor's stream and SIGKILL
@@ -122,6 +123,15 @@
 #define FRL_UPLOAD_IDLE_SECONDS 600.0 // after which one that nothing has used is dropped
 #define FRL_MAX_RUN_FILES 64
 #define FRL_MAX_METRIC_NAMES 256 // in one request
+
+// Remote actors.
+#define FRL_MAX_REMOTE_ACTORS 768      // waiting or serving, which leaves connections for clients
+#define FRL_MAX_ACTOR_NAME_BYTES 128   // with the terminator
+#define FRL_MAX_FRUITLESS_LOSSES 8     // of newcomers on one lease, with no answer for it in between
+#define FRL_LOBBY_SILENCE_SECONDS 30.0 // of either side, while an actor has no job
+#define FRL_ACTOR_LEAVE_SECONDS 10     // to hand its slots over after SIGTERM
+#define FRL_FIRST_RECONNECT_SECONDS 0.25
+#define FRL_MAX_RECONNECT_SECONDS 10.0
 
 // Client.
 #define FRL_REQUEST_TIMEOUT_MS 120000
