@@ -14,11 +14,16 @@ typedef struct {
     frl_words assignments, names;
     const char *env;
     int64_t episodes, seed, max_steps;
+    const char *metric;
+    frl_words by;
+    bool dry_run;
+    int64_t only;
 } frl_cli_options;
 
 typedef struct {
     frl_cli_options options;
     const char *operand; // NULL if an optional one was left out
+    frl_words operands;  // all of them
     uv_loop_t loop;
     frl_channel *channel; // opened by the first request
     frl_arena reply;      // holds the last request's
@@ -31,6 +36,7 @@ typedef struct {
     const char *summary; // one line
     const char *details; // for the command's own --help; may be NULL
     bool takes_job;      // an optional job file and the flags that describe a job, in place of an operand
+    bool takes_many;     // the operand may be repeated
     const frl_flag *flags;
     size_t flag_count;
     // Prints the result. On failure it prints nothing to standard output that would spoil a JSON error.

@@ -116,10 +116,12 @@ static const frl_cli_command *find_command(const char *name, frl_error *error) {
 static bool take_operand(frl_cli *cli, const frl_cli_command *command, const frl_words *operands,
                          frl_error *error) {
     int most = *operand_of(command) ? 2 : 1;
-    if (operands->count > most)
+    if (operands->count > most && !command->takes_many)
         return frl_fail(error, FRL_BAD_INPUT, "unexpected \"%s\"; see `fastrl-client %s --help`",
                         operands->items[most], command->name);
     cli->operand = operands->count > 1 ? operands->items[1] : NULL;
+    for (int i = 1; i < operands->count; i++)
+        cli->operands.items[cli->operands.count++] = operands->items[i];
     if (command->operand && (!cli->operand || !*cli->operand))
         return frl_fail(error, FRL_BAD_INPUT, "%s is missing; write `fastrl-client %s %s`", command->operand,
                         command->name, command->operand);
