@@ -9,8 +9,8 @@
 
 typedef struct frl_supervisor frl_supervisor;
 
-// Leases are numbered from 0. Of this header's functions only the tick and those for an actor's call run
-// these handlers. Any handler may dismiss the supervisor, after which only `reaped` runs.
+// Leases are numbered from 0. Handlers run from the loop, the tick and `admit`, and `owes` also from the
+// dismissal. Any handler may dismiss the supervisor, after which only `reaped` runs.
 typedef struct {
     void *context;
     // The lease has a new holder, which knows nothing of it yet.
@@ -64,8 +64,5 @@ void frl_supervisor_dismiss(frl_supervisor *supervisor);
 bool frl_supervisor_has_processes(const frl_supervisor *supervisor);
 void frl_supervisor_destroy(frl_supervisor *supervisor); // once it has none
 
-// Takes over the call if the ticket is that of an actor yet to join. It then has data, and its later events
-// go to the two functions below.
+// Takes over the call, as an frl_actor_stream, if the ticket is that of a child yet to join.
 bool frl_supervisor_admit(frl_supervisor *supervisor, int64_t ticket, frl_call *call);
-void frl_supervised_message(frl_call *call, const Fastrl__V1__ActorMessage *message);
-void frl_supervised_closed(frl_call *call, const frl_error *error);

@@ -24,10 +24,12 @@ typedef struct {
 
 static const frl_flag flags[] = {
     {"--connect", "ADDR", FRL_FLAG_TEXT, offsetof(options, connect), "the daemon, as unix:PATH", 0, 0},
-    {"--job", "ID", FRL_FLAG_TEXT, offsetof(options, job), "the job to collect for", 0, 0},
+    {"--job", "ID", FRL_FLAG_TEXT, offsetof(options, job), "serve only this job, and exit when it has ended",
+     0, 0},
     {"--describe", NULL, FRL_FLAG_SWITCH, offsetof(options, describe),
      "write the env's spaces to standard output, as a packed fastrl.v1.Description", 0, 0},
-    {"--env", "E", FRL_FLAG_TEXT, offsetof(options, env), "the env to describe", 0, 0},
+    {"--env", "E", FRL_FLAG_TEXT, offsetof(options, env),
+     "serve only jobs of this env; or the env to describe", 0, 0},
     {"--version", NULL, FRL_FLAG_SWITCH, offsetof(options, version), "print the version", 0, 0},
     // Between the daemon and its own children.
     {"--ticket", "N", FRL_FLAG_INTEGER, offsetof(options, ticket), NULL, 1, INT64_MAX},
@@ -37,9 +39,9 @@ static const frl_flag flags[] = {
 static void print_help(void) {
     frl_buffer text = {0};
     frl_flags_describe(flags, FRL_COUNT(flags), &text);
-    printf("Usage: fastrl-actor [--connect ADDR] --job ID\n"
+    printf("Usage: fastrl-actor [--connect ADDR] [--job ID] [--env E]\n"
            "       fastrl-actor --describe --env E\n\n"
-           "Steps envs for a job of fastrld, which starts its own actors.\n\n%s",
+           "Steps envs for whichever job of fastrld needs remote actors.\n\n%s",
            text.failed ? "" : text.data);
     frl_buffer_free(&text);
 }
@@ -90,18 +92,20 @@ static bool describe(const options *given, frl_env_catalog catalog, frl_error *e
     return described;
 }
 
-static bool serve(const options *given, frl_env_catalog catalog, frl_error *error) {
-    if (!given->job)
-        return frl_fail(error, FRL_BAD_INPUT, "give --job or --describe; see --help");
-    if (given->env)
-        return frl_fail(error, FRL_BAD_INPUT, "--env goes only with --describe: a job names its own env");
+static bool serve(const options *given, char **argv, frl_env_catalog catalog, frl_error *error) {
+    if (given->env && !frl_env_find(catalog, given->env, error))
+        return false;
     frl_address address;
     if (!frl_address_resolve(given->connect, &address, error))
         return false;
     setvbuf(stdout, NULL, _IOLBF, 0); // so that an env's last prints survive its crash
     frl_backends_init();
-    frl_actor_config config = {catalog, &address, given->job, given->ticket};
-    return frl_actor_serve(&config, error);
+    frl_actor_config config = {.catalog = catalog,
+                               .address = &address,
+                               .job_id = given->job,
+                               .env = given->env,
+                               .ticket = given->ticket};
+    return given->ticket ? frl_actor_serve(&config, error) : frl_actor_serve_remotely(config, argv, error);
 }
 
 static bool run(int argc, char **argv, frl_env_catalog catalog, frl_error *error) {
@@ -121,13 +125,13 @@ static bool run(int argc, char **argv, frl_env_catalog catalog, frl_error *error
         return frl_fail(error, FRL_BAD_INPUT, "unexpected \"%s\"; see --help", line.operands.items[0]);
     if (given.parent_fd && !follow_parent((int)given.parent_fd, error))
         return false;
-    return given.describe ? describe(&given, catalog, error) : serve(&given, catalog, error);
+    return given.describe ? describe(&given, catalog, error) : serve(&given, argv, catalog, error);
 }
 
 int frl_actor_main(int argc, char **argv, frl_env_catalog catalog) {
     frl_error error;
     if (run(argc, argv, catalog, &error))
         return 0;
-    fprintf(stderr, "fastrl-actor: %s\n", error.message);
+    frl_actor_say("%s", error.message);
     return frl_exit_status_for(&error);
 }

@@ -24,7 +24,7 @@ static bool take_assignment(frl_worker *worker, const Fastrl__V1__Assignment *as
         .first_slot = (int)assignment->first_slot,
         .slots = (int)assignment->slots,
         .max_steps = (int)assignment->max_order_steps,
-        .control = &worker->control,
+        .control = worker->control,
         .needs = frl_policy_needs(worker->policy),
     };
     return (worker->collector = frl_collector_create(&config, error)) &&
@@ -67,7 +67,7 @@ static bool evaluate(frl_worker *worker, const Fastrl__V1__EvaluationOrder *requ
         .seed = worker->seed,
         .episodes = (int)request->episodes,
         .max_steps = (int)request->max_episode_steps,
-        .control = &worker->control,
+        .control = worker->control,
     };
     frl_evaluation result;
     if (!take_weights(worker, request->weights, error) ||

@@ -5,10 +5,10 @@
 #include "core/env/wrapper.h"
 #include "proto/messages.h"
 
-// Start it zeroed, apart from the catalog.
+// Start it zeroed, apart from the first two fields.
 typedef struct {
     frl_env_catalog catalog;
-    frl_env_control control; // the only part that other threads may touch
+    frl_env_control *control; // may be NULL
 
     // From the assignment.
     const frl_env_type *env;

@@ -43,9 +43,10 @@ struct frl_env_type {
     bool expensive;        // a step runs physics, so slots are worth spreading over cores
     const void *task;      // for functions that several types share
 
-    // The library that simulates it, for a run's record of versions. Both NULL if there is none.
+    // The library that simulates it, for a run's record of versions. All NULL if there is none.
     const char *simulator;
     const char *(*simulator_version)(void);
+    bool (*model_hash)(const frl_env_type *type, uint64_t *hash, frl_error *error);
 
     // `close` is called even when `open` failed, and may be NULL.
     bool (*open)(frl_env *env, frl_error *error);

@@ -1,11 +1,14 @@
 #include "core/env/mujoco/model.h"
 
 #include "core/base/file.h"
+#include "core/base/rng.h"
 #include "core/base/system.h"
 #include "core/env/mujoco/pairs.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static bool locate(const char *file, char path[FRL_MAX_PATH_BYTES], frl_error *error) {
@@ -44,6 +47,25 @@ mjModel *frl_mujoco_load_model(const char *file, bool fixed_pairs, frl_error *er
     if (model && model->ntree == 1)
         model->opt.disableflags |= mjDSBL_ISLAND;
     return model;
+}
+
+bool frl_mujoco_hash_model(const char *file, uint64_t *hash, frl_error *error) {
+    static const char BYTE_ORDER_MARK[3] = {'\xEF', '\xBB', '\xBF'};
+    char path[FRL_MAX_PATH_BYTES];
+    frl_buffer text = {0};
+    bool read = locate(file, path, error) && frl_file_read(path, FRL_MAX_MODEL_BYTES, &text, error);
+    bool marked =
+        text.size >= sizeof BYTE_ORDER_MARK && !memcmp(text.data, BYTE_ORDER_MARK, sizeof BYTE_ORDER_MARK);
+    bool begins_word = true;
+    *hash = 0;
+    for (size_t i = marked ? sizeof BYTE_ORDER_MARK : 0; i < text.size; i++) {
+        unsigned char byte = text.data[i];
+        if (!isspace(byte))
+            *hash = frl_derive(*hash, 2 * byte + begins_word);
+        begins_word = isspace(byte);
+    }
+    frl_buffer_free(&text);
+    return read;
 }
 
 static bool refuse_unlimited(const mjModel *model, int actuator, frl_error *error) {

@@ -11,5 +11,8 @@
 // NULL on failure.
 mjModel *frl_mujoco_load_model(const char *file, bool fixed_pairs, frl_error *error);
 
+// Of that file's text, whatever its byte-order mark, line ends and indentation.
+bool frl_mujoco_hash_model(const char *file, uint64_t *hash, frl_error *error);
+
 // The box of the actuators' control ranges. FRL_BAD_INPUT names an actuator that has none.
 bool frl_mujoco_action_space(const mjModel *model, frl_action_space *space, frl_error *error);

@@ -81,6 +81,13 @@ static bool load(void *context, frl_error *error) {
     return true;
 }
 
+bool frl_mujoco_model_hash(const frl_env_type *type, uint64_t *hash, frl_error *error) {
+    if (frl_mujoco_hash_model(((const frl_mujoco_task *)type->task)->model_file, hash, error))
+        return true;
+    frl_error_prefix(error, "%s", type->id);
+    return false;
+}
+
 bool frl_mujoco_open(frl_env *env, frl_error *error) {
     frl_arena arena = {0};
     simulation *sim = FRL_NEW(&arena, simulation, 1);

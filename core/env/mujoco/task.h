@@ -66,6 +66,7 @@ static inline void frl_mujoco_emit_clipped(frl_mujoco_observation *observation, 
         frl_mujoco_emit(observation, &(mjtNum){FRL_MIN(FRL_MAX(values[i], -bound), bound)}, 1);
 }
 
+bool frl_mujoco_model_hash(const frl_env_type *type, uint64_t *hash, frl_error *error);
 bool frl_mujoco_open(frl_env *env, frl_error *error);
 void frl_mujoco_close(frl_env *env);
 bool frl_mujoco_reset(frl_env *env, int slot, frl_rng *rng, float *observation, frl_error *error);
@@ -79,4 +80,5 @@ void frl_mujoco_restore(frl_env *env, int slot, const void *state);
 #define FRL_MUJOCO_ENV(mujoco_task)                                                               \
     .expensive = true, .task = (mujoco_task), .open = frl_mujoco_open, .close = frl_mujoco_close, \
     .reset = frl_mujoco_reset, .step = frl_mujoco_step, .save = frl_mujoco_save,                  \
-    .restore = frl_mujoco_restore, .simulator = "mujoco", .simulator_version = mj_versionString
+    .restore = frl_mujoco_restore, .simulator = "mujoco", .simulator_version = mj_versionString,  \
+    .model_hash = frl_mujoco_model_hash

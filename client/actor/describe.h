@@ -1,0 +1,17 @@
+// What an env of this program is like, as the daemon must know it.
+#pragma once
+
+#include "core/env/env.h"
+#include "proto/messages.h"
+
+// Points into itself, so it is filled in place and never copied.
+typedef struct {
+    Fastrl__V1__Description message;
+    frl_spaces spaces;
+    frl_spaces_message spaces_message;
+    frl_error error;
+    Fastrl__V1__Error error_message;
+} frl_description;
+
+// Opens the env for a moment. False if the description holds an error.
+bool frl_description_make(frl_env_catalog catalog, const char *env_id, frl_description *out);
