@@ -48,7 +48,7 @@ typedef struct {
 extern const frl_cli_command frl_train_command, frl_submit_command, frl_check_command, frl_list_command,
     frl_status_command, frl_watch_command, frl_metrics_command, frl_plot_command, frl_logs_command,
     frl_cancel_command, frl_delete_command, frl_fetch_command, frl_eval_command, frl_algos_command,
-    frl_envs_command;
+    frl_envs_command, frl_compare_command;
 
 // Connects to the daemon that the user named, or the default one, unless there is a channel already.
 bool frl_cli_connect(frl_cli *cli, frl_error *error);

@@ -4,10 +4,11 @@
 #include "core/base/suggest.h"
 #include "core/job/run_dir.h"
 
+#include <assert.h>
 #include <string.h>
 #include <sys/stat.h>
 
-static bool is_job_id(const char *run) {
+bool frl_is_job_id(const char *run) {
     return !run[strspn(run, "0123456789")];
 }
 
@@ -24,6 +25,38 @@ static bool find_file(const char *run, const char *name, char path[FRL_MAX_PATH_
            frl_fail(error, FRL_NOT_FOUND,
                     "%s has no file \"%s\"; give a run directory, which `train` and `fetch` write", run,
                     name);
+}
+
+bool frl_visit_jobs(frl_cli *cli, bool (*visit)(void *context, const Fastrl__V1__Job *job, frl_error *error),
+                    void *context, frl_error *error) {
+    Fastrl__V1__ListRequest request = FASTRL__V1__LIST_REQUEST__INIT;
+    for (int pages = 0; pages < FRL_MAX_LIST_PAGES; pages++) {
+        const Fastrl__V1__ListResponse *page = frl_cli_request(cli, "List", &request, error);
+        if (!page)
+            return false;
+        for (size_t i = 0; i < page->n_jobs; i++)
+            if (!visit(context, page->jobs[i], error))
+                return false;
+        request.page_token = page->next_page_token;
+        if (!request.page_token[0])
+            return true;
+    }
+    return frl_fail(error, FRL_NO_MEMORY, "the daemon lists more than %d pages of jobs; delete some",
+                    FRL_MAX_LIST_PAGES);
+}
+
+bool frl_read_settings(frl_cli *cli, const char *run, frl_settings *settings, frl_error *error) {
+    char path[FRL_MAX_PATH_BYTES];
+    if (!frl_is_job_id(run))
+        return find_file(run, FRL_RUN_JOB_FILE, path, error) &&
+               frl_job_resolve(&(frl_job_arguments){.path = path}, settings, error);
+    static_assert(FRL_MAX_JOB_FILE_BYTES <= FRL_MAX_FILE_PIECE_BYTES, "a job file comes in one piece");
+    Fastrl__V1__ReadFileRequest request = FASTRL__V1__READ_FILE_REQUEST__INIT;
+    request.id = (char *)run;
+    request.path = FRL_RUN_JOB_FILE;
+    const Fastrl__V1__ReadFileResponse *file = frl_cli_request(cli, "ReadFile", &request, error);
+    snprintf(path, sizeof path, FRL_RUN_JOB_FILE " of job %s", run);
+    return file && frl_job_parse(path, file->data.data, file->data.len, settings, error);
 }
 
 // Names are picked out here and not by the daemon, so that a wrong one can be answered with the right ones.
@@ -56,6 +89,10 @@ static bool offer(metrics_scan *scan, const frl_metric *metric, frl_error *error
 static bool scan_daemon(frl_cli *cli, const char *id, metrics_scan *scan, frl_error *error) {
     Fastrl__V1__MetricsRequest request = FASTRL__V1__METRICS_REQUEST__INIT;
     request.id = (char *)id;
+    if (scan->query->optional) {
+        request.names = (char **)scan->query->names;
+        request.n_names = (size_t)scan->query->name_count;
+    }
     for (bool more = true; more;) {
         const Fastrl__V1__MetricsResponse *page = frl_cli_request(cli, "Metrics", &request, error);
         if (!page)
@@ -95,7 +132,7 @@ static bool fail_missing(const metrics_scan *scan, const char *name, frl_error *
         frl_error_set(error, FRL_NOT_FOUND, "the run has no metric \"%s\"; did you mean \"%s\"?", name,
                       suggestion.best);
     else if (names.size > 0)
-        frl_error_set(error, FRL_NOT_FOUND, "the run has no point of \"%s\" so far; --name can be %s", name,
+        frl_error_set(error, FRL_NOT_FOUND, "the run has no point of \"%s\" so far; choose one of %s", name,
                       names.data);
     else
         frl_error_set(error, FRL_NOT_FOUND, "the run has no point of \"%s\" so far", name);
@@ -105,10 +142,10 @@ static bool fail_missing(const metrics_scan *scan, const char *name, frl_error *
 
 bool frl_read_metrics(frl_cli *cli, const char *run, const frl_metrics_query *query, frl_error *error) {
     metrics_scan scan = {.query = query};
-    if (!(is_job_id(run) ? scan_daemon(cli, run, &scan, error) : scan_directory(run, &scan, error)))
+    if (!(frl_is_job_id(run) ? scan_daemon(cli, run, &scan, error) : scan_directory(run, &scan, error)))
         return false;
     for (int i = 0; i < query->name_count; i++)
-        if (!scan.found[i])
+        if (!scan.found[i] && !query->optional)
             return fail_missing(&scan, query->names[i], error);
     return true;
 }
@@ -163,7 +200,7 @@ static bool download_log(frl_cli *cli, const char *id, frl_buffer *text, frl_err
 
 bool frl_read_log(frl_cli *cli, const char *run, frl_buffer *text, frl_error *error) {
     char path[FRL_MAX_PATH_BYTES];
-    if (is_job_id(run))
+    if (frl_is_job_id(run))
         return download_log(cli, run, text, error);
     return find_file(run, FRL_RUN_LOG_FILE, path, error) &&
            frl_file_read(path, FRL_MAX_PRINTED_BYTES, text, error);

@@ -1,4 +1,5 @@
-// A run's metrics and log, from the daemon or from a run directory. `run` is a job id if it is all digits.
+// A run's settings, metrics and log, from the daemon or from a run directory. `run` is a job id if it is all
+// digits.
 #pragma once
 
 #include "client/cli/cli.h"
@@ -8,11 +9,20 @@
 #define FRL_RETURN_METRIC "charts/episodic_return"
 #define FRL_EVALUATION_METRIC "eval/episodic_return"
 
+bool frl_is_job_id(const char *run);
+
+// Visits the daemon's jobs, oldest first. The visitor must make no request.
+bool frl_visit_jobs(frl_cli *cli, bool (*visit)(void *context, const Fastrl__V1__Job *job, frl_error *error),
+                    void *context, frl_error *error);
+
+bool frl_read_settings(frl_cli *cli, const char *run, frl_settings *settings, frl_error *error);
+
 typedef struct {
     const char *const *names; // with none, every metric
     int name_count;
     void *context;
     bool (*visit)(void *context, const frl_metric *metric, frl_error *error);
+    bool optional; // a name with no point is no failure
 } frl_metrics_query;
 
 // Visits the points in the order they were written. Fails with FRL_NOT_FOUND, saying what there is, if the

@@ -33,7 +33,7 @@ static bool run(frl_cli *cli, frl_error *error) {
         frl_buffer_printf(&out.text, "{\"metrics\": [");
     else
         frl_metrics_csv_write_header(&out.text);
-    frl_metrics_query query = {cli->options.names.items, cli->options.names.count, &out, add_point};
+    frl_metrics_query query = {cli->options.names.items, cli->options.names.count, &out, .visit = add_point};
     bool read = frl_read_metrics(cli, cli->operand, &query, error);
     frl_buffer_printf(&out.text, "%s", out.json ? "]}\n" : "");
     bool printed = read && frl_output_buffer(&out.text, error);

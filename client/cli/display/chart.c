@@ -1,7 +1,7 @@
 // Each character cell is a grid of 2 x 4 dots, which a Braille pattern can show exactly.
 #include "client/cli/display/chart.h"
 
-#include "client/cli/display/format.h"
+#include "client/cli/display/axis.h"
 
 #include <assert.h>
 #include <math.h>
@@ -18,8 +18,6 @@ enum {
     ROWS_PER_TICK = 3,
     COLUMNS_PER_TICK = 12,
 };
-
-static const double LARGEST_VALUE = 1e300; // so that no sum or span overflows
 
 void frl_curve_add(frl_curve *curve, double step, double value) {
     if (!isfinite(value))
@@ -39,7 +37,8 @@ void frl_curve_add(frl_curve *curve, double step, double value) {
     frl_point *last = &curve->points[curve->count - 1];
     curve->in_last++;
     last->step += (step - last->step) / (double)curve->in_last;
-    last->value += (fmin(fmax(value, -LARGEST_VALUE), LARGEST_VALUE) - last->value) / (double)curve->in_last;
+    last->value += (fmin(fmax(value, -FRL_LARGEST_DRAWN_VALUE), FRL_LARGEST_DRAWN_VALUE) - last->value) /
+                   (double)curve->in_last;
 }
 
 // The value axis: ticks are whole multiples of `spacing`, each in the middle of a row.
@@ -53,27 +52,24 @@ typedef struct {
 
 typedef struct {
     const frl_terminal *terminal;
+    const frl_point *points;
+    int point_count;
+    const frl_frame *frame; // NULL fits the axes to the points
     int columns, label_width;
     double last_step;
     double means[MAX_COLUMNS * DOTS_ACROSS]; // of the points in each column of dots; NaN for none
     value_axis axis;
     uint8_t cells[MAX_ROWS][MAX_COLUMNS]; // Braille bits, bottom row first
+    bool shaded[MAX_ROWS][MAX_COLUMNS];
 } chart;
 
-// The least of 1, 2 and 5 times a power of ten that is at least `least`.
-static double round_spacing(double least) {
-    double power = pow(10, floor(log10(least)));
-    double factor = least / power - 1e-9;
-    return power * (factor <= 1 ? 1 : factor <= 2 ? 2 : factor <= 5 ? 5 : 10);
-}
-
-static void average_columns(chart *c, const frl_curve *curve) {
+static void average_columns(chart *c) {
     int width = c->columns * DOTS_ACROSS;
     int counts[MAX_COLUMNS * DOTS_ACROSS] = {0};
     memset(c->means, 0, sizeof c->means);
-    for (int i = 0; i < curve->count; i++) {
-        long x = lround(fmax(curve->points[i].step, 0) / c->last_step * (width - 1));
-        c->means[x] += curve->points[i].value;
+    for (int i = 0; i < c->point_count; i++) {
+        long x = lround(fmax(c->points[i].step, 0) / c->last_step * (width - 1));
+        c->means[x] += c->points[i].value;
         counts[x]++;
     }
     for (int x = 0; x < width; x++)
@@ -97,26 +93,21 @@ static value_axis with_rows(value_axis axis, int rows_per_interval, double low, 
 }
 
 static value_axis choose_axis(const chart *c, int max_rows) {
-    double low = INFINITY;
-    double high = -INFINITY;
+    double low = c->frame ? c->frame->least : INFINITY;
+    double high = c->frame ? c->frame->greatest : -INFINITY;
     for (int x = 0; x < c->columns * DOTS_ACROSS; x++) {
         low = fmin(low, c->means[x]);
         high = fmax(high, c->means[x]);
     }
-    double size = fmax(fabs(low), fabs(high));
-    if (high - low <= size * 1e-6 || size < 1 / LARGEST_VALUE) { // flat
-        double margin = size < 1 / LARGEST_VALUE ? 1 : size / 10;
-        low -= margin;
-        high += margin;
-    }
+    frl_widen_range(&low, &high);
     int most_intervals = FRL_MAX(2, (max_rows - 1) / 2);
-    value_axis axis = {.spacing = round_spacing((high - low) * ROWS_PER_TICK / (max_rows + 2))};
+    value_axis axis = {.spacing = frl_round_spacing((high - low) * ROWS_PER_TICK / (max_rows + 2))};
     for (;;) { // ends once a spacing covers the span
         axis.first_tick = floor(low / axis.spacing + 1e-9);
         axis.intervals = (int)fmax(1, ceil(high / axis.spacing - 1e-9) - axis.first_tick);
         if (axis.intervals <= most_intervals)
             break;
-        axis.spacing = round_spacing(axis.spacing * 1.5);
+        axis.spacing = frl_round_spacing(axis.spacing * 1.5);
     }
     for (int rows = max_rows;; rows--) {
         axis = with_rows(axis, rows, low, high);
@@ -132,15 +123,15 @@ static frl_formatted tick_label(const value_axis *axis, int tick) {
 }
 
 // The labels' width decides the curve's, whose averages decide the labels, so widen until they agree.
-static void lay_out(chart *c, const frl_curve *curve) {
-    c->last_step = 1;
-    for (int i = 0; i < curve->count; i++)
-        c->last_step = fmax(c->last_step, curve->points[i].step);
+static void lay_out(chart *c) {
+    c->last_step = c->frame ? fmax(c->frame->last_step, 1) : 1;
+    for (int i = 0; i < c->point_count; i++)
+        c->last_step = fmax(c->last_step, c->points[i].step);
     int max_rows = FRL_MIN(FRL_MAX(c->terminal->rows - OTHER_ROWS, MIN_ROWS), MAX_ROWS);
     for (int needed = 1; needed > c->label_width;) {
         c->label_width = needed;
         c->columns = FRL_MIN(FRL_MAX(c->terminal->columns - c->label_width - 3, MIN_COLUMNS), MAX_COLUMNS);
-        average_columns(c, curve);
+        average_columns(c);
         c->axis = choose_axis(c, max_rows);
         for (int tick = 0; tick <= c->axis.intervals; tick++)
             needed = FRL_MAX(needed, (int)strlen(tick_label(&c->axis, tick).text));
@@ -170,14 +161,35 @@ static void trace_curve(chart *c) {
     }
 }
 
-static void write_cell(const chart *c, uint8_t dots, frl_buffer *out) {
+static void shade_band(chart *c, const frl_band_point *points, int count) {
+    for (int column = 0, next = 1; column < c->columns && count > 1; column++) {
+        double step = (column + 0.5) / c->columns * c->last_step;
+        while (next + 1 < count && points[next].step < step)
+            next++;
+        const frl_band_point *a = &points[next - 1];
+        const frl_band_point *b = &points[next];
+        double along = (step - a->step) / (b->step - a->step);
+        double low = row_of(&c->axis, a->low + (b->low - a->low) * along);
+        double high = row_of(&c->axis, a->high + (b->high - a->high) * along);
+        for (int row = c->axis.low_row; along >= 0 && along <= 1 && row <= c->axis.high_row; row++)
+            c->shaded[row - c->axis.low_row][column] = low <= row && row <= high;
+    }
+}
+
+static void write_cell(const chart *c, uint8_t dots, bool shaded, frl_buffer *out) {
     bool top = dots & 0x09;
     bool middle = dots & 0x36;
     bool bottom = dots & 0xc0;
-    if (!dots)
+    if (!dots && shaded)
+        frl_buffer_printf(out, "%s%s%s%s", frl_terminal_style(c->terminal, FRL_STYLE_FAINT),
+                          c->terminal->unicode ? "░" : ".", frl_terminal_style(c->terminal, FRL_STYLE_PLAIN),
+                          frl_terminal_style(c->terminal, FRL_STYLE_ACCENT));
+    else if (!dots)
         frl_buffer_append(out, " ", 1);
     else if (c->terminal->unicode)
         frl_buffer_append(out, (uint8_t[]){0xe2, 0xa0 | dots >> 6, 0x80 | (dots & 0x3f)}, 3); // U+2800 + dots
+    else if (c->frame) // light marks would be lost in the shade
+        frl_buffer_append(out, "*", 1);
     else
         frl_buffer_append(out, top && bottom ? ":" : top ? "'" : bottom ? "." : middle ? "-" : " ", 1);
 }
@@ -192,11 +204,12 @@ static void write_row(const chart *c, int row, frl_buffer *out) {
                       frl_terminal_style(terminal, FRL_STYLE_PLAIN),
                       frl_terminal_style(terminal, FRL_STYLE_ACCENT));
     const uint8_t *cells = c->cells[row - c->axis.low_row];
+    const bool *shaded = c->shaded[row - c->axis.low_row];
     int end = c->columns;
-    while (end > 0 && !cells[end - 1])
+    while (end > 0 && !cells[end - 1] && !shaded[end - 1])
         end--;
     for (int column = 0; column < end; column++)
-        write_cell(c, cells[column], out);
+        write_cell(c, cells[column], shaded[column], out);
     frl_buffer_printf(out, "%s\n", frl_terminal_style(terminal, FRL_STYLE_PLAIN));
 }
 
@@ -205,7 +218,7 @@ static void write_step_axis(const chart *c, frl_buffer *out) {
     char labels[MAX_COLUMNS];
     memset(labels, ' ', sizeof labels);
     int labels_end = 0;
-    double spacing = round_spacing(fmax(1, c->last_step * COLUMNS_PER_TICK / c->columns / 1.5));
+    double spacing = frl_round_spacing(fmax(1, c->last_step * COLUMNS_PER_TICK / c->columns / 1.5));
     for (int tick = 0; tick * spacing <= c->last_step; tick++) {
         int column =
             (int)lround(tick * spacing / c->last_step * (c->columns * DOTS_ACROSS - 1)) / DOTS_ACROSS;
@@ -227,12 +240,27 @@ static void write_step_axis(const chart *c, frl_buffer *out) {
                       c->label_width, "", labels_end, labels);
 }
 
+static void write_chart(chart *c, frl_buffer *out) {
+    trace_curve(c);
+    for (int row = c->axis.high_row; row >= c->axis.low_row; row--)
+        write_row(c, row, out);
+    write_step_axis(c, out);
+}
+
 void frl_chart_draw(const frl_curve *curve, const frl_terminal *terminal, frl_buffer *out) {
     assert(curve->count > 0);
-    chart c = {.terminal = terminal};
-    lay_out(&c, curve);
-    trace_curve(&c);
-    for (int row = c.axis.high_row; row >= c.axis.low_row; row--)
-        write_row(&c, row, out);
-    write_step_axis(&c, out);
+    chart c = {.terminal = terminal, .points = curve->points, .point_count = curve->count};
+    lay_out(&c);
+    write_chart(&c, out);
+}
+
+void frl_chart_draw_band(const frl_band_point *points, int count, frl_frame frame,
+                         const frl_terminal *terminal, frl_buffer *out) {
+    frl_curve curve = {0};
+    for (int i = 0; i < count; i++)
+        frl_curve_add(&curve, points[i].step, points[i].value);
+    chart c = {.terminal = terminal, .points = curve.points, .point_count = curve.count, .frame = &frame};
+    lay_out(&c);
+    shade_band(&c, points, count);
+    write_chart(&c, out);
 }
