@@ -30,7 +30,7 @@ int64_t frl_job_total_steps(const frl_learner *learner) {
 
 int64_t frl_job_warm_up_steps(const frl_learner *learner) {
     const frl_settings *settings = &learner->settings;
-    bool warms_up = !learner->on_policy && !settings->sde.at_warmup;
+    bool warms_up = !learner->on_policy && !settings->sde.at_warmup && !settings->init_from[0];
     return warms_up ? FRL_CEIL_DIV(settings->learning_starts, settings->n_envs) : 0;
 }
 

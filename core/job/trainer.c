@@ -77,21 +77,22 @@ static int64_t base_round(const frl_trainer *trainer) {
 int64_t frl_trainer_rounds(const frl_trainer *trainer) {
     const frl_learner *learner = &trainer->learner;
     if (learner->offline)
-        return frl_offline_rounds(&learner->settings);
+        return frl_offline_rounds(trainer);
     return base_round(trainer) + FRL_CEIL_DIV(frl_job_slot_steps(learner) - trainer->resumed_slot_steps,
                                               learner->settings.chunk_steps);
 }
 
 frl_order frl_priming_order(const frl_learner *learner) {
     int steps = frl_job_priming_steps(learner);
-    return (frl_order){.steps = steps, .random_steps = steps, .priming = true};
+    int random_steps = learner->settings.init_from[0] ? 0 : steps;
+    return (frl_order){.steps = steps, .random_steps = random_steps, .priming = true};
 }
 
 frl_order frl_trainer_order(const frl_trainer *trainer, int64_t round) {
     const frl_learner *learner = &trainer->learner;
     const frl_settings *settings = &learner->settings;
     if (learner->offline)
-        return frl_offline_order(settings, round);
+        return frl_offline_order(trainer, round);
     if (round == 0 && frl_job_priming_steps(learner) > 0)
         return frl_priming_order(learner);
 

@@ -74,8 +74,8 @@ bool frl_trainer_end_step(frl_trainer *trainer);
 bool frl_trainer_preload(frl_trainer *trainer, frl_error *error);
 
 // An offline job's rounds. The walk is false if it was cancelled.
-int64_t frl_offline_rounds(const frl_settings *settings);
-frl_order frl_offline_order(const frl_settings *settings, int64_t round);
+int64_t frl_offline_rounds(const frl_trainer *trainer);
+frl_order frl_offline_order(const frl_trainer *trainer, int64_t round);
 bool frl_offline_walk(frl_trainer *trainer, int updates);
 
 // Sets the schedules for the updates that follow.
@@ -86,6 +86,10 @@ bool frl_trainer_update(frl_trainer *trainer, int first_row, int rows);
 
 // Reports the metrics if a point is due.
 void frl_trainer_log(frl_trainer *trainer);
+void frl_trainer_schedule_log(frl_trainer *trainer); // says when the next one is
+
+// Fails with FRL_DIVERGED.
+bool frl_trainer_diverged(const frl_trainer *trainer, const char *what, frl_error *error);
 
 // Copies the learner's weights into the policy, unless the learner has diverged.
 bool frl_trainer_refresh_policy(frl_trainer *trainer, frl_error *error);

@@ -72,13 +72,17 @@ void frl_trainer_log(frl_trainer *trainer) {
         report_pace(trainer);
     if (trainer->updates > trainer->logged_updates)
         report_last_update(trainer);
+    frl_trainer_schedule_log(trainer);
+}
 
+void frl_trainer_schedule_log(frl_trainer *trainer) {
+    int64_t steps = frl_trainer_steps(trainer);
     int64_t last_step = frl_job_total_steps(&trainer->learner);
     trainer->next_log_step =
         FRL_MIN(FRL_ROUND_UP(steps + 1, log_interval(&trainer->learner.settings)), last_step);
 }
 
-static bool diverged(const frl_trainer *trainer, const char *what, frl_error *error) {
+bool frl_trainer_diverged(const frl_trainer *trainer, const char *what, frl_error *error) {
     return frl_fail(error, FRL_DIVERGED,
                     "the learner diverged by step %" PRId64 ", update %" PRId64
                     ": %s is no longer finite, though "
@@ -98,7 +102,7 @@ bool frl_trainer_refresh_policy(frl_trainer *trainer, frl_error *error) {
     const frl_graph *g = trainer->learner.graph;
     for (int id = 1; id < g->state_count; id++)
         if (metric_name(&g->states[id]) && !isfinite(metric_value(trainer, id)))
-            return diverged(trainer, metric_name(&g->states[id]), error);
+            return frl_trainer_diverged(trainer, metric_name(&g->states[id]), error);
 
     g = trainer->policy->graph;
     float *weights = trainer->new_weights;
@@ -107,7 +111,7 @@ bool frl_trainer_refresh_policy(frl_trainer *trainer, frl_error *error) {
             continue;
         frl_download(trainer->session, trainer->policy_sources[id], weights);
         if (!all_finite(weights, frl_state_items(&g->states[id])))
-            return diverged(trainer, g->states[id].name, error);
+            return frl_trainer_diverged(trainer, g->states[id].name, error);
         weights += frl_state_items(&g->states[id]);
     }
     frl_policy_set_weights(trainer->policy, trainer->new_weights);

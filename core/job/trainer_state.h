@@ -4,11 +4,13 @@
 #include "core/job/checkpoint.h"
 #include "core/job/trainer.h"
 
-// Between rounds. Its sections are named "trainer...".
+// Between rounds. Its sections are named "trainer...". If the learner holds a number that is not finite, the
+// commit fails with FRL_DIVERGED.
 void frl_trainer_save(frl_trainer *trainer, frl_checkpoint_writer *writer);
 
 // Before the first round. The settings must be those of the saved trainer, but `steps` may be larger. Its
-// policy and progress are then the saved ones, and it goes on bit for bit.
+// policy and progress are then the saved ones, and it goes on bit for bit. After a failure it can only be
+// destroyed.
 bool frl_trainer_restore(frl_trainer *trainer, const frl_checkpoint *checkpoint, frl_error *error);
 
 // Whether such a job can start from the policy; else FRL_BAD_INPUT, naming what differs. `spaces` are as for

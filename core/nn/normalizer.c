@@ -91,3 +91,12 @@ void frl_normalizer_publish(frl_normalizer *normalizer, frl_session *session) {
     if (normalizer->returns.count >= 2)
         frl_upload(session, normalizer->return_std, &(float){std_of(&normalizer->returns, 0)});
 }
+
+void frl_normalizer_inherit(frl_normalizer *normalizer, const float *means, const float *stds, double count) {
+    frl_moments *moments = &normalizer->observations;
+    moments->count = count;
+    for (int col = 0; col < normalizer->observation_size; col++) {
+        moments->means[col] = means[col];
+        moments->deviations[col] = fmax(0, (double)stds[col] * stds[col] - variance_epsilon) * count;
+    }
+}

@@ -31,3 +31,6 @@ void frl_normalizer_allocate(frl_normalizer *normalizer, frl_arena *arena);
 void frl_normalizer_add(frl_normalizer *normalizer, const frl_transition *transition);
 void frl_normalizer_restart(frl_normalizer *normalizer, int slot); // its episode was abandoned
 void frl_normalizer_publish(frl_normalizer *normalizer, frl_session *session);
+
+// Takes up published statistics of observations, as if they came from `count` of them.
+void frl_normalizer_inherit(frl_normalizer *normalizer, const float *means, const float *stds, double count);

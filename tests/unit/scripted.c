@@ -43,8 +43,9 @@ static void open_job(scripted *s, frl_settings settings, const frl_action_space 
         settings.dataset.source[0] ? make_dataset(actions->size, variety, &s->error) : NULL;
     if (dataset)
         settings.dataset.summary = *frl_dataset_summarize(dataset);
-    s->trainer = frl_trainer_create(&settings, &spaces, frl_backend_for_device(settings.device), &s->budget,
-                                    (frl_trainer_hooks){.dataset = dataset}, &s->error);
+    s->trainer = frl_trainer_create(
+        &settings, &spaces, frl_backend_for_device(settings.device), &s->budget,
+        (frl_trainer_hooks){.dataset = dataset, .scratch_directory = frl_test_directory()}, &s->error);
     frl_dataset_close(dataset);
     FRL_ASSERT_OK(s->trainer, s->error);
     s->agent = frl_agent_create(frl_trainer_policy(s->trainer), frl_cpu_backend(), &s->error);

@@ -6,19 +6,31 @@
 // Three lines each, so what follows starts on line 4.
 #define OFFLINE_JOB(algo) "algo: " algo "\nenv: Pendulum-v1\ndataset: scripted\n"
 
+// From where the trainer was resumed. Gives the number of the round after the last.
+static int64_t check_rounds(const frl_trainer *trainer) {
+    const frl_settings *settings = &trainer->learner.settings;
+    int64_t next = trainer->resumed_slot_steps;
+    for (int64_t round = trainer->resumed_round; round < frl_offline_rounds(trainer); round++) {
+        frl_order order = frl_offline_order(trainer, round);
+        ck_assert(order.first_step == next && order.steps >= 1 && order.steps <= 100);
+        next += order.steps;
+        ck_assert(!settings->eval_every ||
+                  order.first_step / settings->eval_every == (next - 1) / settings->eval_every);
+    }
+    ck_assert_int_eq(next, settings->steps);
+    return frl_offline_rounds(trainer);
+}
+
 START_TEST(rounds_make_every_update_once_and_end_where_evaluations_fall) {
     const int64_t lengths[] = {1, 99, 100, 101, 250, 1000, 1234};
     for (size_t i = 0; i < FRL_COUNT(lengths); i++)
         for (size_t j = 0; j <= FRL_COUNT(lengths); j++) {
-            frl_settings settings = {.steps = lengths[i], .eval_every = j ? lengths[j - 1] : 0};
-            int64_t next = 0;
-            for (int64_t round = 0; round < frl_offline_rounds(&settings); round++) {
-                frl_order order = frl_offline_order(&settings, round);
-                ck_assert(order.first_step == next && order.steps >= 1 && order.steps <= 100);
-                next += order.steps;
-                ck_assert(!j || order.first_step / settings.eval_every == (next - 1) / settings.eval_every);
+            frl_trainer trainer = {.learner.settings.eval_every = j ? lengths[j - 1] : 0};
+            for (size_t longer = i; longer < FRL_COUNT(lengths); longer += 2) { // extended again and again
+                trainer.learner.settings.steps = lengths[longer];
+                trainer.resumed_round = check_rounds(&trainer);
+                trainer.resumed_slot_steps = lengths[longer];
             }
-            ck_assert_int_eq(next, settings.steps);
         }
 }
 

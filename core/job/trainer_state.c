@@ -1,0 +1,322 @@
+// Saving and restoring a trainer. One walk over its fields and its graph's states does both, so that the two
+// cannot disagree. Each has a section of its own, under a name that later versions must keep.
+#include "core/job/trainer_state.h"
+
+#include "core/job/trainer_state_internal.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { PIECE_BYTES = 256 << 10, SECTION_NAME_BYTES = FRL_MAX_STATE_NAME_BYTES + 16 };
+
+static_assert(sizeof(frl_replay_slot) == 40 && sizeof(frl_episode_totals) == 16,
+              "these are stored as they lie");
+
+// What is checked of each value, on its way out as on its way in.
+typedef enum { BYTES, COUNTS, DOUBLES, FLOATS } value_kind;
+
+typedef struct {
+    frl_trainer *trainer;
+    frl_checkpoint_writer *writer;    // when saving
+    const frl_checkpoint *checkpoint; // when restoring
+    frl_buffer piece;
+    frl_error error; // after which nothing more moves
+} transfer;
+
+static bool are_sound(value_kind kind, const void *data, size_t bytes) {
+    bool sound = true;
+    for (size_t i = 0; kind == COUNTS && i < bytes / sizeof(int64_t); i++)
+        sound &= frl_is_count(((const int64_t *)data)[i]);
+    for (size_t i = 0; kind == DOUBLES && i < bytes / sizeof(double); i++)
+        sound &= __builtin_isfinite(((const double *)data)[i]) != 0;
+    for (size_t i = 0; kind == FLOATS && i < bytes / sizeof(float); i++)
+        sound &= __builtin_isfinite(((const float *)data)[i]) != 0;
+    return sound;
+}
+
+static bool is_going(const transfer *t) {
+    return t->error.code == FRL_OK && !(t->writer && frl_checkpoint_failed(t->writer));
+}
+
+static void refuse_if(transfer *t, const char *unsound) {
+    if (unsound)
+        frl_checkpoint_unfit(t->checkpoint, unsound, &t->error);
+}
+
+typedef struct {
+    char name[SECTION_NAME_BYTES];
+    const char *subject; // in messages
+    value_kind kind;
+    uint64_t bytes, done;
+} section;
+
+static section begin(transfer *t, const char *prefix, const char *subject, value_kind kind, uint64_t bytes) {
+    section s = {.subject = subject, .kind = kind, .bytes = bytes};
+    snprintf(s.name, sizeof s.name, "trainer.%s%s", prefix, subject);
+    if (t->writer)
+        frl_checkpoint_add_bulk(t->writer, s.name);
+    return s;
+}
+
+static bool move(transfer *t, section *s, void *data, size_t size) {
+    if (!is_going(t) || (t->checkpoint && !frl_checkpoint_read(t->checkpoint, s->name, s->bytes, s->done,
+                                                               data, size, &t->error)))
+        return false;
+    if (!are_sound(s->kind, data, size))
+        return t->writer ? frl_trainer_diverged(t->trainer, s->subject, &t->error)
+                         : frl_checkpoint_unfit(t->checkpoint, s->name, &t->error);
+    if (t->writer)
+        frl_checkpoint_append(t->writer, data, size);
+    s->done += size;
+    return true;
+}
+
+static void move_bytes(transfer *t, const char *name, value_kind kind, void *data, size_t size) {
+    section s = begin(t, "", name, kind, size);
+    move(t, &s, data, size);
+}
+
+#define FIELD(name, kind, field) move_bytes(t, name, kind, &(field), sizeof(field))
+#define ARRAY(name, kind, items, count) move_bytes(t, name, kind, items, (size_t)(count) * sizeof *(items))
+
+// What tells this job from another of the same sizes. Gives the step budget that the saved one had.
+static int64_t move_identity(transfer *t) {
+    const frl_settings *settings = &t->trainer->learner.settings;
+    char algo[FRL_MAX_NAME_BYTES];
+    uint64_t seed = settings->seed;
+    int64_t budget = settings->steps;
+    memcpy(algo, settings->algo, sizeof algo);
+    ARRAY("algo", BYTES, algo, strlen(algo));
+    FIELD("seed", BYTES, seed);
+    FIELD("budget", COUNTS, budget);
+    if (is_going(t))
+        refuse_if(t, strcmp(algo, settings->algo) != 0 ? "algo" : seed != settings->seed ? "seed" : NULL);
+    return budget;
+}
+
+static void move_position(transfer *t) {
+    frl_trainer *trainer = t->trainer;
+    FIELD("round", COUNTS, trainer->round);
+    FIELD("slot_steps", COUNTS, trainer->slot_steps);
+    FIELD("updates", COUNTS, trainer->updates);
+    FIELD("steps_before_burst", COUNTS, trainer->steps_before_burst);
+    FIELD("episodes_before_burst", COUNTS, trainer->episodes_before_burst);
+    FIELD("next_log_step", COUNTS, trainer->next_log_step);
+    FIELD("logged_updates", COUNTS, trainer->logged_updates);
+
+    frl_pace *pace = &trainer->pace;
+    FIELD("pace.trained_steps", COUNTS, pace->trained_steps);
+    FIELD("pace.rollouts", COUNTS, pace->rollouts);
+    FIELD("pace.lag", DOUBLES, pace->lag);
+    FIELD("pace.lag_steps", COUNTS, pace->lag_steps);
+    FIELD("pace.version_updates", COUNTS, pace->version_updates);
+    FIELD("pace.odd_steps", COUNTS, pace->odd_steps);
+    FIELD("pace.primed_steps", COUNTS, pace->primed_steps);
+    FIELD("pace.dropped_steps", COUNTS, pace->dropped_steps);
+
+    frl_learner *learner = &trainer->learner;
+    if (learner->on_policy) {
+        FIELD("rollout.added", BYTES, learner->rollout.added);
+        FIELD("rollout.spare_rows", BYTES, learner->rollout.spare_rows);
+    } else {
+        FIELD("replay.stored", COUNTS, learner->replay.stored);
+        FIELD("replay.observations_added", COUNTS, learner->replay.observations_added);
+        FIELD("replay.starts", COUNTS, learner->replay.starts);
+    }
+}
+
+static void move_episodes(transfer *t, frl_episodes *episodes, int slots) {
+    ARRAY("episodes.running", BYTES, episodes->running, slots);
+    FIELD("episodes.recent", DOUBLES, episodes->recent);
+    FIELD("episodes.finished", COUNTS, episodes->finished);
+    FIELD("episodes.unstable", COUNTS, episodes->unstable);
+    FIELD("episodes.unlogged_reward", DOUBLES, episodes->unlogged.reward);
+    FIELD("episodes.unlogged_steps", COUNTS, episodes->unlogged.steps);
+    FIELD("episodes.unlogged_count", COUNTS, episodes->unlogged_count);
+}
+
+static void move_normalizer(transfer *t, frl_normalizer *normalizer, int slots) {
+    if (normalizer->observation_mean.id) {
+        FIELD("observations.count", DOUBLES, normalizer->observations.count);
+        ARRAY("observations.means", DOUBLES, normalizer->observations.means, normalizer->observation_size);
+        ARRAY("observations.deviations", DOUBLES, normalizer->observations.deviations,
+              normalizer->observation_size);
+    }
+    if (normalizer->return_std.id) {
+        FIELD("returns.count", DOUBLES, normalizer->returns.count);
+        ARRAY("returns.means", DOUBLES, normalizer->returns.means, 1);
+        ARRAY("returns.deviations", DOUBLES, normalizer->returns.deviations, 1);
+        ARRAY("returns.discounted", DOUBLES, normalizer->discounted_returns, slots);
+    }
+}
+
+static void move_rollout(transfer *t, frl_rollout *rollout) {
+    size_t rows = rollout->added;
+    size_t width = rollout->observation_size;
+    float *spare = rollout->host_observations + rollout->size * width;
+    ARRAY("rollout.observations", FLOATS, rollout->host_observations, rows * width);
+    ARRAY("rollout.spare_observations", FLOATS, spare, rollout->spare_rows * width);
+    ARRAY("rollout.records", FLOATS, rollout->host_records, rows * (rollout->action_size + 1));
+    ARRAY("rollout.rewards", FLOATS, rollout->host_rewards, rows);
+    ARRAY("rollout.decays", FLOATS, rollout->host_decays, rows);
+    ARRAY("rollout.successors", BYTES, rollout->host_successors, rows);
+    if (rollout->open_rows)
+        ARRAY("rollout.open_rows", BYTES, rollout->open_rows, rollout->slots);
+}
+
+static void move_replay(transfer *t, frl_replay *replay) {
+    ARRAY("replay.start_bits", BYTES, replay->start_bits, FRL_CEIL_DIV(frl_filled_rows(replay), 8));
+    ARRAY("replay.newest", BYTES, replay->newest, replay->slots);
+    ARRAY("replay.newest_observations", FLOATS, replay->newest_observations,
+          (size_t)replay->slots * replay->observation_size);
+}
+
+// States. All of each is kept unless it is named here, so a new one cannot be forgotten.
+
+typedef struct {
+    struct {
+        int first, count;
+    } runs[2 * FRL_MAX_TREE_LEVELS];
+    int count;
+} row_runs;
+
+static void add_run(row_runs *rows, size_t first, int64_t count) {
+    rows->runs[rows->count].first = (int)first;
+    rows->runs[rows->count++].count = (int)count;
+}
+
+// These are written before they are read, in each rollout or update.
+static bool is_scratch(const frl_learner *learner, int id) {
+    const frl_rollout *r = &learner->rollout;
+    const frl_ring *ring = &learner->replay.sampler.ring;
+    const frl_state scratch[] = {
+        r->observations, r->values,     r->records, r->rewards, r->successors,
+        r->advantages,   r->decays,     r->order,   r->places,  r->ordered_advantages,
+        ring->drawn,     ring->proposed};
+    bool found = false;
+    for (size_t i = 0; i < FRL_COUNT(scratch); i++)
+        found |= scratch[i].id == id;
+    for (int port = 0; port < FRL_PORTS; port++)
+        found |= learner->ports[port].id == id;
+    return found;
+}
+
+static bool is_replay_table(const frl_replay *replay, int id) {
+    return id == replay->observations.id || id == replay->values.id || id == replay->links.id;
+}
+
+// The lines of each level that lie over filled rows, and the last.
+static void add_tree_runs(row_runs *rows, const frl_replay *replay) {
+    frl_tree_layout layout = frl_tree_layout_for(replay->sampler.ring.capacity);
+    int64_t lines = frl_filled_rows(replay);
+    for (int level = 0; level <= layout.top; level++) {
+        lines = FRL_CEIL_DIV(lines, FRL_TREE_FAN);
+        add_run(rows, layout.sums[level] / FRL_TREE_FAN, lines);
+        if (level > 0)
+            add_run(rows, layout.mins[level] / FRL_TREE_FAN, lines);
+    }
+    add_run(rows, layout.largest / FRL_TREE_FAN, 1);
+}
+
+static row_runs rows_to_keep(const frl_learner *learner, int id) {
+    const frl_replay *replay = &learner->replay;
+    const frl_state_def *def = &learner->graph->states[id];
+    row_runs rows = {0};
+    // An offline job's replay is its dataset, which every start loads.
+    if (is_scratch(learner, id) || (learner->offline && is_replay_table(replay, id)))
+        return rows;
+    if (id == replay->observations.id)
+        add_run(&rows, 0, FRL_MIN(replay->observations_added, def->rows));
+    else if (is_replay_table(replay, id))
+        add_run(&rows, 0, frl_filled_rows(replay));
+    else if (id == replay->sampler.ring.tree.id)
+        add_tree_runs(&rows, replay);
+    else
+        add_run(&rows, 0, (int64_t)def->members * def->rows);
+    return rows;
+}
+
+static void move_rows(transfer *t, section *s, frl_state state, int first, int count, size_t row_bytes) {
+    frl_buffer_clear(&t->piece);
+    void *piece = frl_buffer_extend(&t->piece, count * row_bytes);
+    if (!piece) {
+        frl_error_set(&t->error, FRL_NO_MEMORY, "out of memory for a checkpoint");
+        return;
+    }
+    if (t->writer)
+        frl_download_rows(t->trainer->session, state, first, count, piece);
+    if (move(t, s, piece, count * row_bytes) && t->checkpoint)
+        frl_upload_rows(t->trainer->session, state, first, count, piece);
+}
+
+static void move_state(transfer *t, int id) {
+    const frl_learner *learner = &t->trainer->learner;
+    const frl_state_def *def = &learner->graph->states[id];
+    row_runs rows = rows_to_keep(learner, id);
+    if (rows.count == 0)
+        return;
+    size_t row_bytes = def->cols * frl_dtype_bytes(def->dtype);
+    uint64_t bytes = 0;
+    for (int i = 0; i < rows.count; i++)
+        bytes += rows.runs[i].count * row_bytes;
+
+    // Replay's numbers were checked as they came.
+    bool checked = def->dtype == FRL_F32 && !is_replay_table(&learner->replay, id);
+    section s = begin(t, "state.", def->name, checked ? FLOATS : BYTES, bytes);
+    int at_once = (int)FRL_MAX(1, PIECE_BYTES / row_bytes);
+    for (int i = 0; i < rows.count; i++)
+        for (int64_t done = 0; done < rows.runs[i].count && is_going(t); done += at_once)
+            move_rows(t, &s, (frl_state){id}, rows.runs[i].first + (int)done,
+                      (int)FRL_MIN(at_once, rows.runs[i].count - done), row_bytes);
+}
+
+static void move_contents(transfer *t) {
+    frl_learner *learner = &t->trainer->learner;
+    move_episodes(t, &t->trainer->episodes, learner->settings.n_envs);
+    move_normalizer(t, &learner->normalizer, learner->settings.n_envs);
+    if (learner->on_policy)
+        move_rollout(t, &learner->rollout);
+    else
+        move_replay(t, &learner->replay);
+    for (int id = 1; id < learner->graph->state_count; id++)
+        move_state(t, id);
+    frl_buffer_free(&t->piece);
+}
+
+void frl_trainer_save(frl_trainer *trainer, frl_checkpoint_writer *writer) {
+    transfer t = {trainer, .writer = writer};
+    move_identity(&t);
+    move_position(&t);
+    move_contents(&t);
+    if (t.error.code != FRL_OK)
+        frl_checkpoint_fail(writer, &t.error);
+}
+
+bool frl_trainer_restore(frl_trainer *trainer, const frl_checkpoint *checkpoint, frl_error *error) {
+    const frl_learner *learner = &trainer->learner;
+    transfer t = {trainer, .checkpoint = checkpoint};
+    int64_t budget = move_identity(&t);
+    move_position(&t);
+    if (is_going(&t) && trainer->slot_steps > frl_job_slot_steps(learner) && budget > learner->settings.steps)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "%s is from later than step %" PRId64 "; set steps to %" PRId64 " again",
+                        frl_checkpoint_path(checkpoint), learner->settings.steps, budget);
+    if (is_going(&t))
+        refuse_if(&t, frl_trainer_unsound_position(trainer));
+    if (is_going(&t))
+        move_contents(&t);
+    if (is_going(&t))
+        refuse_if(&t, frl_trainer_unsound_storage(trainer));
+    if (!is_going(&t)) {
+        *error = t.error;
+        return false;
+    }
+
+    trainer->resumed_round = trainer->round;
+    trainer->resumed_slot_steps = trainer->slot_steps;
+    if (budget != learner->settings.steps && trainer->slot_steps > 0)
+        frl_trainer_schedule_log(trainer);
+    return frl_trainer_refresh_policy(trainer, error);
+}
