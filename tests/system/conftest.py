@@ -11,6 +11,7 @@ import pytest
 from client_process import Client
 from daemon_process import Daemon
 from grpc_tools import protoc
+from remote_actors import Actors
 
 
 @pytest.fixture(scope="session")
@@ -70,3 +71,11 @@ def client(bin_dir, short_dir):
     client = Client(bin_dir / "fastrl-client", short_dir)
     yield client
     client.close()
+
+
+@pytest.fixture
+def actors(probe_actor, short_dir):
+    """Starts remote actors, which know the probe envs."""
+    actors = Actors(probe_actor, short_dir)
+    yield actors
+    actors.close()

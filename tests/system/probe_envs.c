@@ -170,6 +170,14 @@ static bool pays_for_sign(const probe_step *step) {
     return true;
 }
 
+// The same, but slow while the file $PROBE_BRAKE exists, so that a test decides when its job may end.
+static bool pays_for_sign_under_brake(const probe_step *step) {
+    const char *brake = getenv("PROBE_BRAKE");
+    if (brake && access(brake, F_OK) == 0)
+        usleep(4000);
+    return pays_for_sign(step);
+}
+
 static void dials(frl_spaces *spaces) {
     spaces->action =
         (frl_action_space){FRL_ACTION_MULTI_DISCRETE, .size = 3, .counts = {3, 2, 4}, .starts = {-1, 5, 0}};
@@ -230,6 +238,7 @@ static const frl_env_type probes[] = {
     PROBE("UnboundedBox", EPISODE_STEPS, .open = unbounded_box),
     PROBE("OffsetBox", EPISODE_STEPS, .open = offset_box, .step = pays_near_target),
     PROBE("ShiftedChoices", EPISODE_STEPS, .open = shifted_choices, .step = pays_for_sign),
+    PROBE("Braked", EPISODE_STEPS, .open = shifted_choices, .step = pays_for_sign_under_brake),
     PROBE("Dials", EPISODE_STEPS, .open = dials, .step = pays_for_dials),
     PROBE("Switches", EPISODE_STEPS, .open = switches, .step = pays_for_switches),
     PROBE("Near1000", EPISODE_STEPS, .step = pays_for_offset, .observation_mean = 1000),
