@@ -16,7 +16,8 @@ typedef struct {
     size_t (*mutate)(uint8_t *data, size_t size, size_t capacity, unsigned seed);
 } fuzz_target;
 
-extern const fuzz_target fuzz_job_file, fuzz_policy, fuzz_dataset, fuzz_metrics;
+extern const fuzz_target fuzz_job_file, fuzz_sweep_file, fuzz_policy, fuzz_checkpoint, fuzz_dataset,
+    fuzz_metrics, fuzz_run_dir;
 
 // libFuzzer takes the abort for a finding, and keeps the input.
 _Noreturn void fuzz_fail(const char *format, ...) FRL_PRINTF(1);

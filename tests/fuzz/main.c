@@ -12,7 +12,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static const fuzz_target *const targets[] = {&fuzz_job_file, &fuzz_policy, &fuzz_dataset, &fuzz_metrics};
+static const fuzz_target *const targets[] = {&fuzz_job_file, &fuzz_sweep_file, &fuzz_policy, &fuzz_checkpoint,
+                                             &fuzz_dataset,  &fuzz_metrics,    &fuzz_run_dir};
 
 static const fuzz_target *target;
 static char seed_folder[FRL_MAX_PATH_BYTES];

@@ -3,6 +3,7 @@
 #include "backends/backends.h"
 #include "core/base/arena.h"
 #include "core/job/job_file.h"
+#include "core/job/trainer_internal.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <math.h>
@@ -21,6 +22,9 @@ const small_job small_jobs[SMALL_JOB_COUNT] = {
     {OFF_POLICY("algo: sac, use_sde: true, normalize: true"), FRL_ACTION_BOX},
     {OFF_POLICY("algo: td3, noise_type: ornstein-uhlenbeck"), FRL_ACTION_BOX},
     {OFF_POLICY("algo: crossq, replay_sampler: without_replacement"), FRL_ACTION_BOX},
+    {JOB("algo: ppo, pacing: free, n_steps: 8, chunk_steps: 4, batch_size: 4, n_epochs: 1"),
+     FRL_ACTION_DISCRETE},
+    {OFF_POLICY("algo: dqn, pacing: free, n_steps: 2"), FRL_ACTION_DISCRETE},
 };
 
 frl_spaces small_spaces(frl_action_kind actions) {
@@ -52,9 +56,18 @@ frl_trainer *small_trainer(const small_job *job) {
     return trainer;
 }
 
-bool small_round(const small_job *job, frl_trainer *trainer, int64_t round, frl_error *error) {
-    frl_chunk chunk = {
-        .round = round, .slots = settings_of(job)->n_envs, .steps = frl_trainer_order(trainer, round).steps};
+bool small_round(const small_job *job, frl_trainer *trainer, frl_error *error) {
+    const frl_settings *settings = settings_of(job);
+    frl_progress progress = frl_trainer_progress(trainer);
+    bool is_free = settings->pacing == FRL_FREE;
+    int64_t round = trainer->round;
+    if (is_free ? progress.steps >= frl_job_total_steps(&trainer->learner)
+                : round >= frl_trainer_rounds(trainer))
+        return true;
+    frl_free_position position = {.slots = settings->n_envs, .job_steps = progress.steps};
+    frl_order order = is_free ? frl_trainer_free_order(trainer, position, progress.needs_priming)
+                              : frl_trainer_order(trainer, round);
+    frl_chunk chunk = {.round = order.round, .slots = settings->n_envs, .steps = order.steps};
     size_t rows = (size_t)(chunk.steps + 1) * chunk.slots;
     frl_arena arena = {0};
     float *waves = FRL_NEW(&arena, float, rows *SMALL_OBSERVATION_SIZE);
@@ -62,12 +75,13 @@ bool small_round(const small_job *job, frl_trainer *trainer, int64_t round, frl_
     uint8_t *flags = FRL_NEW(&arena, uint8_t, rows);
     for (size_t i = 0; i < rows * SMALL_OBSERVATION_SIZE; i++)
         waves[i] = sinf((float)(i + round));
-    flags[1] = round % 2 ? FRL_STEP_TERMINATED : FRL_STEP_TRUNCATED;
+    flags[chunk.steps / 2] = round % 2 ? FRL_STEP_TERMINATED : FRL_STEP_TRUNCATED;
     chunk.ends = 1;
     chunk.observations = chunk.final_observations = chunk.rewards = waves;
     chunk.actions = chunk.log_probs = zeros;
     chunk.flags = flags;
-    bool learnt = frl_trainer_learn(trainer, &chunk, 1, error);
+    bool learnt = is_free ? frl_trainer_learn_chunk(trainer, &order, &chunk, &progress, error)
+                          : frl_trainer_learn(trainer, &chunk, 1, error);
     frl_arena_free(&arena);
     return learnt;
 }

@@ -8,12 +8,12 @@ typedef struct {
     frl_action_kind actions;
 } small_job;
 
-enum { SMALL_JOB_COUNT = 8, SMALL_OBSERVATION_SIZE = 2 };
+enum { SMALL_JOB_COUNT = 10, SMALL_OBSERVATION_SIZE = 2 };
 extern const small_job small_jobs[SMALL_JOB_COUNT];
 
 frl_spaces small_spaces(frl_action_kind actions);
 frl_trainer *small_trainer(const small_job *job);
 void small_dataset(frl_action_kind actions, frl_buffer *out); // appends its file
 
-// Learns a round of made-up steps.
-bool small_round(const small_job *job, frl_trainer *trainer, int64_t round, frl_error *error);
+// Learns the next round, if there is one, from made-up steps.
+bool small_round(const small_job *job, frl_trainer *trainer, frl_error *error);
