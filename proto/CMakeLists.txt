@@ -1,6 +1,7 @@
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET GLOBAL libuv)
 pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+pkg_check_modules(OPENSSL REQUIRED IMPORTED_TARGET openssl>=3)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 # Code for every .proto file, to be included as "fastrl/v1/jobs.pb-c.h".
@@ -22,4 +23,5 @@ add_custom_command(
 file(GLOB transport_sources CONFIGURE_DEPENDS *.c)
 add_library(frl_proto STATIC ${transport_sources} ${message_sources} ${message_headers} ${generated}/descriptors.c)
 target_include_directories(frl_proto SYSTEM PUBLIC ${generated})
-target_link_libraries(frl_proto PUBLIC frl_graph PkgConfig::UV PkgConfig::PROTOBUF_C PkgConfig::NGHTTP2)
+target_link_libraries(frl_proto PUBLIC frl_graph PkgConfig::UV PkgConfig::PROTOBUF_C PkgConfig::NGHTTP2
+                                       PkgConfig::OPENSSL)

@@ -1,6 +1,7 @@
 #include "proto/address.h"
 
 #include "core/base/file.h"
+#include "proto/tcp.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,25 +10,59 @@
 
 static bool set_unix_address(frl_address *address, const char *directory, const char *name,
                              frl_error *error) {
-    address->kind = FRL_ADDRESS_UNIX;
+    *address = (frl_address){.kind = FRL_ADDRESS_UNIX};
     if (!frl_path_join(address->path, sizeof address->path, directory, name, error))
         return false;
     snprintf(address->text, sizeof address->text, "unix:%s", address->path);
     return true;
 }
 
-static bool is_host_and_port(const char *text) {
+void frl_address_set_port(frl_address *address, int port) {
+    address->port = port;
+    snprintf(address->text, sizeof address->text, strchr(address->host, ':') ? "[%s]:%d" : "%s:%d",
+             address->host, port);
+}
+
+static bool is_host(const char *host, bool bracketed) {
+    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_";
+    struct in6_addr number;
+    if (bracketed)
+        return uv_inet_pton(AF_INET6, host, &number) == 0;
+    return host[0] && host[0] != '.' && !host[strspn(host, allowed)];
+}
+
+static bool parse_host_and_port(const char *text, frl_address *address, frl_error *error) {
     const char *colon = strrchr(text, ':');
-    return colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")] && !strchr(text, '/');
+    if (!colon || !colon[1] || colon[1 + strspn(colon + 1, "0123456789")] || strchr(text, '/'))
+        return frl_fail(error, FRL_BAD_INPUT, "\"%s\" is not an address; write it as unix:PATH or HOST:PORT",
+                        text);
+    long port = strtol(colon + 1, NULL, 10);
+    if (port > UINT16_MAX)
+        return frl_fail(error, FRL_BAD_INPUT, "\"%s\": a port is at most %d", text, UINT16_MAX);
+    bool bracketed = text[0] == '[' && colon[-1] == ']';
+    int length = (int)(colon - text) - (bracketed ? 2 : 0);
+    *address = (frl_address){.kind = FRL_ADDRESS_TCP};
+    snprintf(address->host, sizeof address->host, "%.*s", length, text + bracketed);
+    if (length >= (int)sizeof address->host || !is_host(address->host, bracketed))
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "\"%s\" names no host; write it as in node7:%ld, 0.0.0.0:%ld or [::1]:%ld", text,
+                        port, port, port);
+    frl_address_set_port(address, (int)port);
+    return true;
+}
+
+bool frl_address_is_loopback(const frl_address *address, bool *loopback, frl_error *error) {
+    struct addrinfo *names = frl_tcp_resolve(address, error);
+    if (!names)
+        return false;
+    *loopback = frl_tcp_are_loopback(names);
+    freeaddrinfo(names);
+    return true;
 }
 
 bool frl_address_parse(const char *text, frl_address *address, frl_error *error) {
-    if (strncmp(text, "unix:", strlen("unix:")) != 0) {
-        if (is_host_and_port(text))
-            return frl_fail(error, FRL_BAD_INPUT,
-                            "\"%s\": TCP addresses are not available yet; use unix:PATH", text);
-        return frl_fail(error, FRL_BAD_INPUT, "\"%s\" is not an address; write it as unix:PATH", text);
-    }
+    if (strncmp(text, "unix:", strlen("unix:")) != 0)
+        return parse_host_and_port(text, address, error);
     const char *path = text + strlen("unix:");
     if (strncmp(path, "///", 3) == 0)
         path += 2;

@@ -27,13 +27,26 @@ static bool can_send(const frl_call *call) {
     return call->stream && !call->output_ended && !call->connection->broken;
 }
 
-static void drop_front(frl_buffer *buffer, size_t size) {
+// An actor's stream. Its messages are no requests, so that taking them adds nothing to what is queued.
+static bool carries_bulk(const frl_call *call) {
+    return message_limit(call) > FRL_MAX_MESSAGE_BYTES;
+}
+
+// Only a bulk call keeps room for its next message, so that the sizes of the others say what they hold.
+static void drop_front(const frl_call *call, frl_buffer *buffer, size_t size) {
     if (size == 0)
         return;
-    buffer->size -= size;
-    memmove(buffer->data, buffer->data + size, buffer->size);
-    if (buffer->size == 0 && buffer->capacity > KEPT_BUFFER_BYTES)
-        frl_buffer_free(buffer);
+    size_t rest_size = buffer->size - size;
+    if (carries_bulk(call) && buffer->capacity <= FRL_MAX((size_t)KEPT_BUFFER_BYTES, 4 * rest_size)) {
+        memmove(buffer->data, buffer->data + size, rest_size);
+        buffer->size = rest_size;
+        return;
+    }
+    frl_buffer rest = {.failed = buffer->failed};
+    if (rest_size > 0)
+        frl_buffer_append(&rest, buffer->data + size, rest_size);
+    frl_buffer_free(buffer);
+    *buffer = rest;
 }
 
 frl_call *frl_call_create(frl_connection *connection) {
@@ -78,6 +91,14 @@ void *frl_call_data(const frl_call *call) {
 
 void frl_call_set_data(frl_call *call, void *data) {
     call->data = data;
+}
+
+bool frl_call_is_remote(const frl_call *call) {
+    return call->connection->remote;
+}
+
+const char *frl_call_peer(const frl_call *call) {
+    return call->connection->peer;
 }
 
 frl_status frl_call_status(const frl_call *call) {
@@ -173,6 +194,14 @@ bool frl_call_writable(const frl_call *call) {
     return can_send(call) && frl_call_queued_bytes(call) <= FRL_WRITABLE_QUEUED_BYTES;
 }
 
+void frl_call_consume_outbox(frl_call *call, size_t size) {
+    call->outbox_sent += size;
+    if (frl_call_queued_bytes(call) > 0)
+        return;
+    drop_front(call, &call->outbox, call->outbox_sent);
+    call->outbox_sent = 0;
+}
+
 static bool enqueue(frl_call *call, const ProtobufCMessage *message) {
     assert(message->descriptor == (on_server(call) ? call->types->output : call->types->input));
     size_t size = protobuf_c_message_get_packed_size(message);
@@ -183,7 +212,7 @@ static bool enqueue(frl_call *call, const ProtobufCMessage *message) {
         return false;
     }
     if (call->outbox_sent >= frl_call_queued_bytes(call)) {
-        drop_front(&call->outbox, call->outbox_sent);
+        drop_front(call, &call->outbox, call->outbox_sent);
         call->outbox_sent = 0;
     }
     uint8_t prefix[PREFIX_BYTES] = {0};
@@ -242,21 +271,41 @@ static void deliver(frl_call *call, const char *packed, size_t size) {
     frl_arena_free(&call->message_memory);
 }
 
-static void deliver_whole_messages(frl_call *call) {
+static bool must_wait(const frl_call *call) {
+    return on_server(call) && !carries_bulk(call) && frl_connection_is_backlogged(call->connection);
+}
+
+// False if a whole one has to wait.
+static bool deliver_whole_messages(frl_call *call) {
     if (call->inbox.failed)
         end(call, FRL_STATUS_RESOURCE_EXHAUSTED, "out of memory for a message");
     size_t used = 0;
+    bool held = false;
     while (!call->ending && call->inbox.size - used >= PREFIX_BYTES) {
         const char *prefix = call->inbox.data + used;
         uint32_t size = 0;
         memcpy(&size, prefix + 1, sizeof size);
         size = ntohl(size);
-        if (!check_prefix(call, prefix, size) || call->inbox.size - used - PREFIX_BYTES < size)
+        if (!check_prefix(call, prefix, size) || call->inbox.size - used - PREFIX_BYTES < size ||
+            (held = must_wait(call)))
             break;
         deliver(call, prefix + PREFIX_BYTES, size);
         used += PREFIX_BYTES + size;
     }
-    drop_front(&call->inbox, used);
+    drop_front(call, &call->inbox, used);
+    call->connection->holds_requests |= held;
+    return !held;
+}
+
+// A call that waits for the rest of a message, or for its turn. One message of any allowed size always fits.
+static void check_inbox(frl_call *call) {
+    size_t own = FRL_MIN(call->inbox.size, PREFIX_BYTES + message_limit(call));
+    if (frl_connection_inbox_bytes(call->connection) - own > FRL_MAX_WAITING_REQUEST_BYTES)
+        frl_call_refuse(
+            call, FRL_STATUS_RESOURCE_EXHAUSTED,
+            "over %d MiB of this connection's requests are half sent, or wait behind replies that it "
+            "has not read; send fewer at once",
+            FRL_MAX_WAITING_REQUEST_BYTES >> 20);
 }
 
 static void report_input_end(frl_call *call) {
@@ -276,10 +325,14 @@ static void report_input_end(frl_call *call) {
 void frl_call_dispatch(frl_call *call) {
     if (!call->method)
         return;
-    deliver_whole_messages(call);
-    if (!call->ending && call->input_ended && !call->input_end_reported)
+    bool delivered = deliver_whole_messages(call);
+    if (on_server(call) && call->inbox.size > 0)
+        check_inbox(call);
+    if (call->ending)
+        frl_buffer_free(&call->inbox);
+    if (delivered && !call->ending && call->input_ended && !call->input_end_reported)
         report_input_end(call);
-    if (call->stream && call->deadline_ms && uv_now(call->connection->socket.loop) >= call->deadline_ms)
+    if (call->stream && call->deadline_ms && uv_now(call->connection->timer.loop) >= call->deadline_ms)
         frl_call_abort(call, FRL_STATUS_DEADLINE_EXCEEDED,
                        "the daemon did not answer in time; check that it is running");
     if (call->awaits_drain && frl_call_writable(call)) {

@@ -41,6 +41,9 @@ void *frl_call_context(const frl_call *call); // as given to frl_server_create o
 void *frl_call_data(const frl_call *call);    // the owner's state for this one call; NULL at first
 void frl_call_set_data(frl_call *call, void *data);
 
+bool frl_call_is_remote(const frl_call *call);   // it goes over TCP, loopback included
+const char *frl_call_peer(const frl_call *call); // "10.0.0.2:41234", "[::1]:41234" or "local"
+
 // Inside a `message` handler: takes over the message's memory, with no copy. Any thread may then read the
 // message, until it is released with frl_arena_free.
 frl_arena frl_call_keep_message(frl_call *call);

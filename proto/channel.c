@@ -1,19 +1,26 @@
 #include "proto/channel.h"
 
+#include "core/base/clock.h"
 #include "proto/connection.h"
-#include "proto/socket.h"
 
 #include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_TIMEOUT_DIGITS_VALUE = 99999999 }; // grpc-timeout has room for eight digits
+enum {
+    MAX_TIMEOUT_DIGITS_VALUE = 99999999, // grpc-timeout has room for eight digits
+    REQUIRED_HEADERS = 7,
+};
 
 struct frl_channel {
     uv_loop_t *loop;
     frl_connection *connection; // NULL once it has been freed
+    char authority[FRL_MAX_NAME_BYTES + sizeof "[]:65535"];
+    char authorization[sizeof "Bearer " + FRL_MAX_TOKEN_BYTES]; // empty for none
 };
 
 static void on_header(frl_call *call, const char *name, const char *value, size_t value_size) {
@@ -36,41 +43,89 @@ static void on_connection_freed(frl_connection *connection) {
 
 static const frl_side client_side = {.header = on_header, .freed = on_connection_freed};
 
-frl_channel *frl_channel_open(uv_loop_t *loop, const frl_address *address, frl_error *error) {
-    int descriptor = frl_socket_connect(address, error);
-    if (descriptor < 0)
-        return NULL;
+// Takes over the descriptor and the TLS session, also on failure.
+static frl_channel *start_channel(uv_loop_t *loop, const frl_endpoint *endpoint, int descriptor, frl_tls *tls,
+                                  frl_error *error) {
+    bool remote = endpoint->address.kind == FRL_ADDRESS_TCP;
     frl_channel *channel = calloc(1, sizeof *channel);
-    if (!channel || !(channel->connection = frl_connection_create(loop, &client_side, channel))) {
+    frl_connection *connection = channel ? frl_connection_create(loop, &client_side, channel, remote) : NULL;
+    if (!connection) {
         free(channel);
+        frl_tls_free(tls);
         close(descriptor);
         frl_error_set(error, FRL_NO_MEMORY, "out of memory for a connection");
         return NULL;
     }
     channel->loop = loop;
-    if (uv_pipe_open(&channel->connection->socket, descriptor) == 0) {
-        frl_connection_start(channel->connection);
-    } else {
-        close(descriptor);
-        frl_connection_break(channel->connection);
-    }
+    channel->connection = connection;
+    snprintf(channel->authority, sizeof channel->authority, "%.*s", (int)sizeof channel->authority - 1,
+             remote ? endpoint->address.text : "localhost");
+    if (endpoint->token.text[0])
+        snprintf(channel->authorization, sizeof channel->authorization, "Bearer %s", endpoint->token.text);
+    if (remote)
+        frl_tcp_peer(descriptor, connection->peer);
+    connection->tls = tls;
+    frl_http2_widen(connection);
+    if (frl_socket_adopt(&connection->socket, descriptor) == 0)
+        frl_connection_start(connection);
+    else
+        frl_connection_break(connection);
     return channel;
 }
 
-static void submit_request(frl_call *call, uint64_t timeout_ms) {
+// Whether TLS is needed goes by the address that was reached, which a name does not tell.
+static frl_channel *dial_tcp(uv_loop_t *loop, const frl_endpoint *endpoint, frl_error *error) {
+    double deadline = frl_now_seconds() + FRL_CONNECT_TIMEOUT_MS / 1000.0;
+    bool loopback = false;
+    int descriptor = frl_tcp_connect(&endpoint->address, deadline, &loopback, error);
+    if (descriptor < 0)
+        return NULL;
+    frl_tls *tls = NULL;
+    if ((endpoint->tls_ca[0] || !(loopback || endpoint->insecure)) &&
+        !(tls = frl_tls_connect(descriptor, endpoint, deadline, error))) {
+        close(descriptor);
+        return NULL;
+    }
+    frl_channel *channel = start_channel(loop, endpoint, descriptor, tls, error);
+    if (!channel || channel->connection->broken || frl_tcp_wait(descriptor, POLLIN, deadline))
+        return channel;
+    frl_channel_close(channel);
+    frl_error_set(error, FRL_UNAVAILABLE,
+                  "%s took the connection and said nothing in time; check that it is a running fastrld",
+                  endpoint->address.text);
+    return NULL;
+}
+
+frl_channel *frl_channel_dial(uv_loop_t *loop, const frl_endpoint *endpoint, frl_error *error) {
+    signal(SIGPIPE, SIG_IGN);
+    if (endpoint->address.kind == FRL_ADDRESS_TCP)
+        return dial_tcp(loop, endpoint, error);
+    int descriptor = frl_socket_connect(&endpoint->address, error);
+    return descriptor < 0 ? NULL : start_channel(loop, endpoint, descriptor, NULL, error);
+}
+
+frl_channel *frl_channel_open(uv_loop_t *loop, const frl_address *address, frl_error *error) {
+    return frl_channel_dial(loop, &(frl_endpoint){.address = *address}, error);
+}
+
+static void submit_request(const frl_channel *channel, frl_call *call, uint64_t timeout_ms) {
     char path[2 * FRL_MAX_NAME_BYTES];
     char timeout[32];
     snprintf(path, sizeof path, "/%s/%s", call->method->service->name, call->method->name);
     snprintf(timeout, sizeof timeout, "%" PRIu64 "m", timeout_ms);
-    nghttp2_nv headers[] = {FRL_HEADER(":method", "POST"),
-                            FRL_HEADER(":scheme", "http"),
-                            FRL_HEADER(":path", path),
-                            FRL_HEADER(":authority", "localhost"),
-                            FRL_HEADER("te", "trailers"),
-                            FRL_HEADER("content-type", "application/grpc"),
-                            FRL_HEADER("user-agent", "fastrl/" FRL_VERSION),
-                            FRL_HEADER("grpc-timeout", timeout)};
-    size_t count = FRL_COUNT(headers) - (timeout_ms > 0 && timeout_ms <= MAX_TIMEOUT_DIGITS_VALUE ? 0 : 1);
+    nghttp2_nv headers[REQUIRED_HEADERS + 2] = {
+        FRL_HEADER(":method", "POST"),
+        FRL_HEADER(":scheme", call->connection->tls ? "https" : "http"),
+        FRL_HEADER(":path", path),
+        FRL_HEADER(":authority", channel->authority),
+        FRL_HEADER("te", "trailers"),
+        FRL_HEADER("content-type", "application/grpc"),
+        FRL_HEADER("user-agent", "fastrl/" FRL_VERSION)};
+    size_t count = REQUIRED_HEADERS;
+    if (timeout_ms > 0 && timeout_ms <= MAX_TIMEOUT_DIGITS_VALUE)
+        headers[count++] = FRL_HEADER("grpc-timeout", timeout);
+    if (channel->authorization[0])
+        headers[count++] = FRL_HEADER("authorization", channel->authorization);
     nghttp2_data_provider provider = frl_http2_outbox_provider();
     int32_t stream = nghttp2_submit_request(call->connection->session, NULL, headers, count, &provider, call);
     if (stream > 0)
@@ -93,7 +148,7 @@ frl_call *frl_channel_call(frl_channel *channel, const frl_method *method, frl_c
     frl_call_bind(call, method, handlers, context);
     uv_update_time(channel->loop);
     call->deadline_ms = timeout_ms ? uv_now(channel->loop) + timeout_ms : 0;
-    submit_request(call, timeout_ms);
+    submit_request(channel, call, timeout_ms);
     frl_connection_wake(channel->connection);
     return call;
 }
@@ -118,7 +173,7 @@ static void end_request(frl_call *call, const frl_error *error) {
         *pending->error = *error;
         pending->reply = NULL;
     }
-    uv_stop(call->connection->socket.loop); // or a turn that began with a timer would go on to block
+    uv_stop(call->connection->timer.loop); // or a turn that began with a timer would go on to block
 }
 
 const void *frl_channel_request(frl_channel *channel, const frl_method *method, const void *request,

@@ -2,15 +2,20 @@
 // FRL_UNAVAILABLE.
 #pragma once
 
-#include "proto/address.h"
 #include "proto/call.h"
+#include "proto/endpoint.h"
 
 #include <uv.h>
 
 typedef struct frl_channel frl_channel;
 
-// Connects before it returns; NULL with FRL_UNAVAILABLE if nothing listens. An open channel keeps the loop
-// alive. Ignores SIGPIPE for the whole process.
+// Connects before it returns, which takes at most FRL_CONNECT_TIMEOUT_MS once the host's name is resolved.
+// NULL with FRL_UNAVAILABLE if nothing answers, and with FRL_BAD_INPUT if TLS fails in a way that will last.
+// A wrong token shows only in a call. An open channel keeps the loop alive. Ignores SIGPIPE for the whole
+// process.
+frl_channel *frl_channel_dial(uv_loop_t *loop, const frl_endpoint *endpoint, frl_error *error);
+
+// The same with no credentials, as for a Unix socket.
 frl_channel *frl_channel_open(uv_loop_t *loop, const frl_address *address, frl_error *error);
 
 // Starts a call, which the caller follows with frl_call_send. Copies the handlers; the method must outlive

@@ -1,104 +1,8 @@
-// The socket under a connection, and the dispatch that runs its calls' handlers.
+// A connection's life, and the dispatch that runs its calls' handlers.
 #include "proto/connection.h"
 
-#include "core/base/limits.h"
-
-#include <signal.h>
 #include <stdlib.h>
-
-enum {
-    INPUT_BYTES = 256 << 10,
-    GATHER_BYTES = 16 << 10, // less is cheaper to copy than to write by itself
-    SOCKET_BUFFER_BYTES = 4 << 20,
-    FRAME_HEADER_BYTES = 9,
-};
-
-static void dispatch(frl_connection *connection);
-
-// A peer that has hung up may have sent a status first, so reading goes on until the end of input.
-static void check_write(frl_connection *connection, int result) {
-    if (result < 0 && result != UV_EPIPE && result != UV_ECONNRESET)
-        frl_connection_break(connection);
-}
-
-static void on_written(uv_write_t *request, int result) {
-    frl_connection *connection = request->handle->data;
-    frl_buffer_clear(&connection->writing);
-    if (uv_is_closing((uv_handle_t *)&connection->socket))
-        return;
-    check_write(connection, result);
-    frl_connection_flush(connection);
-    dispatch(connection);
-}
-
-// Writes the gathered output and then `data`. Only what the socket does not take at once is copied.
-static void write_out(frl_connection *connection, const char *data, size_t size) {
-    uv_stream_t *socket = (uv_stream_t *)&connection->socket;
-    uv_buf_t parts[] = {uv_buf_init(connection->output.data, connection->output.size),
-                        uv_buf_init((char *)data, size)};
-    int result = connection->output.failed ? UV_ENOMEM : uv_try_write(socket, parts, size ? 2 : 1);
-    if (result >= 0 || result == UV_EAGAIN) {
-        size_t written = (size_t)FRL_MAX(result, 0);
-        for (size_t i = 0; i < FRL_COUNT(parts); i++) {
-            if (written < parts[i].len)
-                frl_buffer_append(&connection->writing, parts[i].base + written, parts[i].len - written);
-            written -= FRL_MIN(written, parts[i].len);
-        }
-        uv_buf_t rest = uv_buf_init(connection->writing.data, connection->writing.size);
-        result = connection->writing.failed ? UV_ENOMEM
-                 : rest.len                 ? uv_write(&connection->write, socket, &rest, 1, on_written)
-                                            : 0;
-    }
-    if (result < 0)
-        frl_buffer_clear(&connection->writing);
-    frl_buffer_clear(&connection->output);
-    check_write(connection, result);
-}
-
-void frl_connection_write_data(frl_connection *connection, const uint8_t *frame_header, const char *data,
-                               size_t size) {
-    frl_buffer_append(&connection->output, frame_header, FRAME_HEADER_BYTES);
-    if (connection->output.size + size < GATHER_BYTES)
-        frl_buffer_append(&connection->output, data, size);
-    else
-        write_out(connection, data, size);
-}
-
-void frl_connection_flush(frl_connection *connection) {
-    if (connection->in_nghttp2)
-        return;
-    connection->in_nghttp2 = true;
-    while (!connection->broken && connection->writing.size == 0) {
-        const uint8_t *frame = NULL;
-        ssize_t size = nghttp2_session_mem_send(connection->session, &frame);
-        if (size < 0)
-            frl_connection_break(connection);
-        if (size > 0)
-            frl_buffer_append(&connection->output, frame, (size_t)size);
-        if (connection->output.failed || connection->output.size >= (size > 0 ? GATHER_BYTES : 1))
-            write_out(connection, NULL, 0);
-        if (size <= 0)
-            break;
-    }
-    connection->in_nghttp2 = false;
-}
-
-static void lend_input(uv_handle_t *socket, size_t suggested, uv_buf_t *buffer) {
-    (void)suggested;
-    *buffer = uv_buf_init(((frl_connection *)socket->data)->input, INPUT_BYTES);
-}
-
-static void on_read(uv_stream_t *socket, ssize_t size, const uv_buf_t *buffer) {
-    frl_connection *connection = socket->data;
-    if (size > 0 && !connection->broken) {
-        connection->in_nghttp2 = true;
-        size = nghttp2_session_mem_recv(connection->session, (const uint8_t *)buffer->base, (size_t)size);
-        connection->in_nghttp2 = false;
-    }
-    if (size < 0)
-        frl_connection_break(connection);
-    dispatch(connection);
-}
+#include <string.h>
 
 static void on_handle_closed(uv_handle_t *handle) {
     frl_connection *connection = handle->data;
@@ -106,9 +10,18 @@ static void on_handle_closed(uv_handle_t *handle) {
         return;
     connection->side->freed(connection);
     nghttp2_session_del(connection->session);
+    frl_tls_free(connection->tls);
     frl_buffer_free(&connection->output);
     frl_buffer_free(&connection->writing);
     free(connection);
+}
+
+static const char *describe_loss(const frl_connection *connection) {
+    if (connection->side->server)
+        return "the connection was lost";
+    return connection->heard && !connection->greeted
+               ? "what answers at that address does not speak gRPC; check that it is fastrld's"
+               : "the connection to the daemon was lost";
 }
 
 // Ends the calls that are left, whose `closed` handlers can start no new one, then the handles.
@@ -121,19 +34,22 @@ static void tear_down(frl_connection *connection) {
         if (cancelled)
             frl_call_abort(call, FRL_STATUS_CANCELLED, "the channel was closed");
         else
-            frl_call_abort(call, FRL_STATUS_UNAVAILABLE,
-                           connection->side->server ? "the connection was lost"
-                                                    : "the connection to the daemon was lost");
+            frl_call_abort(call, FRL_STATUS_UNAVAILABLE, describe_loss(connection));
         frl_call_destroy(call);
     }
-    uv_close((uv_handle_t *)&connection->socket, on_handle_closed);
+    frl_connection_say_goodbye(connection);
+    uv_close(&connection->socket.handle, on_handle_closed);
     uv_close((uv_handle_t *)&connection->dispatcher, on_handle_closed);
     uv_close((uv_handle_t *)&connection->timer, on_handle_closed);
 }
 
+static bool has_passed(const frl_connection *connection, uint64_t deadline_ms) {
+    return deadline_ms && uv_now(connection->timer.loop) >= deadline_ms;
+}
+
 static bool is_done(frl_connection *connection) {
-    if (connection->broken ||
-        (connection->close_deadline_ms && uv_now(connection->socket.loop) >= connection->close_deadline_ms))
+    if (connection->broken || has_passed(connection, connection->close_deadline_ms) ||
+        frl_connection_is_flooded(connection))
         return true;
     if (connection->writing.size > 0)
         return false;
@@ -145,24 +61,51 @@ static bool is_done(frl_connection *connection) {
     return connection->close_deadline_ms != 0;
 }
 
+bool frl_connection_is_backlogged(const frl_connection *connection) {
+    size_t bytes = 0;
+    for (const frl_call *call = connection->calls; call; call = call->next)
+        bytes += frl_call_queued_bytes(call) > 0 ? call->outbox.size : 0;
+    return bytes > FRL_MAX_UNREAD_REPLY_BYTES;
+}
+
+size_t frl_connection_inbox_bytes(const frl_connection *connection) {
+    size_t bytes = 0;
+    for (const frl_call *call = connection->calls; call; call = call->next)
+        bytes += call->inbox.size;
+    return bytes;
+}
+
 static void on_timer(uv_timer_t *timer) {
-    dispatch(timer->data);
+    frl_connection *connection = timer->data;
+    if (has_passed(connection, connection->expiry_ms))
+        frl_connection_dismiss(connection, connection->role == FRL_STRANGER
+                                               ? "a connection without a token is closed after a few seconds"
+                                               : "the connection was idle for too long");
+    frl_connection_dispatch(connection);
+}
+
+static uint64_t sooner(uint64_t a_ms, uint64_t b_ms) {
+    return a_ms && (!b_ms || a_ms < b_ms) ? a_ms : b_ms;
 }
 
 static void arm_timer(frl_connection *connection) {
-    uint64_t nearest = connection->close_deadline_ms;
-    for (const frl_call *call = connection->calls; call; call = call->next)
-        if (call->deadline_ms && (!nearest || call->deadline_ms < nearest))
-            nearest = call->deadline_ms;
     uint64_t now = uv_now(connection->timer.loop);
+    if (connection->idle_ms && !connection->calls && !connection->expiry_ms)
+        connection->expiry_ms = now + connection->idle_ms;
+    uint64_t nearest = sooner(connection->close_deadline_ms, connection->expiry_ms);
+    for (const frl_call *call = connection->calls; call; call = call->next)
+        nearest = sooner(nearest, call->deadline_ms);
     if (nearest)
         uv_timer_start(&connection->timer, on_timer, nearest > now ? nearest - now : 1, 0);
     else
         uv_timer_stop(&connection->timer);
 }
 
-static void dispatch(frl_connection *connection) {
+void frl_connection_dispatch(frl_connection *connection) {
     uv_idle_stop(&connection->dispatcher);
+    connection->holds_requests = false;
+    if (connection->idle_ms && connection->calls)
+        connection->expiry_ms = 0;
     for (frl_call **link = &connection->calls; *link;) {
         frl_call *call = *link;
         frl_call_dispatch(call);
@@ -174,14 +117,17 @@ static void dispatch(frl_connection *connection) {
         }
     }
     frl_connection_flush(connection);
-    if (is_done(connection))
+    if (is_done(connection)) {
         tear_down(connection);
-    else
-        arm_timer(connection);
+        return;
+    }
+    arm_timer(connection);
+    if (connection->holds_requests && !frl_connection_is_backlogged(connection))
+        frl_connection_wake(connection);
 }
 
 static void on_idle(uv_idle_t *dispatcher) {
-    dispatch(dispatcher->data);
+    frl_connection_dispatch(dispatcher->data);
 }
 
 void frl_connection_wake(frl_connection *connection) {
@@ -194,32 +140,38 @@ void frl_connection_break(frl_connection *connection) {
     frl_connection_wake(connection);
 }
 
+void frl_connection_drop(frl_connection *connection) {
+    tear_down(connection);
+}
+
 void frl_connection_close(frl_connection *connection) {
-    connection->close_deadline_ms = uv_now(connection->socket.loop) + FRL_CLOSE_TIMEOUT_MS;
+    connection->close_deadline_ms = uv_now(connection->timer.loop) + FRL_CLOSE_TIMEOUT_MS;
+    connection->expiry_ms = connection->idle_ms = 0;
     frl_connection_wake(connection);
 }
 
-frl_connection *frl_connection_create(uv_loop_t *loop, const frl_side *side, void *owner) {
-    signal(SIGPIPE, SIG_IGN);
-    frl_connection *connection = malloc(sizeof *connection + INPUT_BYTES);
+void frl_connection_dismiss(frl_connection *connection, const char *reason) {
+    for (frl_call *call = connection->calls; call; call = call->next)
+        frl_call_refuse(call, FRL_STATUS_UNAVAILABLE, "%s", reason);
+    nghttp2_submit_goaway(connection->session, NGHTTP2_FLAG_NONE,
+                          nghttp2_session_get_last_proc_stream_id(connection->session), NGHTTP2_NO_ERROR,
+                          (const uint8_t *)reason, strlen(reason));
+    frl_connection_close(connection);
+}
+
+frl_connection *frl_connection_create(uv_loop_t *loop, const frl_side *side, void *owner, bool remote) {
+    frl_connection *connection = malloc(sizeof *connection);
     if (!connection)
         return NULL;
-    *connection = (frl_connection){.side = side, .owner = owner, .open_handles = 3};
+    *connection =
+        (frl_connection){.side = side, .owner = owner, .remote = remote, .peer = "local", .open_handles = 3};
     if (!frl_http2_open(connection)) {
         free(connection);
         return NULL;
     }
-    uv_pipe_init(loop, &connection->socket, 0);
+    frl_socket_init(loop, &connection->socket, remote, connection);
     uv_idle_init(loop, &connection->dispatcher);
     uv_timer_init(loop, &connection->timer);
-    connection->socket.data = connection->dispatcher.data = connection->timer.data = connection;
+    connection->dispatcher.data = connection->timer.data = connection;
     return connection;
-}
-
-void frl_connection_start(frl_connection *connection) {
-    int size = SOCKET_BUFFER_BYTES; // a wish, which the kernel caps
-    uv_send_buffer_size((uv_handle_t *)&connection->socket, &size);
-    if (uv_read_start((uv_stream_t *)&connection->socket, lend_input, on_read) != 0)
-        frl_connection_break(connection);
-    frl_connection_wake(connection);
 }

@@ -41,8 +41,10 @@ void frl_health_report_stopping(frl_call *call) {
         send_status(call, GRPC__HEALTH__V1__HEALTH_CHECK_RESPONSE__SERVING_STATUS__NOT_SERVING);
 }
 
-static const frl_method check_method = {&grpc__health__v1__health__descriptor, "Check", FRL_UNARY, 0};
-static const frl_method watch_method = {&grpc__health__v1__health__descriptor, "Watch", FRL_SERVER_STREAM, 0};
+static const frl_method check_method = {&grpc__health__v1__health__descriptor, "Check", FRL_UNARY,
+                                        FRL_MAX_HEALTH_MESSAGE_BYTES};
+static const frl_method watch_method = {&grpc__health__v1__health__descriptor, "Watch", FRL_SERVER_STREAM,
+                                        FRL_MAX_HEALTH_MESSAGE_BYTES};
 
 const frl_route frl_health_check_route = {&check_method, {.message = check}};
 const frl_route frl_health_watch_route = {&watch_method, {.message = watch}};

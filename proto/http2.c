@@ -83,8 +83,8 @@ static int send_data(nghttp2_session *session, nghttp2_frame *frame, const uint8
     if (!call)
         return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     frl_connection_write_data(connection, frame_header, call->outbox.data + call->outbox_sent, size);
-    call->outbox_sent += size;
-    if (call->awaits_drain && frl_call_writable(call))
+    frl_call_consume_outbox(call, size);
+    if (connection->holds_requests || (call->awaits_drain && frl_call_writable(call)))
         frl_connection_wake(connection);
     return connection->writing.size > 0 || connection->broken ? NGHTTP2_ERR_PAUSE : 0;
 }
@@ -152,7 +152,9 @@ static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream, cons
 }
 
 static int on_frame_received(nghttp2_session *session, const nghttp2_frame *frame, void *context) {
-    const frl_side *side = ((frl_connection *)context)->side;
+    frl_connection *connection = context;
+    const frl_side *side = connection->side;
+    connection->greeted = true;
     frl_call *call = call_of(session, frame->hd.stream_id);
     if (!call || (frame->hd.type != NGHTTP2_HEADERS && frame->hd.type != NGHTTP2_DATA))
         return 0;
@@ -212,13 +214,20 @@ bool frl_http2_open(frl_connection *connection) {
     const nghttp2_settings_entry settings[] = {
         {NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
         {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, FRL_MAX_CALLS_PER_CONNECTION},
-        {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, WINDOW_BYTES},
-        {NGHTTP2_SETTINGS_MAX_FRAME_SIZE, FRAME_BYTES},
         {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, FRL_MAX_HEADER_BYTES},
     };
-    if (nghttp2_submit_settings(connection->session, NGHTTP2_FLAG_NONE, settings, FRL_COUNT(settings)) == 0 &&
-        nghttp2_session_set_local_window_size(connection->session, NGHTTP2_FLAG_NONE, 0, WINDOW_BYTES) == 0)
+    if (nghttp2_submit_settings(connection->session, NGHTTP2_FLAG_NONE, settings, FRL_COUNT(settings)) == 0)
         return true;
     nghttp2_session_del(connection->session);
     return false;
+}
+
+void frl_http2_widen(frl_connection *connection) {
+    const nghttp2_settings_entry settings[] = {
+        {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, WINDOW_BYTES},
+        {NGHTTP2_SETTINGS_MAX_FRAME_SIZE, FRAME_BYTES},
+    };
+    if (nghttp2_submit_settings(connection->session, NGHTTP2_FLAG_NONE, settings, FRL_COUNT(settings)) != 0 ||
+        nghttp2_session_set_local_window_size(connection->session, NGHTTP2_FLAG_NONE, 0, WINDOW_BYTES) != 0)
+        frl_connection_break(connection);
 }

@@ -126,3 +126,19 @@ int frl_socket_bind(const frl_address *address, frl_error *error) {
                       frl_errno_text(-result));
     return -1;
 }
+
+void frl_socket_init(uv_loop_t *loop, frl_socket *socket, bool tcp, void *data) {
+    if (tcp)
+        uv_tcp_init(loop, &socket->tcp);
+    else
+        uv_pipe_init(loop, &socket->pipe, 0);
+    socket->handle.data = data;
+}
+
+int frl_socket_adopt(frl_socket *socket, int descriptor) {
+    int result = socket->handle.type == UV_TCP ? uv_tcp_open(&socket->tcp, descriptor)
+                                               : uv_pipe_open(&socket->pipe, descriptor);
+    if (result != 0)
+        close(descriptor);
+    return result;
+}

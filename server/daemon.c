@@ -3,6 +3,7 @@
 #include "core/base/clock.h"
 #include "core/base/system.h"
 #include "server/actor_calls.h"
+#include "server/address_file.h"
 #include "server/services.h"
 
 #include <errno.h>
@@ -14,6 +15,7 @@ static void close_if_idle(void *context) {
     if (!daemon->stopping || daemon->table.scheduler.running > 0 || daemon->submissions.describing > 0)
         return;
     frl_lobby_close(&daemon->host.lobby);
+    frl_address_file_remove(daemon->config->data_dir);
     if (daemon->server)
         frl_server_close(daemon->server);
     daemon->server = NULL;
@@ -84,10 +86,13 @@ static bool watch_parent(frl_daemon *daemon, int descriptor, frl_error *error) {
 static bool start_server(frl_daemon *daemon, const frl_daemon_config *config, frl_error *error) {
     daemon->server =
         frl_server_create(daemon->host.loop, frl_daemon_routes, frl_daemon_route_count, daemon, error);
-    for (int i = 0; daemon->server && i < config->address_count; i++)
+    if (!daemon->server)
+        return false;
+    frl_server_set_access(daemon->server, &config->access);
+    for (int i = 0; i < config->address_count; i++)
         if (!frl_server_listen(daemon->server, &config->addresses[i], error))
             return false;
-    return daemon->server != NULL;
+    return frl_address_file_write(config->data_dir, daemon->server, error);
 }
 
 static void do_nothing(uv_work_t *work) {
@@ -98,10 +103,12 @@ bool frl_daemon_start(frl_daemon *daemon, uv_loop_t *loop, const frl_daemon_conf
                       frl_error *error) {
     if (!frl_data_dir_open(&daemon->data_dir, config->data_dir, error))
         return false;
+    frl_address_file_remove(config->data_dir); // a killed daemon's
+    daemon->config = config;
     daemon->host.loop = loop;
     daemon->host.budget.cores = frl_system_cores();
     daemon->host.actor_program = config->actor_program;
-    daemon->host.address = config->addresses[0].text;
+    daemon->host.address = config->local_address->text;
 
     frl_job_table *table = &daemon->table;
     table->host = &daemon->host;

@@ -9,6 +9,8 @@ typedef struct {
     const char *data_dir;
     const frl_address *addresses;
     int address_count;
+    const frl_address *local_address; // a Unix socket among them
+    frl_server_access access;
     const char *actor_program;
     int parent_descriptor; // -1, or a stream whose end stops the daemon
 } frl_daemon_config;
@@ -17,6 +19,7 @@ enum { FRL_STOP_SIGNAL_COUNT = 3 };
 
 // Every gRPC call has this as its context.
 typedef struct {
+    const frl_daemon_config *config;
     frl_data_dir data_dir;
     frl_runner_host host;
     frl_job_table table;

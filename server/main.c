@@ -3,6 +3,7 @@
 #include "core/base/file.h"
 #include "core/base/flags.h"
 #include "core/base/system.h"
+#include "server/auth.h"
 #include "server/daemon.h"
 
 #include <errno.h>
@@ -16,6 +17,7 @@
 typedef struct {
     const char *data_dir;
     frl_words listen;
+    frl_auth_flags auth;
     int64_t parent_fd;
     bool version;
 } options;
@@ -24,7 +26,16 @@ static const frl_flag flags[] = {
     {"--data-dir", "DIR", FRL_FLAG_TEXT, offsetof(options, data_dir),
      "where runs are kept (default: $XDG_DATA_HOME/fastrl, or ~/.local/share/fastrl)", 0, 0},
     {"--listen", "ADDR", FRL_FLAG_LIST, offsetof(options, listen),
-     "unix:PATH; may be repeated (default: $FASTRL_ADDRESS, or where fastrl-client looks)", 0, 0},
+     "unix:PATH or HOST:PORT; may be repeated (default: $FASTRL_ADDRESS, or where clients look)", 0, 0},
+    {"--token-file", "F", FRL_FLAG_TEXT, offsetof(options, auth.token_file),
+     "the clients' token, for TCP (default: DIR/credentials/client.token)", 0, 0},
+    {"--actor-token-file", "F", FRL_FLAG_TEXT, offsetof(options, auth.actor_token_file),
+     "the actors' token (default: DIR/credentials/actor.token)", 0, 0},
+    {"--tls-cert", "F", FRL_FLAG_TEXT, offsetof(options, auth.tls_cert),
+     "serve TLS with this certificate (default beyond loopback: DIR/credentials/tls.crt)", 0, 0},
+    {"--tls-key", "F", FRL_FLAG_TEXT, offsetof(options, auth.tls_key), "that certificate's key", 0, 0},
+    {"--insecure", NULL, FRL_FLAG_SWITCH, offsetof(options, auth.insecure),
+     "serve no TLS, even beyond loopback", 0, 0},
     {"--parent-fd", "N", FRL_FLAG_INTEGER, offsetof(options, parent_fd),
      "a socket that is sent \"ready\", and whose closing stops the daemon", 0, INT_MAX},
     {"--version", NULL, FRL_FLAG_SWITCH, offsetof(options, version), "print the version", 0, 0},
@@ -33,9 +44,10 @@ static const frl_flag flags[] = {
 static void print_help(void) {
     frl_buffer text = {0};
     frl_flags_describe(flags, FRL_COUNT(flags), &text);
-    printf("Usage: fastrld [--data-dir DIR] [--listen ADDR]...\n\n"
+    printf("Usage: fastrld [--data-dir DIR] [--listen ADDR]... [--tls-cert F --tls-key F | --insecure]\n\n"
            "Trains the jobs that fastrl-client submits. On SIGTERM or Ctrl-C it cancels them, saves their\n"
-           "policies and exits. It runs the fastrl-actor beside it, or the program in $FASTRL_ACTOR.\n\n%s",
+           "policies and exits. It runs the fastrl-actor beside it, or the program in $FASTRL_ACTOR.\n"
+           "TCP needs the files that `fastrl-client credentials` makes.\n\n%s",
            text.failed ? "" : text.data);
     frl_buffer_free(&text);
 }
@@ -47,6 +59,21 @@ static bool resolve_addresses(const frl_words *given, frl_address *addresses, fr
         if (!frl_address_parse(given->items[i], &addresses[i], error))
             return false;
     return given->count > 0 || frl_address_resolve(NULL, addresses, error);
+}
+
+// The daemon's own actors have no token, so there is always a Unix socket.
+static bool choose_local_address(frl_daemon_config *config, frl_address *addresses, frl_error *error) {
+    for (int i = 0; i < config->address_count; i++) {
+        config->local_address = &addresses[i];
+        if (addresses[i].kind == FRL_ADDRESS_UNIX)
+            return true;
+    }
+    if (config->address_count == FRL_MAX_LISTENERS)
+        return frl_fail(error, FRL_BAD_INPUT, "give at most %d TCP addresses", FRL_MAX_LISTENERS - 1);
+    char text[sizeof addresses->text + sizeof "/fastrld.sock"];
+    snprintf(text, sizeof text, "unix:%s/fastrld.sock", config->data_dir);
+    config->local_address = &addresses[config->address_count];
+    return frl_address_parse(text, &addresses[config->address_count++], error);
 }
 
 static bool find_actor_program(char path[FRL_MAX_PATH_BYTES], frl_error *error) {
@@ -83,15 +110,19 @@ static bool prepare_process(int parent_fd, frl_error *error) {
     return true;
 }
 
-static void announce(const frl_daemon_config *config) {
+static void announce(const frl_daemon_config *config, const frl_server *server) {
     static const char ready[] = "ready\n";
     if (config->parent_descriptor >= 0) {
         frl_write_all(config->parent_descriptor, ready,
                       sizeof ready - 1); // if it has gone, the loop will see
         return;
     }
-    for (int i = 0; i < config->address_count; i++)
-        fprintf(stderr, "fastrld: listening on %s, with data in %s\n", config->addresses[i].text,
+    const frl_address *address = NULL;
+    for (int i = 0; (address = frl_server_address(server, i)); i++)
+        fprintf(stderr, "fastrld: listening on %s%s, with data in %s\n", address->text,
+                address->kind == FRL_ADDRESS_UNIX ? ""
+                : config->access.tls              ? " (TLS)"
+                                                  : " (no TLS)",
                 config->data_dir);
 }
 
@@ -103,7 +134,7 @@ static bool serve(const frl_daemon_config *config, frl_error *error) {
         return frl_fail(error, FRL_IO_FAILED, "cannot make an event loop: %s", uv_strerror(status));
     bool started = frl_daemon_start(&daemon, &loop, config, error);
     if (started)
-        announce(config);
+        announce(config, daemon.server);
     uv_run(&loop, UV_RUN_DEFAULT);
     frl_daemon_free(&daemon);
     if (uv_loop_close(&loop) != 0 && started)
@@ -122,11 +153,16 @@ static bool configure_and_serve(const options *given, frl_error *error) {
         .actor_program = actor_program,
         .parent_descriptor = (int)given->parent_fd,
     };
-    return resolve_addresses(&given->listen, addresses, error) &&
-           (given->data_dir ? frl_path_absolute(given->data_dir, data_dir, error)
-                            : frl_default_data_directory(data_dir, error)) &&
-           find_actor_program(actor_program, error) && prepare_process(config.parent_descriptor, error) &&
-           serve(&config, error);
+    bool served =
+        resolve_addresses(&given->listen, addresses, error) &&
+        (given->data_dir ? frl_path_absolute(given->data_dir, data_dir, error)
+                         : frl_default_data_directory(data_dir, error)) &&
+        choose_local_address(&config, addresses, error) &&
+        frl_auth_load(&given->auth, data_dir, addresses, config.address_count, &config.access, error) &&
+        find_actor_program(actor_program, error) && prepare_process(config.parent_descriptor, error) &&
+        serve(&config, error);
+    frl_tls_identity_free(config.access.tls);
+    return served;
 }
 
 static bool run(int argc, char **argv, frl_error *error) {

@@ -244,7 +244,12 @@ static bool enqueue(frl_submissions *all, frl_call *call, const Fastrl__V1__Subm
 void frl_submissions_add(frl_submissions *submissions, frl_call *call, const Fastrl__V1__SubmitRequest *job,
                          bool check_only) {
     frl_error error;
-    if (enqueue(submissions, call, job, check_only, &error))
+    if (job->run_dir[0] && frl_call_is_remote(call))
+        frl_call_refuse(
+            call, FRL_STATUS_PERMISSION_DENIED,
+            "a job that comes over TCP cannot name a path on the daemon's machine; leave out run_dir "
+            "(--out), and fetch the run's files");
+    else if (enqueue(submissions, call, job, check_only, &error))
         describe_next(submissions);
     else
         frl_call_finish(call, &error);

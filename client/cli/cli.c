@@ -5,12 +5,23 @@
 
 #include <string.h>
 
+// Once, because the token's file may be a pipe.
+static bool resolve_endpoint(frl_cli *cli, frl_error *error) {
+    if (cli->endpoint.address.text[0] || frl_endpoint_resolve(&cli->options.daemon, &cli->endpoint, error))
+        return true;
+    cli->endpoint = (frl_endpoint){0};
+    return false;
+}
+
+bool frl_cli_check_daemon_flags(frl_cli *cli, frl_error *error) {
+    const frl_endpoint_flags *flags = &cli->options.daemon;
+    return !(flags->connect || frl_endpoint_tcp_flag(flags)) || resolve_endpoint(cli, error);
+}
+
 bool frl_cli_connect(frl_cli *cli, frl_error *error) {
-    frl_address address;
     if (cli->channel)
         return true;
-    if (frl_address_resolve(cli->options.connect, &address, error) &&
-        (cli->channel = frl_channel_open(&cli->loop, &address, error)))
+    if (resolve_endpoint(cli, error) && (cli->channel = frl_channel_dial(&cli->loop, &cli->endpoint, error)))
         return true;
     cli->exit_status = FRL_EXIT_BAD_INPUT; // unlike a daemon that is lost later
     return false;

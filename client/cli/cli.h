@@ -8,10 +8,11 @@
 
 // The flags of every command. One that was not given is zero.
 typedef struct {
-    const char *connect, *out, *name;
+    frl_endpoint_flags daemon;
+    const char *out, *name;
     bool json, version, watch, ascii;
     frl_job_arguments job; // without the file and the assignments
-    frl_words assignments, names;
+    frl_words assignments, names, hosts;
     const char *env;
     int64_t episodes, seed, max_steps;
     const char *metric;
@@ -25,9 +26,10 @@ typedef struct {
     const char *operand; // NULL if an optional one was left out
     frl_words operands;  // all of them
     uv_loop_t loop;
-    frl_channel *channel; // opened by the first request
-    frl_arena reply;      // holds the last request's
-    int exit_status;      // for an outcome that an frl_error does not settle; else 0
+    frl_endpoint endpoint; // zero until it is resolved
+    frl_channel *channel;  // opened by the first request
+    frl_arena reply;       // holds the last request's
+    int exit_status;       // for an outcome that an frl_error does not settle; else 0
 } frl_cli;
 
 typedef struct {
@@ -48,7 +50,10 @@ typedef struct {
 extern const frl_cli_command frl_train_command, frl_submit_command, frl_check_command, frl_list_command,
     frl_status_command, frl_watch_command, frl_metrics_command, frl_plot_command, frl_logs_command,
     frl_cancel_command, frl_delete_command, frl_fetch_command, frl_eval_command, frl_algos_command,
-    frl_envs_command, frl_compare_command;
+    frl_envs_command, frl_credentials_command, frl_compare_command;
+
+// Refuses flags about the daemon that are wrong, before any work is done.
+bool frl_cli_check_daemon_flags(frl_cli *cli, frl_error *error);
 
 // Connects to the daemon that the user named, or the default one, unless there is a channel already.
 bool frl_cli_connect(frl_cli *cli, frl_error *error);

@@ -10,15 +10,15 @@
 #include <string.h>
 
 static const frl_cli_command *const commands[] = {
-    &frl_train_command,   &frl_submit_command, &frl_check_command,   &frl_list_command,
-    &frl_status_command,  &frl_watch_command,  &frl_metrics_command, &frl_plot_command,
-    &frl_logs_command,    &frl_cancel_command, &frl_delete_command,  &frl_fetch_command,
-    &frl_compare_command, &frl_eval_command,   &frl_algos_command,   &frl_envs_command,
+    &frl_train_command,       &frl_submit_command, &frl_check_command,   &frl_list_command,
+    &frl_status_command,      &frl_watch_command,  &frl_metrics_command, &frl_plot_command,
+    &frl_logs_command,        &frl_cancel_command, &frl_delete_command,  &frl_fetch_command,
+    &frl_compare_command,     &frl_eval_command,   &frl_algos_command,   &frl_envs_command,
+    &frl_credentials_command,
 };
 
 static const frl_flag common_flags[] = {
-    {"--connect", "ADDR", FRL_FLAG_TEXT, FRL_OPTION(connect),
-     "the daemon, as unix:PATH; also $FASTRL_ADDRESS", 0, 0},
+    FRL_ENDPOINT_FLAGS(FRL_OPTION(daemon)),
     {"--json", NULL, FRL_FLAG_SWITCH, FRL_OPTION(json), "print the result as one JSON object", 0, 0},
     {"--version", NULL, FRL_FLAG_SWITCH, FRL_OPTION(version), "print the version", 0, 0},
 };
@@ -60,7 +60,7 @@ static const char *operand_of(const frl_cli_command *command) {
 
 static void write_overview(frl_buffer *out) {
     frl_buffer_printf(
-        out, "Usage: fastrl-client [--connect ADDR] COMMAND [--json]\n\n"
+        out, "Usage: fastrl-client [--connect ADDR] [--token-file F] [--tls-ca F] COMMAND [--json]\n\n"
              "Trains reinforcement-learning policies, by itself or on a running fastrld. To begin:\n\n"
              "  fastrl-client train --algo ppo --env CartPole-v1\n\nCommands, each with its own --help:\n");
     frl_table table = {.alignments = "llll"};
@@ -89,11 +89,18 @@ static bool print_help(const frl_cli_command *command, frl_error *error) {
     return frl_output_buffer(&text, error);
 }
 
+static bool takes_value(const char *word) {
+    for (size_t i = 0; i < FRL_COUNT(common_flags); i++)
+        if (strcmp(common_flags[i].name, word) == 0)
+            return common_flags[i].kind != FRL_FLAG_SWITCH;
+    return false;
+}
+
 // Where the command's name is, or `count` if there is none.
 static int locate_command(int count, char **words) {
     int at = 0;
     while (at < count && words[at][0] == '-')
-        at += strcmp(words[at], "--connect") == 0 ? 2 : 1;
+        at += takes_value(words[at]) ? 2 : 1;
     return FRL_MIN(at, count);
 }
 
@@ -184,9 +191,8 @@ static bool run(frl_cli *cli, int count, char **words, frl_error *error) {
     if (!command)
         return frl_fail(error, FRL_BAD_INPUT,
                         "no command was given; `fastrl-client --help` lists the commands");
-    frl_address address;
-    return (!cli->options.connect || frl_address_parse(cli->options.connect, &address, error)) &&
-           take_operand(cli, command, &line.operands, error) && command->run(cli, error);
+    return frl_cli_check_daemon_flags(cli, error) && take_operand(cli, command, &line.operands, error) &&
+           command->run(cli, error);
 }
 
 // Looks for itself, because a mistake earlier on the line stops the parser.

@@ -93,12 +93,25 @@
 #define FRL_MAX_QUEUED_BYTES (512 << 20)      // per call
 #define FRL_MAX_HEADER_BYTES (16 << 10)       // per call
 #define FRL_MAX_CALLS_PER_CONNECTION 128
-#define FRL_MAX_CONNECTIONS 1024
+#define FRL_MAX_CALLS_WITHOUT_TOKEN 8 // per connection; they can only ask for health
+#define FRL_MAX_HEALTH_MESSAGE_BYTES 1024
+#define FRL_MAX_UNREAD_REPLY_BYTES (4 << 20)     // per connection; further requests wait
+#define FRL_MAX_WAITING_REQUEST_BYTES (32 << 20) // per connection, beside one message
+#define FRL_MAX_QUEUED_FRAMES 4096               // per connection, besides messages
+#define FRL_MAX_CONNECTIONS 1024 // of each kind: local, clients, actors, and those yet to show a token
+#define FRL_MAX_HOST_ADDRESSES 8 // that one listener binds
 #define FRL_MAX_LISTENERS 8
 #define FRL_MAX_SERVICES 16
 #define FRL_MAX_SCHEMA_FILES 32 // that one .proto file imports, itself included
 #define FRL_CONNECT_TIMEOUT_MS 10000
+#define FRL_HANDSHAKE_TIMEOUT_MS 10000 // from accepting a connection to its first call with a token
+#define FRL_IDLE_TIMEOUT_MS 300000     // for a TCP connection with no call
+#define FRL_DEAD_PEER_MS 60000         // for one whose peer acknowledges nothing
 #define FRL_CLOSE_TIMEOUT_MS 1000
+#define FRL_MIN_TOKEN_BYTES 32
+#define FRL_MAX_TOKEN_BYTES 256
+#define FRL_MAX_TOKEN_FILE_BYTES 4096
+#define FRL_MAX_PEM_BYTES (4 << 20)
 
 // Daemon.
 #define FRL_MAX_JOBS 10000 // remembered, in any state

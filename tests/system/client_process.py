@@ -24,7 +24,7 @@ class Client:
         self.temporary = folder / "tmp"
         self.cwd.mkdir()
         self.temporary.mkdir()
-        inherited = {"FASTRL_ADDRESS", "FASTRL_ACTOR", "COLUMNS", "NO_COLOR"}
+        inherited = {"FASTRL_ADDRESS", "FASTRL_TOKEN", "FASTRL_TLS_CA", "FASTRL_ACTOR", "COLUMNS", "NO_COLOR"}
         self.env = {name: value for name, value in os.environ.items() if name not in inherited} | {
             "TMPDIR": str(self.temporary),
             "XDG_RUNTIME_DIR": str(folder / "runtime"),

@@ -42,6 +42,10 @@ def refusal(call, *arguments, **keywords):
     return caught.value.code().name, caught.value.details()
 
 
+def bearer(token):
+    return [("authorization", f"Bearer {token}")]
+
+
 def process_status(pid):
     """The fields of /proc/PID/stat after the name: state, parent, ... Empty if there is no such process."""
     try:
@@ -55,15 +59,19 @@ def is_alive(pid):
 
 
 class Daemon:
-    def __init__(self, api, program, folder, actor, launcher=()):
+    def __init__(self, api, program, folder, actor, launcher=(), tcp=None, tls=False, flags=()):
+        """With `tcp`, such as "127.0.0.1:0", it also listens there: see `tcp_address` and `tcp_flags`."""
         self.api = api
         self.data_dir = folder / "data"
         self.socket_path = folder / "run" / "fastrld.sock"
         self.address = f"unix:{self.socket_path}"
         self.stopped = False
+        self.tls = tls
+        self.credentials = self.data_dir / "credentials"
 
         self.lifeline, theirs = socket.socketpair()
-        flags = ["--data-dir", self.data_dir, "--listen", self.address, "--parent-fd", str(theirs.fileno())]
+        flags = [*self.prepare_tcp(program, tcp), *flags]
+        flags += ["--data-dir", self.data_dir, "--listen", self.address, "--parent-fd", str(theirs.fileno())]
         self.process = subprocess.Popen(
             [*launcher, program, *flags],
             pass_fds=[theirs.fileno()],
@@ -72,10 +80,44 @@ class Daemon:
         theirs.close()
         self.lifeline.settimeout(DEADLINE_SECONDS)
         assert self.lifeline.recv(16) == b"ready\n"
+        self.tcp_address = tcp and (self.data_dir / "addresses").read_text().splitlines()[0]
 
         # Without a pool of its own, a channel inherits the back-off of an earlier one to the same address.
         self.channel = grpc.insecure_channel(self.address, [("grpc.use_local_subchannel_pool", 1)])
         self.jobs = api.jobs_grpc.JobsStub(self.channel)
+
+    def prepare_tcp(self, program, address):
+        """Makes credentials for that host, unless there are some. Gives the daemon's flags."""
+        if not address:
+            return []
+        host = address.rpartition(":")[0].strip("[]")
+        if not self.credentials.exists():
+            command = [program.with_name("fastrl-client"), "credentials", "--out", self.credentials]
+            subprocess.run([*command, "--host", host], check=True, stdout=subprocess.DEVNULL)
+        tls = ["--tls-cert", self.credentials / "tls.crt", "--tls-key", self.credentials / "tls.key"]
+        return ["--listen", address, *(tls if self.tls else ["--insecure"])]
+
+    def token(self, role="client"):
+        return (self.credentials / f"{role}.token").read_text().strip()
+
+    def tcp_flags(self, role="client"):
+        """What fastrl-client, or with "actor" fastrl-actor, needs to reach it over TCP."""
+        security = ["--tls-ca", str(self.credentials / "tls.crt")] if self.tls else ["--insecure"]
+        return [
+            "--connect",
+            self.tcp_address,
+            "--token-file",
+            str(self.credentials / f"{role}.token"),
+            *security,
+        ]
+
+    def tcp_channel(self, *options):
+        """A stock channel, whose calls need `metadata=bearer(token)`."""
+        options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0), *options]
+        if not self.tls:
+            return grpc.insecure_channel(self.tcp_address, options)
+        trust = grpc.ssl_channel_credentials((self.credentials / "tls.crt").read_bytes())
+        return grpc.secure_channel(self.tcp_address, trust, options)
 
     def stop(self, how=signal.SIGTERM):
         """The exit status. `how` is a signal, or None to close the lifeline."""

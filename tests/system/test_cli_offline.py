@@ -48,7 +48,7 @@ def test_every_command_and_flag_has_help_and_documentation(client, source_dir):
         (["fetch", "1"], "--out is missing"),
         (["eval", "x", "--episodes", "0"], "whole number from 1"),
         (["check", "missing.yaml"], "missing.yaml"),
-        (["--connect", "localhost:50051", "list"], "not available yet"),
+        (["--connect", "localhost:50051", "list"], "needs a token"),
         (["plot", "nowhere"], "neither a job id nor a directory"),
         (["logs", "."], 'no file "log"'),
     ],

@@ -58,7 +58,7 @@ def test_the_daemon_says_why_it_cannot_start(run, daemon, short_dir):
     cases = [
         (["--data-dir", daemon.data_dir], {}, "another fastrld is using"),
         (["--listen", daemon.address], {}, "listen"),
-        (["--listen", "localhost:0"], {}, "TCP"),
+        (["--listen", "localhost:0"], {}, "needs a token"),
         (["--data-dir", short_dir / "file"], {}, "file"),
         ([], {"FASTRL_ACTOR": str(short_dir / "absent")}, "FASTRL_ACTOR"),
     ]

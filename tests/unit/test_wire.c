@@ -72,13 +72,24 @@ START_TEST(each_source_of_an_address_overrides_the_last) {
     ck_assert_str_eq(resolved(NULL), "unix:/b.sock");
     ck_assert_int_eq(chdir("/usr"), 0);
     ck_assert_str_eq(resolved("unix:c.sock"), "unix:/usr/c.sock");
+    ck_assert_str_eq(resolved("node-7.lab:065535"), "node-7.lab:65535");
+    ck_assert_str_eq(resolved("[fe80::1%lo]:0"), "[fe80::1%lo]:0");
 }
 
 START_TEST(bad_addresses_are_refused) {
     frl_address address;
-    FRL_ASSERT_FAILS(frl_address_parse("localhost:50051", &address, &error), error, FRL_BAD_INPUT,
-                     "not available");
-    FRL_ASSERT_FAILS(frl_address_parse("[::1]:0", &address, &error), error, FRL_BAD_INPUT, "not available");
+    const char *const no_host[] = {":1",  "::1:1", "[::1:1", "[node]:1", "[]:1",
+                                   "]:1", "a b:1", ".:1",    "u@h:1"};
+    for (size_t i = 0; i < FRL_COUNT(no_host); i++)
+        FRL_ASSERT_FAILS(frl_address_parse(no_host[i], &address, &error), error, FRL_BAD_INPUT,
+                         "names no host");
+    const char *const no_form[] = {"node", "node:", "node:-1", "node:http", "[::1]", "https://node:1"};
+    for (size_t i = 0; i < FRL_COUNT(no_form); i++)
+        FRL_ASSERT_FAILS(frl_address_parse(no_form[i], &address, &error), error, FRL_BAD_INPUT, "HOST:PORT");
+    FRL_ASSERT_FAILS(frl_address_parse("node:65536", &address, &error), error, FRL_BAD_INPUT,
+                     "at most 65535");
+    FRL_ASSERT_FAILS(frl_address_parse("node:18446744073709551617", &address, &error), error, FRL_BAD_INPUT,
+                     "at most");
     FRL_ASSERT_FAILS(frl_address_parse("/a.sock", &address, &error), error, FRL_BAD_INPUT, "unix:PATH");
     FRL_ASSERT_FAILS(frl_address_parse("unix:", &address, &error), error, FRL_BAD_INPUT, "names no socket");
     char text[2 * FRL_MAX_PATH_BYTES] = "unix:/";

@@ -62,7 +62,7 @@ static bool print_text(const Fastrl__V1__CheckResponse *checked, const frl_space
 
 // A private daemon's own folder is under $TMPDIR, whose disk is not where `train` would map a replay.
 static const char *imagined_run_dir(const frl_cli *cli, const frl_settings *settings) {
-    if (cli->options.out || cli->options.connect || settings->replay_storage != FRL_MMAP)
+    if (cli->options.out || cli->options.daemon.connect || settings->replay_storage != FRL_MMAP)
         return cli->options.out;
     return FRL_RUNS_DIRECTORY "/NEW";
 }
@@ -91,7 +91,7 @@ static bool check_privately(frl_cli *cli, frl_job_request *request, frl_error *e
 static bool run(frl_cli *cli, frl_error *error) {
     frl_job_request request;
     bool checked = frl_job_request_prepare(&request, cli, error) &&
-                   (cli->options.connect ? check : check_privately)(cli, &request, error);
+                   (cli->options.daemon.connect ? check : check_privately)(cli, &request, error);
     frl_job_request_free(&request);
     return checked;
 }

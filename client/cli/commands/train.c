@@ -108,7 +108,7 @@ static bool train(training *t, frl_cli *cli, frl_error *error) {
 }
 
 static bool run(frl_cli *cli, frl_error *error) {
-    if (cli->options.connect)
+    if (cli->options.daemon.connect)
         return frl_fail(error, FRL_BAD_INPUT,
                         "train starts its own daemon; leave out --connect, or use `submit --watch`");
     training t = {.follower = {.cli = cli, .owned = true}};
