@@ -157,9 +157,9 @@ static bool holds(const char *folder, const char *name) {
 
 // A job.yaml alone may be the user's own, beside folders of runs.
 static bool is_run_directory(const char *path) {
-    return holds(path, FRL_RUN_JOB_FILE) + holds(path, FRL_RUN_METRICS_FILE) +
-               holds(path, FRL_RUN_RESULT_FILE) >=
-           2;
+    int files =
+        holds(path, FRL_RUN_JOB_FILE) + holds(path, FRL_RUN_METRICS_FILE) + holds(path, FRL_RUN_RESULT_FILE);
+    return files >= 2 || (files == 1 && holds(path, FRL_RUN_METRICS_FILE) && holds(path, FRL_RUN_LOG_FILE));
 }
 
 // Runs may be in there, so it is listed as one.
