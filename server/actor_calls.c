@@ -26,6 +26,8 @@ static void greet_actor(frl_call *call, const Fastrl__V1__ActorMessage *message)
                       (int)hello->protocol_version, (int)FRL_PROTOCOL_VERSION);
         frl_lobby_report_refusal(&daemon->host.lobby, call, hello, error.message);
         frl_call_refuse(call, FRL_STATUS_FAILED_PRECONDITION, "%s", error.message);
+    } else if (hello->ticket && frl_call_is_remote(call)) {
+        frl_call_refuse(call, FRL_STATUS_PERMISSION_DENIED, "a ticket is only for the daemon's own children");
     } else if (hello->ticket) {
         admit_child(daemon, call, hello);
     } else {

@@ -174,8 +174,7 @@ static void on_tick(uv_timer_t *timer) {
 }
 
 static void name_actor(const frl_call *call, const Fastrl__V1__Hello *hello, char *name, size_t capacity) {
-    (void)call;
-    snprintf(name, capacity, "%s", hello->name[0] ? hello->name : "without a name");
+    snprintf(name, capacity, "%.64s%s(%s)", hello->name, hello->name[0] ? " " : "", frl_call_peer(call));
 }
 
 void frl_lobby_enter(frl_lobby *lobby, frl_call *call, const Fastrl__V1__Hello *hello) {

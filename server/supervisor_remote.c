@@ -4,41 +4,24 @@
 // Any handler may dismiss the crew, so members are freed only by code that has checked for that.
 #include "server/supervisor_remote.h"
 
+#include "server/supervisor_heirs.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-typedef struct member {
-    struct member *next;
-    frl_crew *crew;
-    frl_guest *guest;
-    char name[FRL_MAX_ACTOR_NAME_BYTES];
-    uint64_t arrival; // its place among all that the job has admitted
-    int held, promised;
-    bool withdrawn; // it is heir to nothing, and goes once it holds nothing
-    bool working, overdue;
-} member;
-
-typedef struct {
-    int number;
-    member *holder, *heir;
-    bool recalled;
-    int fruitless_losses;
-    uint64_t arrivals_at_loss;
-} lease;
 
 struct frl_crew {
     const frl_supervisor_config *config;
     const frl_supervisor_handlers *handlers;
     frl_posting posting;
     bool dismissed;
-    member *members;
+    frl_member *members;
     int member_count;
     uint64_t arrivals;
     size_t logged_bytes;
     int first_lease, lease_count;
-    lease leases[];
+    frl_remote_lease leases[];
 };
 
 // Actors come and go without bound, and the log may not.
@@ -55,47 +38,13 @@ FRL_PRINTF(2) static void note(frl_crew *crew, const char *format, ...) {
         frl_run_dir_log(crew->config->run_dir, "further news of remote actors is left out");
 }
 
-static void set_heir(lease *slots, member *heir) {
-    if (slots->heir)
-        slots->heir->promised--;
-    if ((slots->heir = heir))
-        heir->promised++;
-}
-
-// Of those promised to `heir`, which may be nobody, one that is changing hands anyway, or else the last.
-static lease *easiest_to_move(frl_crew *crew, const member *heir) {
-    lease *found = NULL;
-    for (lease *slots = crew->leases; slots < crew->leases + crew->lease_count; slots++) {
-        if (slots->heir == heir && (slots->holder != heir || slots->recalled || !heir))
-            return slots;
-        found = slots->heir == heir ? slots : found;
-    }
-    return found;
-}
-
 static void name_heirs(frl_crew *crew) {
-    for (int i = 0; i < crew->lease_count; i++)
-        if (crew->leases[i].heir && crew->leases[i].heir->withdrawn)
-            set_heir(&crew->leases[i], NULL);
-    for (;;) {
-        member *poorest = NULL;
-        member *richest = NULL;
-        for (member *m = crew->members; m; m = m->next) {
-            if (!m->withdrawn && (!poorest || m->promised < poorest->promised))
-                poorest = m;
-            if (!richest || m->promised > richest->promised)
-                richest = m;
-        }
-        lease *orphan = easiest_to_move(crew, NULL);
-        if (!poorest || (!orphan && richest->promised - poorest->promised <= 1))
-            return;
-        set_heir(orphan ? orphan : easiest_to_move(crew, richest), poorest);
-    }
+    frl_name_heirs(crew->members, crew->leases, crew->lease_count);
 }
 
-static void remove_member(member *gone) {
+static void remove_member(frl_member *gone) {
     frl_crew *crew = gone->crew;
-    member **link = &crew->members;
+    frl_member **link = &crew->members;
     while (*link != gone)
         link = &(*link)->next;
     *link = gone->next;
@@ -104,41 +53,41 @@ static void remove_member(member *gone) {
         note(crew, "waiting for a remote actor");
 }
 
-static void let_go_if_done(member *m) {
-    if (!m->withdrawn || m->held > 0)
+static void let_go_if_done(frl_member *member) {
+    if (!member->withdrawn || member->held > 0)
         return;
-    note(m->crew, "remote actor %s has handed its slots over and left", m->name);
-    frl_lobby_take_back(m->guest, NULL);
-    remove_member(m);
+    note(member->crew, "remote actor %s has handed its slots over and left", member->name);
+    frl_lobby_take_back(member->guest, NULL);
+    remove_member(member);
 }
 
-static void release(lease *slots) {
-    member *holder = slots->holder;
+static void release(frl_remote_lease *lease) {
+    frl_member *holder = lease->holder;
     Fastrl__V1__DaemonMessage message = FASTRL__V1__DAEMON_MESSAGE__INIT;
     message.body_case = FASTRL__V1__DAEMON_MESSAGE__BODY_RELEASE;
     message.release = &(Fastrl__V1__Release)FASTRL__V1__RELEASE__INIT;
-    message.lease = slots->number;
+    message.lease = lease->number;
     frl_call_send(holder->guest->stream.call, &message);
-    slots->holder = NULL;
-    slots->recalled = false;
+    lease->holder = NULL;
+    lease->recalled = false;
     holder->held--;
     let_go_if_done(holder);
 }
 
 // Takes the lease as far towards its heir as it can go now.
-static void settle(frl_crew *crew, lease *slots) {
+static void settle(frl_crew *crew, frl_remote_lease *lease) {
     const frl_supervisor_handlers *handlers = crew->handlers;
-    if (!crew->dismissed && slots->holder && slots->holder != slots->heir && !slots->recalled) {
-        slots->recalled = true;
-        handlers->recall(handlers->context, slots->number);
+    if (!crew->dismissed && lease->holder && lease->holder != lease->heir && !lease->recalled) {
+        lease->recalled = true;
+        handlers->recall(handlers->context, lease->number);
     }
-    if (!crew->dismissed && slots->recalled && handlers->vacate(handlers->context, slots->number) &&
+    if (!crew->dismissed && lease->recalled && handlers->vacate(handlers->context, lease->number) &&
         !crew->dismissed)
-        release(slots);
-    if (!crew->dismissed && !slots->holder && slots->heir) {
-        slots->holder = slots->heir;
-        slots->holder->held++;
-        handlers->joined(handlers->context, slots->number);
+        release(lease);
+    if (!crew->dismissed && !lease->holder && lease->heir) {
+        lease->holder = lease->heir;
+        lease->holder->held++;
+        handlers->joined(handlers->context, lease->number);
     }
 }
 
@@ -149,16 +98,16 @@ static void settle_all(frl_crew *crew) {
 
 // Actors that go down together, as with their node or network, count once: a loss counts only if the actor
 // came after the one before it.
-static bool is_deadly(frl_crew *crew, lease *slots) {
-    if (slots->holder->arrival <= slots->arrivals_at_loss ||
-        !crew->handlers->owes(crew->handlers->context, slots->number))
+static bool is_deadly(frl_crew *crew, frl_remote_lease *lease) {
+    if (lease->holder->arrival <= lease->arrivals_at_loss ||
+        !crew->handlers->owes(crew->handlers->context, lease->number))
         return false;
-    slots->arrivals_at_loss = crew->arrivals;
-    return ++slots->fruitless_losses > FRL_MAX_FRUITLESS_LOSSES;
+    lease->arrivals_at_loss = crew->arrivals;
+    return ++lease->fruitless_losses > FRL_MAX_FRUITLESS_LOSSES;
 }
 
 // For a member whose guest is gone. `what` completes "remote actor NAME ...".
-static void lose(member *gone, const char *what, bool env_may_be_to_blame) {
+static void lose(frl_member *gone, const char *what, bool env_may_be_to_blame) {
     frl_crew *crew = gone->crew;
     const frl_supervisor_handlers *handlers = crew->handlers;
     char cause[FRL_MAX_ACTOR_NAME_BYTES + 512];
@@ -168,18 +117,17 @@ static void lose(member *gone, const char *what, bool env_may_be_to_blame) {
     int taken[FRL_MAX_ACTORS];
     int count = 0;
     bool deadly = false;
-    for (lease *slots = crew->leases; slots < crew->leases + crew->lease_count; slots++) {
-        if (slots->heir == gone)
-            set_heir(slots, NULL);
-        if (slots->holder != gone)
+    for (frl_remote_lease *lease = crew->leases; lease < crew->leases + crew->lease_count; lease++) {
+        if (lease->holder != gone)
             continue;
-        deadly |= env_may_be_to_blame && is_deadly(crew, slots);
-        slots->holder = NULL;
-        slots->recalled = false;
-        taken[count++] = slots->number;
+        deadly |= env_may_be_to_blame && is_deadly(crew, lease);
+        lease->holder = NULL;
+        lease->recalled = false;
+        taken[count++] = lease->number;
     }
-    remove_member(gone);
+    gone->withdrawn = true;
     name_heirs(crew);
+    remove_member(gone);
 
     for (int i = 0; i < count && !crew->dismissed; i++)
         handlers->lost(handlers->context, taken[i]);
@@ -195,73 +143,73 @@ static void lose(member *gone, const char *what, bool env_may_be_to_blame) {
     settle_all(crew);
 }
 
-static void expel(member *m, frl_code code, const char *what) {
+static void expel(frl_member *member, frl_code code, const char *what) {
     frl_error error;
-    frl_error_set(&error, code, "job %s dropped this actor, which %s", m->crew->config->job_id, what);
-    frl_lobby_expel(m->guest, &error);
-    lose(m, what, code == FRL_UNAVAILABLE);
+    frl_error_set(&error, code, "job %s dropped this actor, which %s", member->crew->config->job_id, what);
+    frl_lobby_expel(member->guest, &error);
+    lose(member, what, code == FRL_UNAVAILABLE);
 }
 
 static void on_admitted(void *context, frl_guest *guest) {
     frl_crew *crew = context;
-    member *m = malloc(sizeof *m);
-    if (!m) {
+    frl_member *member = malloc(sizeof *member);
+    if (!member) {
         frl_lobby_expel(guest, &(frl_error){FRL_NO_MEMORY, "the daemon has no memory for another actor"});
         return;
     }
-    *m = (member){.next = crew->members, .crew = crew, .guest = guest, .arrival = ++crew->arrivals};
-    memcpy(m->name, guest->name, sizeof m->name);
-    guest->member = crew->members = m;
-    note(crew, "remote actor %s has joined, making %d of %d", m->name, ++crew->member_count,
+    *member = (frl_member){.next = crew->members, .crew = crew, .guest = guest, .arrival = ++crew->arrivals};
+    memcpy(member->name, guest->name, sizeof member->name);
+    guest->member = crew->members = member;
+    note(crew, "remote actor %s has joined, making %d of %d", member->name, ++crew->member_count,
          crew->lease_count);
     name_heirs(crew);
     settle_all(crew);
 }
 
 static void on_withdrawn(void *context) {
-    member *m = context;
-    frl_crew *crew = m->crew;
-    m->withdrawn = true;
+    frl_member *member = context;
+    frl_crew *crew = member->crew;
+    member->withdrawn = true;
     name_heirs(crew);
-    let_go_if_done(m);
+    let_go_if_done(member);
     settle_all(crew);
 }
 
 // Only what would happen on any machine is the job's failure.
-static bool refuse_for_own_failure(member *m, const Fastrl__V1__Error *failure) {
+static bool refuse_for_own_failure(frl_member *member, const Fastrl__V1__Error *failure) {
     frl_error error;
     frl_error_from_message(failure, &error);
     if (error.code == FRL_ENV_FAILED || error.code == FRL_DIVERGED)
         return false;
-    frl_lobby_take_back(m->guest, error.message);
+    frl_lobby_take_back(member->guest, error.message);
     frl_error_prefix(&error, "cannot serve the job");
-    lose(m, error.message, false);
+    lose(member, error.message, false);
     return true;
 }
 
 static void on_message(void *context, const Fastrl__V1__ActorMessage *message) {
-    member *m = context;
-    frl_crew *crew = m->crew;
+    frl_member *member = context;
+    frl_crew *crew = member->crew;
     bool failure = message->body_case == FASTRL__V1__ACTOR_MESSAGE__BODY_FAILURE;
     if (message->body_case == FASTRL__V1__ACTOR_MESSAGE__BODY_HEARTBEAT ||
-        (failure && refuse_for_own_failure(m, message->failure)))
+        (failure && refuse_for_own_failure(member, message->failure)))
         return;
 
     uint32_t index = message->lease - crew->first_lease;
-    lease *slots = index < (uint32_t)crew->lease_count ? &crew->leases[index] : NULL;
+    frl_remote_lease *lease = index < (uint32_t)crew->lease_count ? &crew->leases[index] : NULL;
     frl_error error;
-    if (!slots || slots->holder != m) {
+    if (!lease || lease->holder != member) {
         frl_error_set(&error, FRL_BAD_INPUT, "it does not hold lease %u", message->lease);
-    } else if (crew->handlers->answered(crew->handlers->context, slots->number, m->guest->stream.call,
+    } else if (crew->handlers->answered(crew->handlers->context, lease->number, member->guest->stream.call,
                                         message, &error)) {
         if (message->body_case != FASTRL__V1__ACTOR_MESSAGE__BODY_SLOT_STATE) // which steps no env
-            slots->fruitless_losses = 0;
-        settle(crew, slots);
+            lease->fruitless_losses = 0;
+        settle(crew, lease);
         return;
     }
     frl_error_prefix(&error, "broke the protocol");
     if (!crew->dismissed)
-        expel(m, FRL_BAD_INPUT, error.message);
+        expel(member, FRL_BAD_INPUT, error.message);
 }
 
 static void on_closed(void *context, const frl_error *error) {
@@ -277,7 +225,7 @@ static void on_refused(void *context, const char *name, const char *reason) {
 
 frl_crew *frl_crew_create(const frl_supervisor_config *config) {
     const frl_job_plan *plan = config->plan;
-    frl_crew *crew = calloc(1, sizeof *crew + plan->remote_actors * sizeof(lease));
+    frl_crew *crew = calloc(1, sizeof *crew + plan->remote_actors * sizeof *crew->leases);
     if (!crew)
         return NULL;
     crew->config = config;
@@ -309,27 +257,27 @@ void frl_crew_tick(frl_crew *crew, double seconds) {
         if (crew->leases[i].holder && crew->handlers->owes(crew->handlers->context, crew->leases[i].number))
             crew->leases[i].holder->working = true;
 
-    for (member *m = crew->members; m && !crew->dismissed; m = m->next) {
-        m->overdue = frl_actor_stream_tick(&m->guest->stream, seconds, m->working);
-        m->withdrawn |= m->overdue; // so that it inherits nothing from the others
-        m->working = false;
+    for (frl_member *member = crew->members; member && !crew->dismissed; member = member->next) {
+        member->overdue = frl_actor_stream_tick(&member->guest->stream, seconds, member->working);
+        member->withdrawn |= member->overdue; // so that it inherits nothing from the others
+        member->working = false;
     }
-    for (member *m = crew->members; m && !crew->dismissed;) {
-        if (!m->overdue) {
-            m = m->next;
+    for (frl_member *member = crew->members; member && !crew->dismissed;) {
+        if (!member->overdue) {
+            member = member->next;
             continue;
         }
         char what[64];
         snprintf(what, sizeof what, "finished no env step for %g s (actor_timeout)",
-                 m->guest->stream.timeout_seconds);
-        expel(m, FRL_UNAVAILABLE, what);
-        m = crew->members; // a loss may let others go too
+                 member->guest->stream.timeout_seconds);
+        expel(member, FRL_UNAVAILABLE, what);
+        member = crew->members; // a loss may let others go too
     }
     settle_all(crew);
 }
 
 frl_call *frl_crew_stream(const frl_crew *crew, int lease_number) {
-    const member *holder = crew->leases[lease_number - crew->first_lease].holder;
+    const frl_member *holder = crew->leases[lease_number - crew->first_lease].holder;
     return holder && !crew->dismissed ? holder->guest->stream.call : NULL;
 }
 
@@ -347,9 +295,9 @@ void frl_crew_destroy(frl_crew *crew) {
     if (!crew)
         return;
     frl_crew_dismiss(crew);
-    for (member *m = crew->members, *next = NULL; m; m = next) {
-        next = m->next;
-        free(m);
+    for (frl_member *member = crew->members, *next = NULL; member; member = next) {
+        next = member->next;
+        free(member);
     }
     free(crew);
 }

@@ -3,7 +3,7 @@
 
 #include "core/base/buffer.h"
 #include "core/env/env.h"
-#include "proto/address.h"
+#include "proto/endpoint.h"
 
 #include <stdatomic.h>
 
@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     frl_env_catalog catalog;
-    const frl_address *address;
+    const frl_endpoint *daemon;
     const char *job_id, *env;     // the only ones to serve; NULL for any
     int64_t ticket;               // of a child of the daemon
     frl_actor_presence *presence; // of a remote actor

@@ -17,13 +17,14 @@
 #endif
 
 typedef struct {
-    const char *connect, *job, *env;
+    frl_endpoint_flags daemon;
+    const char *job, *env;
     bool describe, version;
     int64_t ticket, parent_fd;
 } options;
 
 static const frl_flag flags[] = {
-    {"--connect", "ADDR", FRL_FLAG_TEXT, offsetof(options, connect), "the daemon, as unix:PATH", 0, 0},
+    FRL_ENDPOINT_FLAGS(offsetof(options, daemon)),
     {"--job", "ID", FRL_FLAG_TEXT, offsetof(options, job), "serve only this job, and exit when it has ended",
      0, 0},
     {"--describe", NULL, FRL_FLAG_SWITCH, offsetof(options, describe),
@@ -39,7 +40,7 @@ static const frl_flag flags[] = {
 static void print_help(void) {
     frl_buffer text = {0};
     frl_flags_describe(flags, FRL_COUNT(flags), &text);
-    printf("Usage: fastrl-actor [--connect ADDR] [--job ID] [--env E]\n"
+    printf("Usage: fastrl-actor [--connect ADDR] [--token-file F] [--tls-ca F] [--job ID] [--env E]\n"
            "       fastrl-actor --describe --env E\n\n"
            "Steps envs for whichever job of fastrld needs remote actors.\n\n%s",
            text.failed ? "" : text.data);
@@ -76,7 +77,7 @@ static bool follow_parent(int parent_fd, frl_error *error) {
 }
 
 static bool describe(const options *given, frl_env_catalog catalog, frl_error *error) {
-    if (!given->env || given->job || given->connect)
+    if (!given->env || given->job || given->daemon.connect || frl_endpoint_tcp_flag(&given->daemon))
         return frl_fail(error, FRL_BAD_INPUT, "--describe takes --env and nothing else; see --help");
 
     // Whatever the env prints goes to standard error, and so cannot spoil the description.
@@ -95,13 +96,13 @@ static bool describe(const options *given, frl_env_catalog catalog, frl_error *e
 static bool serve(const options *given, char **argv, frl_env_catalog catalog, frl_error *error) {
     if (given->env && !frl_env_find(catalog, given->env, error))
         return false;
-    frl_address address;
-    if (!frl_address_resolve(given->connect, &address, error))
+    frl_endpoint daemon;
+    if (!frl_endpoint_resolve(&given->daemon, &daemon, error))
         return false;
     setvbuf(stdout, NULL, _IOLBF, 0); // so that an env's last prints survive its crash
     frl_backends_init();
     frl_actor_config config = {.catalog = catalog,
-                               .address = &address,
+                               .daemon = &daemon,
                                .job_id = given->job,
                                .env = given->env,
                                .ticket = given->ticket};

@@ -79,7 +79,7 @@ static void on_request(frl_call *call, const void *received) {
     const Fastrl__V1__DaemonMessage *message = received;
     frl_actor_presence *presence = s->config->presence;
     if (presence && !atomic_exchange(&presence->greeted, true))
-        frl_actor_say("connected to %s; waiting for a job", s->config->address->text);
+        frl_actor_say("connected to %s; waiting for a job", s->config->daemon->address.text);
     s->silent_seconds = 0;
     if (message->body_case == FASTRL__V1__DAEMON_MESSAGE__BODY_KEEP_ALIVE) {
         s->timeout_seconds = fmin(fmax(message->keep_alive->timeout_seconds, FRL_MIN_SILENCE_SECONDS),
@@ -233,7 +233,7 @@ bool frl_actor_serve(const frl_actor_config *config, frl_error *error) {
         uv_loop_init(&s.loop))
         return frl_fail(error, FRL_NO_MEMORY, "no memory or descriptors for an event loop");
 
-    frl_channel *channel = frl_channel_open(&s.loop, config->address, &s.outcome);
+    frl_channel *channel = frl_channel_dial(&s.loop, config->daemon, &s.outcome);
     if (channel) {
         run_session(&s, channel);
         frl_channel_close(channel);
