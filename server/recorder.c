@@ -17,8 +17,9 @@ struct frl_recorder {
     const frl_spaces *spaces;
     frl_dataset_summary summary;
     int slots;
-    frl_spool *spool; // NULL once a write has failed
-    bool mid_episode[FRL_MAX_SLOTS];
+    frl_spool *spool;  // NULL once a write has failed
+    frl_error failure; // of that write
+    uint8_t mid_episode[FRL_MAX_SLOTS];
     float observation[]; // for reading back
 };
 
@@ -31,9 +32,9 @@ static bool fail_to_save(const frl_recorder *recorder, frl_error *error) {
     char folder[FRL_MAX_PATH_BYTES];
     frl_run_dir_locate(recorder->run_dir, folder);
     frl_error cause = *error;
-    return frl_fail(error, cause.code == FRL_NO_MEMORY ? FRL_NO_MEMORY : FRL_IO_FAILED,
-                    "cannot write %s/" FRL_RUN_DATASET_FILE ": %s; make room, or leave out save_dataset",
-                    folder, cause.message);
+    return frl_fail(error, cause.code == FRL_BAD_INPUT ? FRL_IO_FAILED : cause.code,
+                    "cannot write %s/" FRL_RUN_DATASET_FILE ": %s%s", folder, cause.message,
+                    cause.code == FRL_DISK_FULL ? "; make room there" : "");
 }
 
 frl_recorder *frl_recorder_create(frl_run_dir *run_dir, const frl_settings *settings,
@@ -51,9 +52,7 @@ frl_recorder *frl_recorder_create(frl_run_dir *run_dir, const frl_settings *sett
                                               .action_kind = frl_dataset_actions_of(&spaces->action),
                                               .origin.action_repeat = settings->transforms.action_repeat};
     frl_dataset_name_env(&recorder->summary.origin, settings->env);
-    char folder[FRL_MAX_PATH_BYTES];
-    frl_run_dir_locate(run_dir, folder);
-    if ((recorder->spool = frl_spool_create(folder, recorder->slots, error)))
+    if ((recorder->spool = frl_spool_create(run_dir, recorder->slots, error)))
         return recorder;
     fail_to_save(recorder, error);
     free(recorder);
@@ -111,6 +110,10 @@ static bool check_limits(const frl_recorder *recorder, int64_t round_steps, frl_
 }
 
 bool frl_recorder_add(frl_recorder *recorder, const frl_chunk *chunks, int chunk_count, frl_error *error) {
+    if (!recorder->spool) {
+        *error = recorder->failure;
+        return false;
+    }
     if (!check_limits(recorder, (int64_t)chunks->steps * recorder->slots, error))
         return false;
     for (const frl_chunk *chunk = chunks; chunk < chunks + chunk_count; chunk++) {
@@ -127,7 +130,39 @@ bool frl_recorder_add(frl_recorder *recorder, const frl_chunk *chunks, int chunk
         return true;
     frl_spool_destroy(recorder->spool); // now, which on a full disk makes room for the policy
     recorder->spool = NULL;
-    return fail_to_save(recorder, error);
+    fail_to_save(recorder, error);
+    recorder->failure = *error;
+    return false;
+}
+
+#define COUNTS "recorder.counts"
+#define MID_EPISODE "recorder.mid_episode"
+
+void frl_recorder_checkpoint(frl_recorder *recorder, frl_checkpoint_writer *writer) {
+    if (!recorder->spool) {
+        frl_checkpoint_fail(writer, &recorder->failure);
+        return;
+    }
+    const int64_t counts[] = {recorder->summary.steps, recorder->summary.episodes};
+    frl_checkpoint_add(writer, COUNTS, counts, sizeof counts);
+    frl_checkpoint_add(writer, MID_EPISODE, recorder->mid_episode, recorder->slots);
+    frl_spool_checkpoint(recorder->spool, writer);
+}
+
+bool frl_recorder_restore(frl_recorder *recorder, const frl_checkpoint *checkpoint, frl_error *error) {
+    int64_t counts[2] = {0};
+    size_t slots = recorder->slots;
+    if (checkpoint &&
+        !(frl_checkpoint_read(checkpoint, COUNTS, sizeof counts, 0, counts, sizeof counts, error) &&
+          frl_checkpoint_read(checkpoint, MID_EPISODE, slots, 0, recorder->mid_episode, slots, error)))
+        return false;
+    if (counts[1] < 0 || counts[1] > counts[0] || counts[0] > FRL_MAX_DATASET_STEPS)
+        return frl_checkpoint_unfit(checkpoint, COUNTS, error);
+    if (!frl_spool_restore(recorder->spool, checkpoint, error))
+        return false;
+    recorder->summary.steps = counts[0];
+    recorder->summary.episodes = counts[1];
+    return true;
 }
 
 static void copy_slot(frl_recorder *recorder, int slot, frl_dataset_writer *writer) {

@@ -15,7 +15,7 @@ frl_recorder *frl_recorder_create(frl_run_dir *run_dir, const frl_settings *sett
                                   const frl_spaces *spaces, frl_error *error);
 void frl_recorder_destroy(frl_recorder *recorder); // NULL is fine
 
-// Takes a round that has passed frl_check_round.
+// Takes a round that has passed frl_check_round. After a failure to write, it takes and saves nothing more.
 bool frl_recorder_add(frl_recorder *recorder, const frl_chunk *chunks, int chunk_count, frl_error *error);
 
 // Between rounds. Its sections are named "recorder...".

@@ -135,7 +135,7 @@
 #define FRL_MAX_UPLOAD_BYTES FRL_MAX_DATASET_BYTES
 #define FRL_MAX_UPLOADS 256           // held at once
 #define FRL_UPLOAD_IDLE_SECONDS 600.0 // after which one that nothing has used is dropped
-#define FRL_MAX_RUN_FILES 64
+#define FRL_MAX_RUN_FILES (64 + FRL_MAX_KEPT_CHECKPOINTS)
 #define FRL_MAX_METRIC_NAMES 256 // in one request
 
 // Remote actors.
