@@ -1,5 +1,7 @@
 #include "server/actor_calls.h"
 
+#include "server/job_run.h"
+
 #include <string.h>
 
 static void admit_child(frl_daemon *daemon, frl_call *call, const Fastrl__V1__Hello *hello) {
@@ -64,9 +66,10 @@ static bool job_is_to_run(void *context, const char *id, const char *env, frl_er
         error->code = FRL_OK;
         return false;
     }
-    if (env[0] && strcmp(env, job->env) != 0)
-        return frl_fail(error, FRL_BAD_INPUT, "job %s runs %s, and this actor only %s", id, job->env, env);
-    if (job->plan && job->plan->remote_actors == 0)
+    if (env[0] && strcmp(env, job->record.env) != 0)
+        return frl_fail(error, FRL_BAD_INPUT, "job %s runs %s, and this actor only %s", id, job->record.env,
+                        env);
+    if (job->run && job->active->plan.remote_actors == 0)
         return frl_fail(error, FRL_BAD_INPUT,
                         "job %s has no remote_actors, so the daemon starts all the actors that it needs", id);
     return true;

@@ -9,10 +9,10 @@
 #include <errno.h>
 #include <unistd.h>
 
-// Watchers get their jobs' final states before the server goes.
+// Watchers hear that their jobs have paused before the server goes.
 static void close_if_idle(void *context) {
     frl_daemon *daemon = context;
-    if (!daemon->stopping || daemon->table.scheduler.running > 0 || daemon->submissions.describing > 0)
+    if (!daemon->stopping || !frl_job_table_is_idle(&daemon->table) || daemon->submissions.count > 0)
         return;
     frl_lobby_close(&daemon->host.lobby);
     frl_address_file_remove(daemon->config->data_dir);
@@ -32,11 +32,11 @@ static void stop(frl_daemon *daemon, const char *reason) {
         uv_close((uv_handle_t *)&daemon->parent, NULL);
     frl_submissions_close(&daemon->submissions);
     frl_uploads_close(&daemon->uploads);
-    frl_job_table_cancel_all(&daemon->table, reason);
+    frl_job_table_close(&daemon->table, reason);
     close_if_idle(daemon);
 }
 
-// A learner stops only between updates, so a second Ctrl-C ends the process without it.
+// A checkpoint can take long, so a second Ctrl-C ends the process without it.
 static void on_signal(uv_signal_t *handle, int number) {
     frl_daemon *daemon = handle->data;
     stop(daemon, "the daemon was told to stop");
@@ -106,27 +106,35 @@ bool frl_daemon_start(frl_daemon *daemon, uv_loop_t *loop, const frl_daemon_conf
     frl_address_file_remove(config->data_dir); // a killed daemon's
     daemon->config = config;
     daemon->host.loop = loop;
-    daemon->host.budget.cores = frl_system_cores();
+    daemon->host.budget.cores = config->cores ? config->cores : frl_system_cores();
     daemon->host.actor_program = config->actor_program;
     daemon->host.address = config->local_address->text;
 
     frl_job_table *table = &daemon->table;
     table->host = &daemon->host;
     table->data_dir = &daemon->data_dir;
-    table->scheduler = frl_scheduler_for(daemon->host.budget.cores, frl_system_memory_bytes());
-    table->run_ended = close_if_idle;
+    table->ephemeral = config->ephemeral;
+    table->scheduler.total.cores = daemon->host.budget.cores;
+    table->scheduler.total.memory_bytes =
+        config->memory_bytes ? config->memory_bytes : frl_system_memory_bytes();
+    table->scheduler.max_running = config->max_running;
+    table->task_ended = close_if_idle;
     table->context = daemon;
     daemon->uploads = (frl_uploads){.loop = loop, .idle_seconds = FRL_UPLOAD_IDLE_SECONDS};
     daemon->submissions = (frl_submissions){
-        .table = table, .uploads = &daemon->uploads, .described = close_if_idle, .context = daemon};
+        .table = table, .uploads = &daemon->uploads, .concluded = close_if_idle, .context = daemon};
+    TAILQ_INIT(&daemon->submissions.list);
 
     // libuv aborts if it cannot start its workers, so they start before any job can have used up the memory.
     uv_queue_work(loop, &daemon->first_work, do_nothing, NULL);
     watch_signals(daemon);
     frl_actor_calls_open(daemon);
-    if (frl_uploads_open(&daemon->uploads, daemon->data_dir.uploads, error) &&
-        watch_parent(daemon, config->parent_descriptor, error) && start_server(daemon, config, error))
+    if (frl_job_table_load(table, error) &&
+        frl_uploads_open(&daemon->uploads, daemon->data_dir.uploads, error) &&
+        watch_parent(daemon, config->parent_descriptor, error) && start_server(daemon, config, error)) {
+        frl_job_table_open(table);
         return true;
+    }
     stop(daemon, "the daemon could not start");
     return false;
 }

@@ -12,7 +12,10 @@ typedef struct {
     const frl_address *local_address; // a Unix socket among them
     frl_server_access access;
     const char *actor_program;
-    int parent_descriptor; // -1, or a stream whose end stops the daemon
+    int parent_descriptor;  // -1, or a stream whose end stops the daemon
+    bool ephemeral;         // it forgets its jobs when it ends
+    int cores, max_running; // for these three, 0 is the default
+    uint64_t memory_bytes;
 } frl_daemon_config;
 
 enum { FRL_STOP_SIGNAL_COUNT = 3 };

@@ -13,10 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define COUNTER_FILE "last_job_id"
-#define COUNTER_PREFIX "version 1\n"
-
-enum { MAX_ID_DIGITS = 18, COUNTER_BYTES = 64 };
+enum { MAX_ID_DIGITS = 18 };
 
 int64_t frl_job_id_parse(const char *text) {
     size_t digits = strspn(text, "0123456789");
@@ -47,31 +44,14 @@ static bool take_lock(frl_data_dir *data, const char *directory, frl_error *erro
     return frl_fail(error, FRL_IO_FAILED, "cannot lock %s: %s", directory, frl_errno_text(errno));
 }
 
-static bool read_counter(frl_data_dir *data, const char *directory, frl_error *error) {
-    if (!open_file(directory, COUNTER_FILE, &data->counter_descriptor, error))
-        return false;
-    char text[COUNTER_BYTES] = {0};
-    if (read(data->counter_descriptor, text, sizeof text - 1) == 0)
-        return true;
-    char *number = text + strlen(COUNTER_PREFIX);
-    number[strcspn(number, "\n")] = '\0';
-    if (strncmp(text, COUNTER_PREFIX, strlen(COUNTER_PREFIX)) != 0 ||
-        !(data->last_job_id = frl_job_id_parse(number)))
-        return frl_fail(error, FRL_BAD_INPUT,
-                        "%s/" COUNTER_FILE " is damaged or from a newer fastrld; remove it, and ids will go "
-                        "on from the highest in %s",
-                        directory, data->runs);
-    return true;
-}
-
-// The counter is not synced, so after a power cut the runs themselves may know better.
+// A crash can leave the folder of a job that never reached the store, and the store may have been removed.
 static bool pass_existing_runs(frl_data_dir *data, frl_error *error) {
     DIR *runs = opendir(data->runs);
     if (!runs)
         return frl_fail(error, FRL_BAD_INPUT, "cannot list %s: %s", data->runs, frl_errno_text(errno));
     for (const struct dirent *entry; (entry = readdir(runs));) {
         int64_t id = frl_job_id_parse(entry->d_name);
-        data->last_job_id = FRL_MAX(data->last_job_id, id);
+        data->last_run_number = FRL_MAX(data->last_run_number, id);
     }
     closedir(runs);
     return true;
@@ -88,35 +68,22 @@ static bool make_directory(const char *path, char absolute[PATH_MAX], frl_error 
 }
 
 bool frl_data_dir_open(frl_data_dir *data, const char *path, frl_error *error) {
-    *data = (frl_data_dir){.lock_descriptor = -1, .counter_descriptor = -1};
+    *data = (frl_data_dir){.lock_descriptor = -1};
     char directory[PATH_MAX];
     if (make_directory(path, directory, error) && take_lock(data, directory, error) &&
         frl_path_join(data->runs, sizeof data->runs, directory, "runs", error) &&
         frl_path_join(data->uploads, sizeof data->uploads, directory, "uploads", error) &&
-        frl_make_directories(data->runs, 0700, error) && read_counter(data, directory, error) &&
-        pass_existing_runs(data, error))
+        frl_path_join(data->store, sizeof data->store, directory, "jobs.db", error) &&
+        frl_make_directories(data->runs, 0700, error) && pass_existing_runs(data, error))
         return true;
     frl_data_dir_close(data);
     return false;
 }
 
 void frl_data_dir_close(frl_data_dir *data) {
-    if (data->counter_descriptor >= 0)
-        close(data->counter_descriptor);
     if (data->lock_descriptor >= 0)
         close(data->lock_descriptor);
-    data->counter_descriptor = data->lock_descriptor = -1;
-}
-
-bool frl_data_dir_next_id(frl_data_dir *data, int64_t *id, frl_error *error) {
-    // The text only ever grows, so one write replaces all of it.
-    char text[COUNTER_BYTES];
-    int length = snprintf(text, sizeof text, COUNTER_PREFIX "%" PRId64 "\n", data->last_job_id + 1);
-    if (pwrite(data->counter_descriptor, text, length, 0) != length)
-        return frl_fail(error, FRL_IO_FAILED, "cannot record the job's id beside %s: %s; make room there",
-                        data->runs, frl_errno_text(errno));
-    *id = ++data->last_job_id;
-    return true;
+    data->lock_descriptor = -1;
 }
 
 bool frl_data_dir_job_folder(const frl_data_dir *data, int64_t id, char path[FRL_MAX_PATH_BYTES],

@@ -1,83 +1,36 @@
 #include "server/job.h"
 
-#include "server/watchers.h"
+#include "proto/messages.h"
+#include "server/job_run.h"
+#include "server/job_table.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-static frl_job *allocate_job(const frl_job_plan *plan, const char *run_path, frl_error *error) {
-    frl_job *job = calloc(1, sizeof *job);
-    if (job && (job->plan = malloc(sizeof *plan)) && (job->algo = strdup(plan->settings.algo)) &&
-        (job->env = strdup(plan->settings.env)) && (job->run_path = strdup(run_path)))
-        return job;
-    frl_job_destroy(job);
-    frl_error_set(error, FRL_NO_MEMORY, "no memory for another job");
-    return NULL;
-}
-
-frl_job *frl_job_create(int64_t number, const frl_job_plan *plan, const char *resolved_yaml,
-                        const char *run_path, frl_error *error) {
-    frl_job *job = allocate_job(plan, run_path, error);
-    if (!job || !(job->run_dir = frl_run_dir_create(run_path, resolved_yaml, error))) {
-        frl_job_destroy(job);
+frl_job *frl_job_create(frl_job_table *table, const frl_job_record *record, frl_error *error) {
+    frl_job_record copy = *record;
+    const char **texts[] = {&copy.name, &copy.algo, &copy.env, &copy.run_path};
+    size_t text_bytes = 0;
+    for (size_t i = 0; i < FRL_COUNT(texts); i++)
+        text_bytes += strlen(*texts[i]) + 1;
+    frl_job *job = calloc(1, sizeof *job + text_bytes);
+    if (!job) {
+        frl_error_set(error, FRL_NO_MEMORY, "no memory for another job");
         return NULL;
     }
-    *job->plan = *plan;
-    job->number = number;
-    snprintf(job->id, sizeof job->id, "%" PRId64, number);
-    job->seed = plan->settings.seed;
-    job->total_steps = plan->needs.total_steps;
-    job->threads = plan->needs.threads;
-    job->actors = plan->actors;
-    job->submitted_unix_seconds = time(NULL);
-    job->status.progress.recent_return = NAN;
-    frl_run_dir_log(job->run_dir, "job %s submitted: %s on %s for %" PRId64 " steps, seed %" PRIu64, job->id,
-                    job->algo, job->env, job->total_steps, job->seed);
-    const char *warning = frl_job_warning(&plan->settings, job->total_steps);
-    if (warning)
-        frl_run_dir_log(job->run_dir, "warning: %s", warning);
-    return job;
-}
-
-void frl_job_conclude(frl_job *job) {
-    frl_error *outcome = &job->status.outcome;
-    bool failed = frl_is_failure(outcome);
-    const char *verb = failed ? "failed" : outcome->code == FRL_OK ? "succeeded" : "cancelled";
-    frl_run_dir_log(job->run_dir, "%s after %" PRId64 " steps and %.3f s%s%s", verb,
-                    job->status.progress.steps, frl_train_seconds(&job->status.time),
-                    outcome->code == FRL_OK ? "" : ": ", outcome->message);
-
-    frl_error error;
-    if (!frl_run_dir_close(job->run_dir, &error) && !failed)
-        *outcome = error;
-    free(job->plan);
-    job->plan = NULL;
-    job->run_dir = NULL;
-    job->run = NULL;
-    frl_watchers_notify(job);
-}
-
-void frl_job_destroy(frl_job *job) {
-    if (!job)
-        return;
-    free(job->plan);
-    free(job->algo);
-    free(job->env);
-    free(job->run_path);
-    free(job);
-}
-
-Fastrl__V1__JobState frl_job_state(const frl_job *job) {
-    if (!frl_job_has_ended(job))
-        return job->run ? FASTRL__V1__JOB_STATE__JOB_STATE_RUNNING : FASTRL__V1__JOB_STATE__JOB_STATE_QUEUED;
-    switch (job->status.outcome.code) {
-    case FRL_OK: return FASTRL__V1__JOB_STATE__JOB_STATE_SUCCEEDED;
-    case FRL_CANCELLED: return FASTRL__V1__JOB_STATE__JOB_STATE_CANCELLED;
-    default: return FASTRL__V1__JOB_STATE__JOB_STATE_FAILED;
+    char *room = job->texts;
+    for (size_t i = 0; i < FRL_COUNT(texts); i++) {
+        size_t size = strlen(*texts[i]) + 1;
+        *texts[i] = memcpy(room, *texts[i], size);
+        room += size;
     }
+    job->table = table;
+    job->record = copy;
+    snprintf(job->id, sizeof job->id, "%" PRId64, record->number);
+    STAILQ_INIT(&job->tasks);
+    STAILQ_INIT(&job->parked_tasks);
+    return job;
 }
 
 static Fastrl__V1__TimeShares time_to_message(const frl_time_shares *time) {
@@ -103,35 +56,55 @@ static Fastrl__V1__Evaluation *if_present(const Fastrl__V1__Evaluation *evaluati
     return evaluation->episodes > 0 ? (Fastrl__V1__Evaluation *)evaluation : NULL;
 }
 
+static const char *note_of(const frl_job *job, frl_job_message *out) {
+    out->note[0] = '\0';
+    if (frl_job_state(job) == FRL_JOB_STATE(PAUSED))
+        return job->record.status.outcome.message;
+    if (job->in_queue)
+        frl_job_table_explain_wait(job, out->note, sizeof out->note);
+    else if (frl_job_run_lacks_actors(job))
+        snprintf(out->note, sizeof out->note,
+                 "waiting for a remote actor; start one with `fastrl-actor --connect ADDR`");
+    return out->note;
+}
+
 const Fastrl__V1__Job *frl_job_to_message(const frl_job *job, frl_job_message *out) {
-    const frl_job_status *status = &job->status;
+    const frl_job_record *record = &job->record;
+    const frl_job_status *status = frl_job_latest_status(job);
     Fastrl__V1__Job *message = &out->message;
     fastrl__v1__job__init(message);
     message->id = (char *)job->id;
     message->state = frl_job_state(job);
-    if (message->state == FASTRL__V1__JOB_STATE__JOB_STATE_FAILED) {
+    if (message->state == FRL_JOB_STATE(FAILED)) {
         out->error = frl_error_to_message(&status->outcome);
         message->error = &out->error;
     }
-    message->algo = job->algo;
-    message->env = job->env;
-    message->seed = job->seed;
-    message->run_dir = job->run_path;
-    message->submitted_unix_seconds = job->submitted_unix_seconds;
+    message->name = (char *)record->name;
+    message->note = (char *)note_of(job, out);
+    message->algo = (char *)record->algo;
+    message->env = (char *)record->env;
+    message->seed = record->seed;
+    message->run_dir = (char *)record->run_path;
+    message->submitted_unix_seconds = record->submitted_unix_seconds;
 
     message->steps = status->progress.steps;
-    message->total_steps = job->total_steps;
+    message->total_steps = record->total_steps;
     message->updates = status->progress.updates;
     message->episodes = status->progress.episodes;
     message->recent_return = status->progress.recent_return;
+    message->update_ratio = status->progress.update_ratio;
+    message->policy_lag = status->progress.policy_lag;
+    message->dropped_steps = status->progress.dropped_steps;
+    message->checkpoint_steps = status->checkpoint_steps;
     message->train_seconds = frl_train_seconds(&status->time);
     message->steps_per_second =
         message->train_seconds > 0 ? (double)message->steps / message->train_seconds : 0;
     message->evaluation = if_present(&status->evaluation);
     message->best_evaluation = if_present(&status->best_evaluation);
 
-    message->threads = job->threads;
-    message->actors = job->actors;
+    message->threads = record->threads;
+    message->actors = record->actors;
+    message->connected_actors = job->run ? job->active->status.connected_actors : 0;
     message->actor_restarts = status->actor_restarts;
     message->last_restart_cause = (char *)status->last_restart_cause;
     out->time = time_to_message(&status->time);

@@ -1,40 +1,41 @@
-// The daemon's record of one job, from its submission until it is deleted.
+// One of the daemon's jobs, from its submission until it is deleted.
 #pragma once
 
+#include "server/job_record.h"
 #include "server/runner.h"
+
+#include <sys/queue.h>
 
 typedef struct frl_job {
     struct frl_job_table *table;
-    int64_t number;
-    char id[24]; // the number as text
-    char *algo, *env;
-    uint64_t seed;
-    int64_t total_steps;
-    int threads, actors;
-    int64_t submitted_unix_seconds;
-    char *run_path;
-    bool owns_run_path; // it lies in the data directory, and goes when the job is deleted
-
-    frl_job_status status;
+    char id[24]; // the record's number as text
+    frl_job_record record;
+    bool unsaved; // the store lags behind the record
     struct frl_watcher *watchers;
 
-    frl_job_plan *plan; // these two until it ends
-    frl_run_dir *run_dir;
-    frl_runner *run; // while it runs
+    TAILQ_ENTRY(frl_job) queue_link;
+    bool in_queue;
+
+    struct frl_job_run *active; // from its admission until it is at rest again
+    frl_runner *run;            // for the part of that in which it trains
+
+    STAILQ_HEAD(, frl_job_task) tasks, parked_tasks;
+    bool working; // on a task
+    bool deleted;
+
+    char texts[]; // the record's
 } frl_job;
 
-// Makes the run directory. The job is then queued.
-frl_job *frl_job_create(int64_t number, const frl_job_plan *plan, const char *resolved_yaml,
-                        const char *run_path, frl_error *error);
+// Copies the record's texts.
+frl_job *frl_job_create(struct frl_job_table *table, const frl_job_record *record, frl_error *error);
 
-// Completes the run directory of a job whose status has its outcome, and tells the watchers.
-void frl_job_conclude(frl_job *job);
-void frl_job_destroy(frl_job *job); // once concluded
+static inline Fastrl__V1__JobState frl_job_state(const frl_job *job) {
+    return job->record.state;
+}
 
-Fastrl__V1__JobState frl_job_state(const frl_job *job);
-
-static inline bool frl_job_has_ended(const frl_job *job) {
-    return !job->plan;
+// It has ended or is paused.
+static inline bool frl_job_is_at_rest(const frl_job *job) {
+    return frl_job_state(job) != FRL_JOB_STATE(QUEUED) && frl_job_state(job) != FRL_JOB_STATE(RUNNING);
 }
 
 // Points into itself and into the job, so it is filled in place and sent at once.
@@ -42,6 +43,7 @@ typedef struct {
     Fastrl__V1__Job message;
     Fastrl__V1__Error error;
     Fastrl__V1__TimeShares time;
+    char note[160];
 } frl_job_message;
 
 const Fastrl__V1__Job *frl_job_to_message(const frl_job *job, frl_job_message *out);

@@ -18,7 +18,9 @@ typedef struct {
     const char *data_dir;
     frl_words listen;
     frl_auth_flags auth;
+    int64_t cores, memory_mib, max_running;
     int64_t parent_fd;
+    bool ephemeral;
     bool version;
 } options;
 
@@ -36,6 +38,14 @@ static const frl_flag flags[] = {
     {"--tls-key", "F", FRL_FLAG_TEXT, offsetof(options, auth.tls_key), "that certificate's key", 0, 0},
     {"--insecure", NULL, FRL_FLAG_SWITCH, offsetof(options, auth.insecure),
      "serve no TLS, even beyond loopback", 0, 0},
+    {"--cores", "N", FRL_FLAG_INTEGER, offsetof(options, cores),
+     "that jobs share (default: the CPU affinity, or the cgroup's quota)", 1, INT16_MAX},
+    {"--memory-mib", "N", FRL_FLAG_INTEGER, offsetof(options, memory_mib),
+     "that jobs share (default: the machine's, or the cgroup's limit)", 1, INT_MAX},
+    {"--max-running", "N", FRL_FLAG_INTEGER, offsetof(options, max_running),
+     "jobs at once (default: what cores and memory allow)", 1, FRL_MAX_JOBS},
+    {"--ephemeral", NULL, FRL_FLAG_SWITCH, offsetof(options, ephemeral),
+     "keep the list of jobs in memory, so that a restart resumes none", 0, 0},
     {"--parent-fd", "N", FRL_FLAG_INTEGER, offsetof(options, parent_fd),
      "a socket that is sent \"ready\", and whose closing stops the daemon", 0, INT_MAX},
     {"--version", NULL, FRL_FLAG_SWITCH, offsetof(options, version), "print the version", 0, 0},
@@ -44,11 +54,12 @@ static const frl_flag flags[] = {
 static void print_help(void) {
     frl_buffer text = {0};
     frl_flags_describe(flags, FRL_COUNT(flags), &text);
-    printf("Usage: fastrld [--data-dir DIR] [--listen ADDR]... [--tls-cert F --tls-key F | --insecure]\n\n"
-           "Trains the jobs that fastrl-client submits. On SIGTERM or Ctrl-C it cancels them, saves their\n"
-           "policies and exits. It runs the fastrl-actor beside it, or the program in $FASTRL_ACTOR.\n"
-           "TCP needs the files that `fastrl-client credentials` makes.\n\n%s",
-           text.failed ? "" : text.data);
+    printf(
+        "Usage: fastrld [--data-dir DIR] [--listen ADDR]... [--tls-cert F --tls-key F | --insecure]\n\n"
+        "Trains the jobs that fastrl-client submits. On SIGTERM or Ctrl-C it saves checkpoints and exits,\n"
+        "and its next start resumes them. It runs the fastrl-actor beside it, or $FASTRL_ACTOR.\n"
+        "TCP needs the files that `fastrl-client credentials` makes.\n\n%s",
+        text.failed ? "" : text.data);
     frl_buffer_free(&text);
 }
 
@@ -93,7 +104,7 @@ static bool find_actor_program(char path[FRL_MAX_PATH_BYTES], frl_error *error) 
 static bool prepare_process(int parent_fd, frl_error *error) {
     frl_system_fill_standard_streams();
 
-    // Each queued job keeps its run directory's files open.
+    // Each actor takes a connection, and a local one two pipes as well.
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < FRL_WANTED_DESCRIPTORS) {
         files.rlim_cur = FRL_MIN(files.rlim_max, FRL_WANTED_DESCRIPTORS);
@@ -152,6 +163,10 @@ static bool configure_and_serve(const options *given, frl_error *error) {
         .address_count = FRL_MAX(given->listen.count, 1),
         .actor_program = actor_program,
         .parent_descriptor = (int)given->parent_fd,
+        .ephemeral = given->ephemeral,
+        .cores = (int)given->cores,
+        .max_running = (int)given->max_running,
+        .memory_bytes = (uint64_t)given->memory_mib << 20,
     };
     bool served =
         resolve_addresses(&given->listen, addresses, error) &&

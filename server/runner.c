@@ -286,3 +286,9 @@ void frl_runner_cancel(frl_runner *run, const char *reason) {
 frl_supervisor *frl_runner_supervisor(const frl_runner *run) {
     return run->supervisor;
 }
+
+void frl_runner_pause(frl_runner *run, const char *reason) {
+    frl_error error;
+    frl_error_set(&error, FRL_PAUSED, "%s", reason);
+    end_run(run, &error);
+}

@@ -2,17 +2,24 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct {
-    int max_running;
+    int cores;
     uint64_t memory_bytes;
+} frl_resources;
+
+// Start it zeroed, apart from the first two fields.
+typedef struct {
+    frl_resources total;
+    int max_running; // 0 leaves that to the cores and the memory
     int running;
-    uint64_t reserved_bytes;
+    frl_resources reserved;
 } frl_scheduler;
 
-frl_scheduler frl_scheduler_for(int cores, uint64_t memory_bytes);
+// If a job that wants this much cannot start now, `why` says what it waits for.
+bool frl_scheduler_fits(const frl_scheduler *scheduler, frl_resources wanted, char *why, size_t capacity);
 
-// Reserves a place and the memory, if both are free.
-bool frl_scheduler_admit(frl_scheduler *scheduler, uint64_t memory_bytes);
-void frl_scheduler_release(frl_scheduler *scheduler, uint64_t memory_bytes);
+void frl_scheduler_reserve(frl_scheduler *scheduler, frl_resources wanted);
+void frl_scheduler_release(frl_scheduler *scheduler, frl_resources reserved);

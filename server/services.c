@@ -2,6 +2,8 @@
 
 #include "server/actor_calls.h"
 #include "server/daemon.h"
+#include "server/job_requests.h"
+#include "server/job_run.h"
 #include "server/run_files.h"
 #include "server/upload_calls.h"
 #include "server/watchers.h"
@@ -23,8 +25,8 @@ static frl_job *find_job(frl_call *call, const char *id) {
 static frl_job *find_flushed_job(frl_call *call, const char *id) {
     frl_job *job = find_job(call, id);
     frl_error ignored;
-    if (job && job->run_dir)
-        frl_run_dir_flush(job->run_dir, &ignored);
+    if (job && job->run)
+        frl_run_dir_flush(job->active->folder, &ignored);
     return job;
 }
 
@@ -40,7 +42,9 @@ static void on_check(frl_call *call, const void *message) {
     Fastrl__V1__SubmitRequest job = {.job_yaml = request->job_yaml,
                                      .run_dir = request->run_dir,
                                      .n_files = request->n_files,
-                                     .files = request->files};
+                                     .files = request->files,
+                                     .name = "",
+                                     .resume = request->resume};
     frl_submissions_add(&daemon->submissions, call, &job, true);
 }
 
@@ -84,61 +88,59 @@ static void on_get(frl_call *call, const void *message) {
 static void on_watch(frl_call *call, const void *message) {
     frl_job *job = find_job(call, ((const Fastrl__V1__WatchRequest *)message)->id);
     if (job)
-        frl_watchers_add(job, call, true);
+        frl_watchers_add(job, call);
 }
 
 static void on_cancel(frl_call *call, const void *message) {
     frl_job *job = find_job(call, ((const Fastrl__V1__CancelRequest *)message)->id);
-    if (job) {
-        frl_job_table_cancel(table_of(call), job, "a client asked for it");
-        frl_watchers_add(job, call, false);
-    }
+    if (job)
+        frl_job_cancel(job, call);
+}
+
+static void on_pause(frl_call *call, const void *message) {
+    frl_job *job = find_job(call, ((const Fastrl__V1__PauseRequest *)message)->id);
+    if (job)
+        frl_job_pause(job, call);
 }
 
 static void on_delete(frl_call *call, const void *message) {
     frl_job *job = find_job(call, ((const Fastrl__V1__DeleteRequest *)message)->id);
-    if (!job)
-        return;
-    frl_error error;
-    if (!frl_job_has_ended(job)) {
-        frl_call_refuse(call, FRL_STATUS_FAILED_PRECONDITION, "job %s is %s; cancel it first", job->id,
-                        job->run ? "running" : "queued");
-    } else if (!frl_job_table_remove_files(table_of(call), job, &error)) {
-        frl_call_finish(call, &error);
-    } else {
-        Fastrl__V1__DeleteResponse response = FASTRL__V1__DELETE_RESPONSE__INIT;
-        response.run_dir = job->run_path;
-        response.run_dir_removed = job->owns_run_path;
-        frl_call_reply(call, &response);
-        frl_job_table_remove(table_of(call), job);
-    }
+    if (job)
+        frl_job_delete(job, call);
+}
+
+static void on_resume(frl_call *call, const void *message) {
+    const Fastrl__V1__ResumeRequest *request = message;
+    frl_job *job = find_job(call, request->id);
+    if (job)
+        frl_job_resume(job, request->steps, call);
 }
 
 static void on_metrics(frl_call *call, const void *message) {
     const Fastrl__V1__MetricsRequest *request = message;
     const frl_job *job = find_flushed_job(call, request->id);
     if (job)
-        frl_run_files_metrics(call, job->run_path, request);
+        frl_run_files_metrics(call, job->record.run_path, request);
 }
 
 static void on_logs(frl_call *call, const void *message) {
     const Fastrl__V1__LogsRequest *request = message;
     const frl_job *job = find_job(call, request->id);
     if (job)
-        frl_run_files_log(call, job->run_path, request);
+        frl_run_files_log(call, job->record.run_path, request);
 }
 
 static void on_list_files(frl_call *call, const void *message) {
     const frl_job *job = find_flushed_job(call, ((const Fastrl__V1__ListFilesRequest *)message)->id);
     if (job)
-        frl_run_files_list(call, job->run_path);
+        frl_run_files_list(call, job->record.run_path);
 }
 
 static void on_read_file(frl_call *call, const void *message) {
     const Fastrl__V1__ReadFileRequest *request = message;
     const frl_job *job = find_job(call, request->id);
     if (job)
-        frl_run_files_read(call, job->run_path, request);
+        frl_run_files_read(call, job->record.run_path, request);
 }
 
 #define JOBS(name, kind)                             \
@@ -156,8 +158,10 @@ const frl_route frl_daemon_routes[] = {
     {JOBS("Watch", FRL_SERVER_STREAM), {.message = on_watch, .closed = frl_watcher_closed}},
     {JOBS("Metrics", FRL_UNARY), {.message = on_metrics}},
     {JOBS("Logs", FRL_UNARY), {.message = on_logs}},
-    {JOBS("Cancel", FRL_UNARY), {.message = on_cancel, .closed = frl_watcher_closed}},
-    {JOBS("Delete", FRL_UNARY), {.message = on_delete}},
+    {JOBS("Cancel", FRL_UNARY), {.message = on_cancel, .closed = frl_job_task_call_closed}},
+    {JOBS("Pause", FRL_UNARY), {.message = on_pause, .closed = frl_job_task_call_closed}},
+    {JOBS("Resume", FRL_UNARY), {.message = on_resume, .closed = frl_job_task_call_closed}},
+    {JOBS("Delete", FRL_UNARY), {.message = on_delete, .closed = frl_job_task_call_closed}},
     {JOBS("ListFiles", FRL_UNARY), {.message = on_list_files}},
     {JOBS("ReadFile", FRL_UNARY), {.message = on_read_file}},
     {&frl_serve_method,

@@ -1,19 +1,21 @@
 // Submit and Check calls, from the job's text to their answer. Each waits for its env to be described,
-// and then for its dataset to be reviewed.
+// then for its dataset to be reviewed, and then for its intake.
 #pragma once
 
 #include "server/job_table.h"
-#include "server/uploads.h"
+#include "server/submitted_files.h"
 
-// Start it zeroed, apart from the first four fields.
+// Start it zeroed, apart from the first five fields.
 typedef struct {
     frl_job_table *table;
     frl_uploads *uploads;
-    void (*described)(void *context); // `describing` has fallen
+    void (*concluded)(void *context); // `count` has fallen
     void *context;
+    TAILQ_HEAD(, frl_submission) list; // oldest first
 
-    struct frl_submission *oldest;
-    int describing; // or reviewing
+    int count;
+    int examining; // those that no longer wait their turn
+    bool taking_in;
     bool closed;
 } frl_submissions;
 

@@ -4,7 +4,6 @@
 
 typedef struct frl_watcher {
     frl_call *call;
-    bool every_update;
     struct frl_watcher *next;
     struct frl_watcher **link; // what points to this one
 } watcher;
@@ -19,21 +18,21 @@ static void remove_watcher(watcher *removed) {
 
 // A reader that has fallen behind is skipped: the next update will do as well.
 static void tell(watcher *told, const frl_job *job, const Fastrl__V1__Job *message) {
-    if (frl_job_has_ended(job)) {
+    if (frl_job_is_at_rest(job)) {
         frl_call_reply(told->call, message);
         remove_watcher(told);
-    } else if (told->every_update && frl_call_queued_bytes(told->call) == 0) {
+    } else if (frl_call_queued_bytes(told->call) == 0) {
         frl_call_send(told->call, message);
     }
 }
 
-void frl_watchers_add(frl_job *job, frl_call *call, bool every_update) {
+void frl_watchers_add(frl_job *job, frl_call *call) {
     watcher *added = malloc(sizeof *added);
     if (!added) {
         frl_call_refuse(call, FRL_STATUS_RESOURCE_EXHAUSTED, "no memory to watch job %s", job->id);
         return;
     }
-    *added = (watcher){call, every_update, job->watchers, &job->watchers};
+    *added = (watcher){call, job->watchers, &job->watchers};
     if (added->next)
         added->next->link = &added->next;
     job->watchers = added;

@@ -1,10 +1,10 @@
-// The calls that wait on a job. Each ends with the job's final state.
+// The Watch calls of a job. Each ends with the state in which the job comes to rest.
 #pragma once
 
 #include "server/job.h"
 
-// With `every_update`, the call also gets the state now and whenever it changes. Takes the call's data.
-void frl_watchers_add(frl_job *job, frl_call *call, bool every_update);
+// The call gets the state now and whenever it changes. Takes the call's data.
+void frl_watchers_add(frl_job *job, frl_call *call);
 
 void frl_watchers_notify(frl_job *job);
 

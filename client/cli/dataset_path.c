@@ -23,21 +23,29 @@ static bool absolute_in(const char *folder, const char *name, char path[FRL_MAX_
            frl_path_absolute(joined, path, error);
 }
 
-bool frl_dataset_locate(char source[FRL_MAX_PATH_BYTES], const char *job_file, frl_error *error) {
-    bool relative = source[0] != '/' && strncmp(source, "~/", 2) != 0;
-    const char *slash = relative && job_file ? strrchr(job_file, '/') : NULL;
+static bool is_relative(const char *source) {
+    return source[0] != '/' && strncmp(source, "~/", 2) != 0;
+}
+
+bool frl_path_from_job_file(const char *source, const char *job_file, char path[FRL_MAX_PATH_BYTES],
+                            frl_error *error) {
+    const char *slash = is_relative(source) && job_file ? strrchr(job_file, '/') : NULL;
     char folder[FRL_MAX_PATH_BYTES] = "";
     if (slash)
         snprintf(folder, sizeof folder, "%.*s", (int)(slash - job_file) + 1, job_file);
+    return absolute_in(folder, source, path, error);
+}
+
+bool frl_dataset_locate(char source[FRL_MAX_PATH_BYTES], const char *job_file, frl_error *error) {
     const char *minari = getenv("MINARI_DATASETS_PATH");
     char as_path[FRL_MAX_PATH_BYTES];
     char as_id[FRL_MAX_PATH_BYTES];
-    if (!absolute_in(folder, source, as_path, error))
+    if (!frl_path_from_job_file(source, job_file, as_path, error))
         return false;
 
     const char *found = as_path;
     if (!may_exist(as_path)) {
-        if (!relative || source[0] == '.')
+        if (!is_relative(source) || source[0] == '.')
             return frl_fail(error, FRL_NOT_FOUND, "dataset %s: no such file or folder; check the path",
                             as_path);
         if (!absolute_in(minari && *minari ? minari : "~/.minari/datasets", source, as_id, error))

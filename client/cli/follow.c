@@ -7,7 +7,7 @@
 #include <string.h>
 
 static const frl_method watch_method = {&fastrl__v1__jobs__descriptor, "Watch", FRL_SERVER_STREAM, 0};
-static const frl_method cancel_method = {&fastrl__v1__jobs__descriptor, "Cancel", FRL_UNARY, 0};
+static const frl_method pause_method = {&fastrl__v1__jobs__descriptor, "Pause", FRL_UNARY, 0};
 
 static const char *note_for(const frl_follower *follower) {
     const Fastrl__V1__Job *job = follower->job;
@@ -17,8 +17,10 @@ static const char *note_for(const frl_follower *follower) {
         return frl_job_state_name(job);
     if (follower->closed)
         return "lost";
-    if (follower->cancel_wanted)
-        return "stopping";
+    if (follower->pause_wanted)
+        return "pausing";
+    if (job->note[0])
+        return "waiting";
     return job->steps == job->total_steps ? "finishing" : NULL;
 }
 
@@ -46,10 +48,12 @@ static void on_update(frl_call *call, const void *message) {
     const Fastrl__V1__Job *job = message;
     if (!follower->job)
         frl_print(stderr, "%s on %s, seed %llu\n", job->algo, job->env, (unsigned long long)job->seed);
+    if (!follower->job && job->note[0] && !frl_job_is_at_rest(job))
+        frl_print(stderr, "%s\n", job->note);
     frl_arena_free(&follower->memory);
     follower->memory = frl_call_keep_message(call);
     follower->job = job;
-    if (!frl_job_has_ended(job))
+    if (!frl_job_is_at_rest(job))
         show_progress(follower);
 }
 
@@ -64,15 +68,15 @@ static void on_closed(frl_call *call, const frl_error *error) {
 }
 
 // The watch reports the outcome, so the reply is not needed.
-void frl_follower_cancel(frl_follower *follower) {
-    follower->cancel_wanted = true;
+void frl_follower_pause(frl_follower *follower) {
+    follower->pause_wanted = true;
     if (!follower->id[0] || follower->closed)
         return;
-    Fastrl__V1__CancelRequest request = FASTRL__V1__CANCEL_REQUEST__INIT;
+    Fastrl__V1__PauseRequest request = FASTRL__V1__PAUSE_REQUEST__INIT;
     request.id = follower->id;
     frl_error error;
     frl_call *call =
-        frl_channel_call(follower->cli->channel, &cancel_method, (frl_call_handlers){0}, NULL, 0, &error);
+        frl_channel_call(follower->cli->channel, &pause_method, (frl_call_handlers){0}, NULL, 0, &error);
     if (call)
         frl_call_send(call, &request);
 }
@@ -88,12 +92,12 @@ static bool watch(frl_follower *follower, frl_error *error) {
     Fastrl__V1__WatchRequest request = FASTRL__V1__WATCH_REQUEST__INIT;
     request.id = follower->id;
     frl_call_send(call, &request);
-    if (follower->cancel_wanted)
-        frl_follower_cancel(follower);
+    if (follower->pause_wanted)
+        frl_follower_pause(follower);
     while (!follower->closed)
         uv_run(&cli->loop, UV_RUN_DEFAULT);
     *error = follower->failure;
-    return follower->job && (follower->owned || frl_job_has_ended(follower->job));
+    return follower->job && (follower->owned || frl_job_is_at_rest(follower->job));
 }
 
 // A job with no episode and at most one evaluation has no curve, which does not make its result less good.
@@ -127,13 +131,16 @@ static bool print_result(frl_follower *follower, const Fastrl__V1__Job *job, frl
 static bool report(frl_follower *follower, frl_error *error) {
     Fastrl__V1__Job job = *follower->job;
     Fastrl__V1__Error loss = frl_error_to_message(&follower->failure);
-    if (!frl_job_has_ended(&job)) {
+    if (!frl_job_is_at_rest(&job)) {
         job.state = FASTRL__V1__JOB_STATE__JOB_STATE_FAILED;
         job.error = &loss;
     }
     bool printed = print_result(follower, &job, error);
     if (job.state != FASTRL__V1__JOB_STATE__JOB_STATE_SUCCEEDED)
         follower->cli->exit_status = FRL_EXIT_FAILED;
+    if (job.state == FASTRL__V1__JOB_STATE__JOB_STATE_PAUSED && follower->owned)
+        frl_print(stderr, "paused: %s; to go on, run the same command with --out %s\n", job.note,
+                  job.run_dir);
     if (job.state == FASTRL__V1__JOB_STATE__JOB_STATE_FAILED) {
         frl_error failure = frl_job_failure(&job);
         frl_report_error(&failure);

@@ -32,12 +32,17 @@ const char *frl_job_state_name(const Fastrl__V1__Job *job) {
     case STATE(SUCCEEDED): return "succeeded";
     case STATE(FAILED): return "failed";
     case STATE(CANCELLED): return "cancelled";
+    case STATE(PAUSED): return "paused";
     default: return "unknown";
     }
 }
 
 bool frl_job_has_ended(const Fastrl__V1__Job *job) {
     return job->state == STATE(SUCCEEDED) || job->state == STATE(FAILED) || job->state == STATE(CANCELLED);
+}
+
+bool frl_job_is_at_rest(const Fastrl__V1__Job *job) {
+    return frl_job_has_ended(job) || job->state == STATE(PAUSED);
 }
 
 bool frl_job_is_offline(const Fastrl__V1__Job *job) {
@@ -92,7 +97,9 @@ json_t *frl_job_to_json(const Fastrl__V1__Job *job) {
         json_t *value;
     } fields[] = {
         {"id", frl_json_text(job->id)},
+        {"name", frl_json_text(job->name)},
         {"state", json_string(frl_job_state_name(job))},
+        {"note", frl_json_text(job->note)},
         {"error", job->state == STATE(FAILED) ? frl_json_error(&failure) : json_null()},
         {"algo", frl_json_text(job->algo)},
         {"env", frl_json_text(job->env)},
@@ -103,6 +110,10 @@ json_t *frl_job_to_json(const Fastrl__V1__Job *job) {
         {"updates", json_integer(job->updates)},
         {"episodes", json_integer(job->episodes)},
         {"recent_return", frl_json_number(job->recent_return)},
+        {"update_ratio", frl_json_number(job->update_ratio)},
+        {"policy_lag", frl_json_number(job->policy_lag)},
+        {"dropped_steps", json_integer(job->dropped_steps)},
+        {"checkpoint_steps", json_integer(job->checkpoint_steps)},
         {"train_seconds", frl_json_number(job->train_seconds)},
         {"steps_per_second", frl_json_number(job->steps_per_second)},
         {NULL, frl_evaluation_to_json(job->evaluation ? &evaluation : NULL)},
@@ -111,6 +122,7 @@ json_t *frl_job_to_json(const Fastrl__V1__Job *job) {
         {"best_step", best ? json_integer(best->step) : json_null()},
         {"threads", json_integer(job->threads)},
         {"actors", json_integer(job->actors)},
+        {"connected_actors", json_integer(job->connected_actors)},
         {"actor_restarts", json_integer(job->actor_restarts)},
         {"last_restart_cause", frl_json_text(job->last_restart_cause)},
         {"time", time_to_json(job->time)},
@@ -177,20 +189,39 @@ static void add_steps_row(const Fastrl__V1__Job *job, frl_table *table) {
                        frl_format_compact(job->steps_per_second).text, unit, updates);
 }
 
+static void add_work_rows(const Fastrl__V1__Job *job, frl_table *table) {
+    char connected[32] = "";
+    if (job->state == STATE(RUNNING))
+        snprintf(connected, sizeof connected, " (%u connected)", job->connected_actors);
+    frl_table_add_fact(table, "workers", "learner threads %u, actors %u%s", job->threads, job->actors,
+                       connected);
+    if (isfinite(job->update_ratio) && job->updates > 0 && !frl_job_is_offline(job))
+        frl_table_add_fact(table, "pacing", "%.3g updates a step, with a policy lag of %s updates",
+                           job->update_ratio, frl_format_value(job->policy_lag).text);
+}
+
 void frl_add_job_rows(const Fastrl__V1__Job *job, bool detailed, frl_table *table) {
     if (detailed)
         frl_table_add_fact(table, "job", "%s: %s on %s, seed %llu, submitted %s", job->id, job->algo,
                            job->env, (unsigned long long)job->seed,
                            frl_format_time(job->submitted_unix_seconds).text);
-    frl_table_add_fact(table, "state", "%s", frl_job_state_name(job));
+    if (detailed && job->name[0])
+        frl_table_add_fact(table, "name", "%s", job->name);
+    frl_table_add_fact(table, "state", "%s%s%s", frl_job_state_name(job), job->note[0] ? ": " : "",
+                       job->note);
     if (detailed && job->state == STATE(FAILED))
         frl_table_add_fact(table, "error", "%s", frl_job_failure(job).message);
     add_steps_row(job, table);
     if (detailed && job->episodes > 0)
         frl_table_add_fact(table, "episodes", "%s, with a recent return of %s",
                            frl_format_count(job->episodes).text, frl_format_value(job->recent_return).text);
+    if (job->checkpoint_steps > 0 && (detailed || job->state != STATE(SUCCEEDED)))
+        frl_table_add_fact(table, "checkpoint", "at step %s", frl_format_count(job->checkpoint_steps).text);
     if (detailed)
-        frl_table_add_fact(table, "workers", "learner threads %u, actors %u", job->threads, job->actors);
+        add_work_rows(job, table);
+    if (job->dropped_steps > 0)
+        frl_table_add_fact(table, "dropped", "%s steps, for max_policy_lag",
+                           frl_format_count(job->dropped_steps).text);
     if (job->actor_restarts > 0)
         frl_table_add_fact(table, "restarts", "%u of actors; the last because %s", job->actor_restarts,
                            job->last_restart_cause);

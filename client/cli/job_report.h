@@ -7,6 +7,7 @@
 
 const char *frl_job_state_name(const Fastrl__V1__Job *job); // "running"
 bool frl_job_has_ended(const Fastrl__V1__Job *job);
+bool frl_job_is_at_rest(const Fastrl__V1__Job *job); // ended or paused
 bool frl_job_is_offline(const Fastrl__V1__Job *job);
 frl_error frl_job_failure(const Fastrl__V1__Job *job); // of one that failed
 

@@ -1,18 +1,21 @@
 // A job on its way to a daemon, with the files that it brings.
 #pragma once
 
-#include "client/cli/cli.h"
+#include "client/cli/job_files.h"
 
 #define FRL_RUNS_DIRECTORY "runs" // where train puts a run that has no --out
 
 typedef struct {
     frl_settings settings;
     frl_buffer yaml;
-    int dataset;   // a descriptor, or -1
+    int files[FRL_JOB_FILE_KINDS]; // descriptors, or -1
+    const char *name;              // these two may be set once it is prepared
+    bool resume;
     bool given_up; // a handler of the loop may set it, to end an upload with FRL_CANCELLED
 } frl_job_request;
 
-// Merges the job file and flags, and reads the dataset. Free the request whether or not this succeeds.
+// Merges the job file and flags, and opens the files that they name. Free the request whether or not this
+// succeeds.
 bool frl_job_request_prepare(frl_job_request *job, const frl_cli *cli, frl_error *error);
 void frl_job_request_free(frl_job_request *job);
 

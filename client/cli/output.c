@@ -25,13 +25,7 @@ json_t *frl_json_number(double value) {
 }
 
 json_t *frl_json_error(const frl_error *error) {
-    static const char *const kinds[] = {
-        [FRL_BAD_INPUT] = "bad_input",   [FRL_NOT_FOUND] = "not_found", [FRL_UNAVAILABLE] = "unavailable",
-        [FRL_ENV_FAILED] = "env_failed", [FRL_DIVERGED] = "diverged",   [FRL_CANCELLED] = "cancelled",
-        [FRL_NO_MEMORY] = "exhausted",   [FRL_IO_FAILED] = "io_failed", [FRL_DISK_FULL] = "io_failed",
-    };
-    const char *kind = error->code < FRL_COUNT(kinds) ? kinds[error->code] : NULL;
-    return json_pack("{s:s, s:o}", "kind", kind ? kind : "internal", "message",
+    return json_pack("{s:s, s:o}", "kind", frl_code_name(error->code), "message",
                      frl_json_text(error->message));
 }
 

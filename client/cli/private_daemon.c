@@ -87,9 +87,8 @@ static bool start_daemon(frl_private_daemon *private, const frl_address *address
 
     char link[16];
     snprintf(link, sizeof link, "%d", ends[1]);
-    char *arguments[] = {
-        program, "--data-dir", private->directory, "--listen", (char *)address->text, "--parent-fd",
-        link,    NULL};
+    char *arguments[] = {program,       "--data-dir", private->directory, "--listen", (char *)address->text,
+                         "--parent-fd", link,         "--ephemeral",      NULL};
     int failure = spawn(&private->daemon, arguments);
     close(ends[1]);
     if (!failure)

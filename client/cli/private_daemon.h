@@ -1,5 +1,5 @@
 // A fastrld that lasts for one command, in a temporary folder. However the client ends, even by SIGKILL, the
-// daemon saves its jobs' policies and exits, and the folder goes.
+// daemon pauses its jobs at a checkpoint and exits, and the folder goes.
 #pragma once
 
 #include "client/cli/cli.h"

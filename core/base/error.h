@@ -27,6 +27,8 @@ typedef struct {
 
 void frl_error_set(frl_error *error, frl_code code, const char *format, ...) FRL_PRINTF(3);
 
+const char *frl_code_name(frl_code code); // of a failure, as JSON has it: "bad_input"
+
 // Puts "<text>: " before the message.
 void frl_error_prefix(frl_error *error, const char *format, ...) FRL_PRINTF(2);
 

@@ -155,15 +155,29 @@ void frl_remove_temporaries(int parent, const char *folder) {
         close(descriptor);
 }
 
+// Some file systems cannot sync a folder, which is no failure.
+bool frl_sync_path(const char *path, frl_error *error) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    bool ok =
+        (descriptor >= 0 && (fsync(descriptor) == 0 || errno == EINVAL)) || fail_on("sync", path, error);
+    if (descriptor >= 0)
+        close(descriptor);
+    return ok;
+}
+
 // Makes a rename outlast a power cut, on the file systems that can.
 static void sync_directory_of(const char *path) {
     char directory[PATH_MAX];
     snprintf(directory, sizeof directory, "%.*s.", directory_length(path), path);
-    int descriptor = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor >= 0) {
-        fsync(descriptor);
-        close(descriptor);
-    }
+    frl_sync_path(directory, &(frl_error){0});
+}
+
+bool frl_sync_path_and_parents(const char *path, frl_error *error) {
+    char inner[PATH_MAX];
+    snprintf(inner, sizeof inner, "%s", path);
+    for (int length; (length = directory_length(inner)) > 0; inner[length - 1] = '\0')
+        sync_directory_of(inner);
+    return frl_sync_path(path, error);
 }
 
 const char *frl_temporary_folder(void) {

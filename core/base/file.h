@@ -23,6 +23,11 @@ int frl_open_temporary(const char *path, char temporary[FRL_MAX_PATH_BYTES]);
 // Removes such files, which a crash has left, from a folder of the open directory `parent`.
 void frl_remove_temporaries(int parent, const char *folder);
 
+// Makes a file's content, or a folder's entries, outlast a power cut. The second also does so for the folders
+// above it, which may be new.
+bool frl_sync_path(const char *path, frl_error *error);
+bool frl_sync_path_and_parents(const char *path, frl_error *error);
+
 // $TMPDIR if it is absolute, and otherwise /tmp.
 const char *frl_temporary_folder(void);
 

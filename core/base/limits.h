@@ -114,10 +114,13 @@
 #define FRL_MAX_PEM_BYTES (4 << 20)
 
 // Daemon.
-#define FRL_MAX_JOBS 10000 // remembered, in any state
-#define FRL_MAX_QUEUED_JOBS 1000
+#define FRL_MAX_JOBS 10000       // remembered, in any state
+#define FRL_MAX_QUEUED_JOBS 1000 // with the submissions that are still being checked
+#define FRL_STORE_RETRY_SECONDS 2
+#define FRL_CRASHES_TO_RUN_ALONE 10 // of the daemon under a job, with no checkpoint in between
+#define FRL_CRASHES_TO_PAUSE 25
 #define FRL_WANTED_DESCRIPTORS 16384
-#define FRL_MIN_RUNNING_JOBS 4       // may run at once; with more cores than this, one per core
+#define FRL_MIN_RUNNING_JOBS 4       // may run at once, even if they must share cores
 #define FRL_MAX_DESCRIBERS 8         // at once; further submissions wait their turn
 #define FRL_MIN_DESCRIBE_SECONDS 5.0 // however short actor_timeout is
 #define FRL_MAX_DESCRIPTION_BYTES (64 << 10)

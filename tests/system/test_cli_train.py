@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from client_process import job_flags
 from daemon_process import DEADLINE_SECONDS, ENDLESS, SMALL_PPO, SMALL_SAC, wait_until
+from run_outcomes import snapshot
 
 
 def start_endless(client):
@@ -62,9 +63,9 @@ def test_a_terminal_shows_a_bar_then_the_curve_and_the_result(client):
 
 def test_an_out_that_holds_a_run_is_left_untouched(client):
     client.run("train", *job_flags(SMALL_PPO), "--out", "run")
-    before = {path: path.read_bytes() for path in (client.cwd / "run").iterdir()}
+    before = snapshot(client.cwd / "run")
     assert "already holds a run" in client.refusal("train", *job_flags(SMALL_SAC), "--out", "run")
-    assert {path: path.read_bytes() for path in (client.cwd / "run").iterdir()} == before
+    assert snapshot(client.cwd / "run") == before
 
 
 @pytest.mark.parametrize(
@@ -96,11 +97,11 @@ def test_a_failed_job_gives_its_cause(client, probe_actor):
 
 @pytest.mark.sanitized
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_cancels_and_keeps_the_policy(client, how):
+def test_a_signal_pauses_and_keeps_the_policy(client, how):
     process = start_endless(client)
     os.killpg(process.pid, how)
     result = json.loads(process.communicate(timeout=DEADLINE_SECONDS)[0])
-    assert (process.returncode, result["state"]) == (1, "cancelled")
+    assert (process.returncode, result["state"]) == (1, "paused")
     assert result["steps"] > 0
     assert client.leftovers() == []
     assert client.json("eval", "run", "--episodes", "1")["eval_return_mean"] > 0

@@ -131,7 +131,7 @@ def test_malformed_requests_leave_the_daemon_running(api, daemon):
         send = daemon.channel.unary_unary(f"/fastrl.v1.Jobs/{method.name}")
         for garbage in (b"\xff" * 20, b"\x0a\x7fshort", b"\x0f\x01"):
             assert refusal(send, garbage)[0] == "INVALID_ARGUMENT"
-    for method in ("Get", "Cancel", "Delete", "Metrics", "Logs", "ListFiles", "ReadFile"):
+    for method in ("Get", "Cancel", "Pause", "Resume", "Delete", "Metrics", "Logs", "ListFiles", "ReadFile"):
         for bad_id in ("", "2", "01", "../1", "%s%n", "é" * 5000):
             assert refusal(daemon.call, method, id=bad_id)[0] == "NOT_FOUND"
     assert refusal(daemon.call, "List", page_token="x")[0] == "INVALID_ARGUMENT"
@@ -193,11 +193,11 @@ def test_a_named_run_directory_is_never_overwritten_or_deleted(daemon, tmp_path)
 @pytest.mark.sanitized
 def test_only_the_runs_own_files_are_served_in_pieces(daemon, tmp_path):
     (tmp_path / "notes.txt").write_text("private")
-    job = daemon.train(SMALL_PPO | {"eval_episodes": 0}, tmp_path)
+    job = daemon.train(SMALL_PPO | {"eval_episodes": 0, "final_checkpoint": False}, tmp_path)
     (tmp_path / "best.safetensors").symlink_to("notes.txt")
 
     files = daemon.call("ListFiles", id=job.id).files
-    assert [file.path.split(".")[0] for file in files] == ["events", "job", "log", "metrics", "policy"]
+    assert [file.path.split(".")[0] for file in files] == ["events", "job", "log", "metrics", "policy", "result"]
     for file in files:
         offsets = range(0, file.size_bytes, 1000)
         pieces = [

@@ -109,12 +109,12 @@ def test_with_no_flags_it_uses_private_xdg_directories(run, short_dir, number):
 
 @pytest.mark.sanitized
 @pytest.mark.parametrize("how", [signal.SIGTERM, None], ids=["signal", "parent"])
-def test_stopping_cancels_jobs_and_saves_their_policies(start_daemon, how):
+def test_stopping_pauses_jobs_and_saves_their_policies(start_daemon, how):
     daemon = start_daemon(actor=None)
     job = daemon.wait_for_steps(daemon.submit(ENDLESS))
     actors = daemon.children()
     assert daemon.stop(how) == 0
-    assert policy_bytes(job) and "cancelled after" in daemon.log(job)
+    assert policy_bytes(job) and "paused after" in daemon.log(job)
     assert len(actors) == 1 and not is_alive(actors[0])
     assert not daemon.socket_path.exists()
 
@@ -126,7 +126,7 @@ def test_stopping_answers_every_open_call(api, daemon):
     submitting = daemon.jobs.Submit.future(api.jobs.SubmitRequest(job_yaml="{algo: ppo, env: SleepsOnOpen}"))
     wait_until(lambda: len(daemon.children()) == 2)
     daemon.process.terminate()
-    assert daemon.state(list(watching)[-1]) == "CANCELLED"
+    assert daemon.state(list(watching)[-1]) == "PAUSED"
     assert refusal(submitting.result) == ("UNAVAILABLE", "the daemon is shutting down")
     daemon.stopped = True
     assert daemon.process.wait(DEADLINE_SECONDS) == 0
@@ -165,17 +165,17 @@ def test_it_runs_with_its_standard_streams_closed(start_daemon):
     start_daemon(launcher=["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh"]).train(SMALL_PPO)
 
 
-def test_a_write_that_fails_ends_that_job_alone(start_daemon):
+def test_a_write_that_fails_pauses_that_job_alone(start_daemon):
     daemon = start_daemon(launcher=["prlimit", "--fsize=100000"])
-    job, kind = daemon.fail(ENDLESS | {"log_every": 1})
-    assert kind == "IO_FAILED" and job.run_dir in job.error.message
+    job = daemon.wait(daemon.submit(ENDLESS | {"log_every": 1}))
+    assert daemon.state(job) == "PAUSED" and job.run_dir in job.note
     assert (Path(job.run_dir) / "policy.safetensors").exists()
     daemon.train(SMALL_PPO)
 
 
 def test_a_job_that_fails_says_if_its_policy_is_lost_too(start_daemon):
-    daemon = start_daemon(launcher=["prlimit", "--fsize=4000"])
-    job, _ = daemon.fail(ENDLESS | {"log_every": 1, "net_arch": [64, 64]})
+    daemon = start_daemon(launcher=["prlimit", "--fsize=8000"], flags=["--ephemeral"])
+    job, _ = daemon.fail(ENDLESS | {"env": "Raises", "net_arch": [64, 64]})
     assert "policy was lost too" in job.error.message and "policy.safetensors" in job.error.message
 
 

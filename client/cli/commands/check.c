@@ -72,6 +72,7 @@ static bool check(frl_cli *cli, frl_job_request *request, frl_error *error) {
     char run_dir[FRL_MAX_PATH_BYTES] = "";
     if (out && !frl_cli_absolute_path(out, run_dir, error))
         return false;
+    request->resume = out != NULL;
     const Fastrl__V1__CheckResponse *checked = frl_job_request_check(request, cli, run_dir, error);
     frl_spaces spaces;
     if (!checked || !frl_spaces_from_message(checked->spaces, &spaces, error))

@@ -1,6 +1,8 @@
-// status, watch, cancel and delete: one job on the daemon.
+// status, watch, pause, resume, cancel and delete: one job on the daemon.
+#include "client/cli/display/format.h"
 #include "client/cli/follow.h"
 #include "client/cli/job_report.h"
+#include "core/job/settings_table.h"
 
 static bool show_status(frl_cli *cli, frl_error *error) {
     Fastrl__V1__GetRequest request = FASTRL__V1__GET_REQUEST__INIT;
@@ -17,6 +19,54 @@ static bool show_status(frl_cli *cli, frl_error *error) {
 
 static bool watch(frl_cli *cli, frl_error *error) {
     return frl_follow(&(frl_follower){.cli = cli}, cli->operand, error);
+}
+
+static bool pause_job(frl_cli *cli, frl_error *error) {
+    Fastrl__V1__PauseRequest request = FASTRL__V1__PAUSE_REQUEST__INIT;
+    request.id = (char *)cli->operand;
+    const Fastrl__V1__Job *job =
+        frl_cli_request_within(cli, "Pause", &request, 0, error); // a round may be long
+    if (!job)
+        return false;
+    if (cli->options.json)
+        return frl_output_json(frl_job_to_json(job), error);
+    if (job->state == FASTRL__V1__JOB_STATE__JOB_STATE_PAUSED)
+        frl_print(stdout, "job %s is paused, and will go on from step %s\n", job->id,
+                  frl_format_count(job->checkpoint_steps).text);
+    else
+        frl_print(stdout, "job %s has ended; its state is %s\n", job->id, frl_job_state_name(job));
+    return true;
+}
+
+// As a job's `steps` are read, so 1e6 and 1_000_000 are numbers.
+static bool parse_steps(const char *text, int64_t *steps, frl_error *error) {
+    const frl_setting *row = frl_setting_find("steps", NULL);
+    frl_yaml value = {.kind = FRL_YAML_SCALAR, .text = text, .source = "--steps"};
+    frl_settings settings;
+    if (!row->type->parse(row, &value, &settings, error))
+        return false;
+    *steps = settings.steps;
+    return true;
+}
+
+static bool resume(frl_cli *cli, frl_error *error) {
+    Fastrl__V1__ResumeRequest request = FASTRL__V1__RESUME_REQUEST__INIT;
+    request.id = (char *)cli->operand;
+    if (cli->options.job.steps && !parse_steps(cli->options.job.steps, &request.steps, error))
+        return false;
+    const Fastrl__V1__Job *job = frl_cli_request(cli, "Resume", &request, error);
+    if (!job)
+        return false;
+    if (cli->options.watch)
+        return watch(cli, error);
+    if (cli->options.json)
+        return frl_output_json(frl_job_to_json(job), error);
+    if (job->state == FASTRL__V1__JOB_STATE__JOB_STATE_SUCCEEDED)
+        frl_print(stdout, "job %s has already succeeded; a --steps above %s extends it\n", job->id,
+                  frl_format_count(job->total_steps).text);
+    else
+        frl_print(stdout, "job %s is %s\n", job->id, frl_job_state_name(job));
+    return true;
 }
 
 static bool cancel(frl_cli *cli, frl_error *error) {
@@ -60,9 +110,32 @@ const frl_cli_command frl_status_command = {
 const frl_cli_command frl_watch_command = {
     .name = "watch",
     .operand = "ID",
-    .summary = "Follow a job to its end",
+    .summary = "Follow a job until it ends or pauses",
     .details = "The exit status is the job's. Ctrl-C stops watching, and the job goes on.",
     .run = watch,
+};
+
+const frl_cli_command frl_pause_command = {
+    .name = "pause",
+    .operand = "ID",
+    .summary = "Stop a job at a checkpoint, and free its cores and memory",
+    .run = pause_job,
+};
+
+static const frl_flag resume_flags[] = {
+    {"--steps", "N", FRL_FLAG_TEXT, FRL_OPTION(job.steps),
+     "more steps in all, also for a job that has succeeded", 0, 0},
+    {"--watch", NULL, FRL_FLAG_SWITCH, FRL_OPTION(watch), "then follow the job, as `watch` does", 0, 0},
+};
+
+const frl_cli_command frl_resume_command = {
+    .name = "resume",
+    .operand = "ID",
+    .summary = "Queue a paused, failed or cancelled job again",
+    .details = "It goes on from its newest checkpoint, or from the start if it has none.",
+    .flags = resume_flags,
+    .flag_count = FRL_COUNT(resume_flags),
+    .run = resume,
 };
 
 const frl_cli_command frl_cancel_command = {

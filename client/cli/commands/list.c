@@ -11,7 +11,7 @@ static void add_row(const Fastrl__V1__Job *job, frl_table *table) {
     FRL_TABLE_ROW(table, job->id, frl_job_state_name(job), job->algo, job->env, steps,
                   frl_format_value(job->recent_return).text,
                   frl_format_value(job->evaluation ? job->evaluation->return_mean : NAN).text,
-                  frl_format_seconds(job->train_seconds).text);
+                  frl_format_seconds(job->train_seconds).text, job->name);
 }
 
 // Fills `jobs` if there is one, and otherwise the table.
@@ -37,8 +37,8 @@ static bool gather(frl_cli *cli, json_t *jobs, frl_table *table, frl_error *erro
 
 static bool run(frl_cli *cli, frl_error *error) {
     json_t *jobs = cli->options.json ? json_array() : NULL;
-    frl_table table = {.alignments = "llllrrrr"};
-    FRL_TABLE_ROW(&table, "ID", "STATE", "ALGO", "ENV", "STEPS", "RETURN", "EVAL", "TIME");
+    frl_table table = {.alignments = "llllrrrrl"};
+    FRL_TABLE_ROW(&table, "ID", "STATE", "ALGO", "ENV", "STEPS", "RETURN", "EVAL", "TIME", "NAME");
     bool listed =
         gather(cli, jobs, &table, error) &&
         (jobs ? frl_output_json(json_pack("{s:O}", "jobs", jobs), error) : frl_output_table(&table, error));

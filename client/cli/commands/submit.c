@@ -1,12 +1,21 @@
 #include "client/cli/follow.h"
 #include "client/cli/job_report.h"
 #include "client/cli/job_request.h"
+#include "core/base/utf8.h"
+
+#include <string.h>
 
 static bool run(frl_cli *cli, frl_error *error) {
     frl_job_request request;
-    const Fastrl__V1__Job *job = frl_job_request_prepare(&request, cli, error)
-                                     ? frl_job_request_submit(&request, cli, "", error)
-                                     : NULL;
+    bool prepared = frl_job_request_prepare(&request, cli, error);
+    if (cli->options.name)
+        request.name = cli->options.name;
+    if (prepared && !frl_utf8_valid(request.name, strlen(request.name)))
+        prepared = frl_fail(error, FRL_BAD_INPUT, "the --name is not UTF-8; choose another");
+    char run_dir[FRL_MAX_PATH_BYTES] = "";
+    request.resume = cli->options.out != NULL;
+    prepared = prepared && (!request.resume || frl_cli_absolute_path(cli->options.out, run_dir, error));
+    const Fastrl__V1__Job *job = prepared ? frl_job_request_submit(&request, cli, run_dir, error) : NULL;
     frl_job_request_free(&request);
     if (!job)
         return false;
@@ -22,6 +31,9 @@ static bool run(frl_cli *cli, frl_error *error) {
 }
 
 static const frl_flag flags[] = {
+    {"--name", "NAME", FRL_FLAG_TEXT, FRL_OPTION(name), "a name that no other job of the daemon has", 0, 0},
+    {"--out", "DIR", FRL_FLAG_TEXT, FRL_OPTION(out),
+     "the run directory, as for train; only over a Unix socket", 0, 0},
     {"--watch", NULL, FRL_FLAG_SWITCH, FRL_OPTION(watch), "then follow the job to its end, as `watch` does",
      0, 0},
 };

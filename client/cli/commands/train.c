@@ -1,57 +1,27 @@
 #include "client/cli/follow.h"
 #include "client/cli/job_request.h"
 #include "client/cli/private_daemon.h"
-#include "core/base/clock.h"
+#include "client/cli/stop_signals.h"
 #include "core/base/file.h"
-#include "core/job/run_dir.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
-
 typedef struct {
     frl_job_request request;
     frl_follower follower;
-    uv_signal_t signals[FRL_COUNT(stop_signals)];
-    double first_signal_seconds;
+    frl_stop_signals signals;
     char run_dir[FRL_MAX_PATH_BYTES];
     bool made_runs, made_run_dir;
 } training;
 
-// The first signal cancels the job. A later one ends the client, and leaves the daemon to save and exit.
-static void on_signal(uv_signal_t *handle, int number) {
-    training *t = handle->data;
-    if (!t->follower.cancel_wanted) {
-        t->first_signal_seconds = frl_now_seconds();
-        t->request.given_up = true;
-        frl_follower_cancel(&t->follower);
-    } else if (frl_now_seconds() - t->first_signal_seconds > FRL_SAME_SIGNAL_SECONDS) {
-        uv_signal_stop(handle);
-        raise(number);
-    }
-}
-
-static void catch_signals(training *t, uv_loop_t *loop) {
-    for (size_t i = 0; i < FRL_COUNT(stop_signals); i++) {
-        uv_signal_init(loop, &t->signals[i]);
-        t->signals[i].data = t;
-        struct sigaction action = {0};
-        sigaction(stop_signals[i], NULL, &action);
-        if (stop_signals[i] != SIGHUP || action.sa_handler != SIG_IGN) // as under nohup
-            uv_signal_start(&t->signals[i], on_signal, stop_signals[i]);
-        uv_unref((uv_handle_t *)&t->signals[i]);
-    }
-}
-
-static void release_signals(training *t, uv_loop_t *loop) {
-    for (size_t i = 0; i < FRL_COUNT(stop_signals); i++)
-        uv_close((uv_handle_t *)&t->signals[i], NULL);
-    uv_run(loop, UV_RUN_DEFAULT);
+static void on_stop_signal(void *context) {
+    training *t = context;
+    t->request.given_up = true;
+    frl_follower_pause(&t->follower);
 }
 
 // runs/ppo-CartPole-v1-20310504-123000. Making it settles which of two trainings gets the name.
@@ -83,7 +53,8 @@ static bool make_run_dir(training *t, const frl_settings *settings, frl_error *e
 static bool choose_run_dir(training *t, const char *out, const frl_settings *settings, frl_error *error) {
     if (!out)
         return make_run_dir(t, settings, error);
-    return frl_cli_absolute_path(out, t->run_dir, error) && frl_run_dir_check_unused(t->run_dir, error);
+    t->request.resume = true;
+    return frl_cli_absolute_path(out, t->run_dir, error);
 }
 
 // rmdir spares a directory that has anything in it.
@@ -100,9 +71,8 @@ static bool train(training *t, frl_cli *cli, frl_error *error) {
     bool trained = frl_private_daemon_start(&private, cli, error) &&
                    (job = frl_job_request_submit(&t->request, cli, t->run_dir, error)) &&
                    frl_follow(&t->follower, job->id, error);
-    // Nothing is left to cancel, so from here a signal may simply end the client.
-    for (size_t i = 0; i < FRL_COUNT(stop_signals); i++)
-        uv_signal_stop(&t->signals[i]);
+    // Nothing is left to pause, so from here a signal may simply end the client.
+    frl_stop_signals_release(&t->signals);
     frl_private_daemon_stop(&private, cli);
     return trained;
 }
@@ -114,10 +84,10 @@ static bool run(frl_cli *cli, frl_error *error) {
     training t = {.follower = {.cli = cli, .owned = true}};
     bool trained = frl_job_request_prepare(&t.request, cli, error);
     if (trained) {
-        catch_signals(&t, &cli->loop);
+        frl_stop_signals_catch(&t.signals, &cli->loop, on_stop_signal, &t);
         trained = choose_run_dir(&t, cli->options.out, &t.request.settings, error) && train(&t, cli, error);
         remove_unused_directories(&t);
-        release_signals(&t, &cli->loop);
+        frl_stop_signals_close(&t.signals);
     }
     frl_job_request_free(&t.request);
     return trained;
@@ -131,7 +101,9 @@ static const frl_flag flags[] = {
 const frl_cli_command frl_train_command = {
     .name = "train",
     .summary = "Train in the foreground, with no daemon to start",
-    .details = "Ctrl-C cancels the job and keeps the policy so far.",
+    .details =
+        "Ctrl-C pauses the job at a checkpoint. With the same --out and settings, train goes on with that\n"
+        "run, extends it to a larger --steps, or does nothing if it has finished.",
     .takes_job = true,
     .flags = flags,
     .flag_count = FRL_COUNT(flags),

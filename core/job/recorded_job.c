@@ -1,0 +1,111 @@
+#include "core/job/recorded_job.h"
+
+#include "core/base/file.h"
+#include "core/base/number.h"
+#include "core/format/yaml_tree.h"
+#include "core/job/job_file.h"
+#include "core/job/run_dir.h"
+#include "core/job/settings_output.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LISTED_DIFFERENCES = 5 };
+
+// A job file of the user's own may have the same name, and is never to be replaced.
+static bool check_written_by_fastrl(const char *path, const frl_buffer *text, frl_error *error) {
+    frl_arena arena = {0};
+    const frl_yaml *file = frl_yaml_load(&arena, path, text->data, text->size, error);
+    bool ours = file && (frl_yaml_find(file, FRL_VERSIONS_KEY) ||
+                         frl_fail(error, FRL_NOT_FOUND, "%s is not the job file of a run", path));
+    frl_arena_free(&arena);
+    return ours;
+}
+
+bool frl_recorded_job_read(const char *run_path, frl_settings *recorded, frl_error *error) {
+    char path[FRL_MAX_PATH_BYTES];
+    frl_buffer text = {0};
+    bool ok = frl_path_join(path, sizeof path, run_path, FRL_RUN_JOB_FILE, error) &&
+              frl_file_read(path, FRL_MAX_JOB_FILE_BYTES, &text, error) &&
+              check_written_by_fastrl(path, &text, error) &&
+              frl_job_parse(path, text.data, text.size, recorded, error);
+    frl_buffer_free(&text);
+    return ok;
+}
+
+typedef struct {
+    frl_buffer text;
+    int count;
+} differences;
+
+static void write_value(const json_t *value, frl_buffer *out) {
+    char *dumped = json_dumps(value, JSON_ENCODE_ANY);
+    if (json_is_real(value))
+        frl_buffer_printf(out, "%s", frl_number_format(json_real_value(value)).text);
+    else
+        frl_buffer_printf(out, "%.200s",
+                          json_is_string(value) ? json_string_value(value)
+                          : dumped              ? dumped
+                                                : "?");
+    free(dumped);
+}
+
+// A setting that only one side has is left out, since the one that it hangs on differs too.
+static void compare(const char *whole, const char *name, const json_t *was, const json_t *is,
+                    differences *found) {
+    if (!was || !is || json_equal(was, is) || found->count++ >= LISTED_DIFFERENCES)
+        return;
+    frl_buffer_printf(&found->text, "%s%s%s%s is ", found->count > 1 ? ", " : "", whole, *whole ? "." : "",
+                      name);
+    write_value(was, &found->text);
+    frl_buffer_printf(&found->text, " there and ");
+    write_value(is, &found->text);
+    frl_buffer_printf(&found->text, " here");
+}
+
+static void compare_jobs(json_t *recorded, const json_t *wanted, differences *found) {
+    const char *name = NULL;
+    json_t *was = NULL;
+    json_object_foreach(recorded, name, was) {
+        const json_t *is = json_object_get(wanted, name);
+        const char *part_name = NULL;
+        json_t *part = NULL;
+        json_object_foreach(was, part_name, part) {
+            compare(name, part_name, part, json_object_get(is, part_name), found);
+        }
+        if (!json_is_object(was))
+            compare("", name, was, is, found);
+        if (found->count > 0 && strcmp(name, "algo") == 0) // with it, many defaults differ
+            return;
+    }
+    if (found->count > LISTED_DIFFERENCES)
+        frl_buffer_printf(&found->text, ", and %d more", found->count - LISTED_DIFFERENCES);
+}
+
+bool frl_recorded_job_check_same(const frl_settings *recorded, const frl_settings *wanted, frl_error *error) {
+    json_t *was = frl_settings_to_json(recorded);
+    json_t *is = frl_settings_to_json(wanted);
+    if (wanted->threads == 0 || recorded->threads == 0)
+        json_object_del(is, "threads");
+    differences found = {0};
+    compare_jobs(was, is, &found);
+    bool ok =
+        (was && is && !found.text.failed) || frl_fail(error, FRL_NO_MEMORY, "no memory to compare two jobs");
+    if (ok && found.count > 0)
+        ok = frl_fail(error, FRL_BAD_INPUT, "%s", found.text.data);
+    frl_buffer_free(&found.text);
+    json_decref(was);
+    json_decref(is);
+    return ok;
+}
+
+bool frl_recorded_job_check(const frl_settings *recorded, const frl_settings *wanted, frl_error *error) {
+    frl_settings unextended = *wanted;
+    unextended.steps = FRL_MIN(wanted->steps, recorded->steps);
+    return frl_recorded_job_check_same(recorded, &unextended, error) ||
+           frl_fail(error, error->code,
+                    "%s; a run goes on only with its own settings, or more steps; for others, use a new run "
+                    "directory, and init_from to keep the weights",
+                    error->message);
+}

@@ -1,0 +1,14 @@
+// The job that a run directory holds, and whether another may go on with it.
+#pragma once
+
+#include "core/base/error.h"
+#include "core/job/settings.h"
+
+// FRL_NOT_FOUND if the folder has no job.yaml, or one that fastrl did not write.
+bool frl_recorded_job_read(const char *run_path, frl_settings *recorded, frl_error *error);
+
+// Only `threads` may differ, by being auto. Else FRL_BAD_INPUT: "gamma is 0.9 there and 0.99 here".
+bool frl_recorded_job_check_same(const frl_settings *recorded, const frl_settings *wanted, frl_error *error);
+
+// The same, but `steps` may be larger, and the message has a remedy.
+bool frl_recorded_job_check(const frl_settings *recorded, const frl_settings *wanted, frl_error *error);

@@ -1,0 +1,27 @@
+// A job apart from any machine: its settings, and what was learnt of its env and dataset at submit.
+#pragma once
+
+#include "server/describer.h"
+#include "server/job_plan.h"
+#include "server/scheduler.h"
+
+typedef struct {
+    frl_settings settings; // with the dataset's summary
+    frl_env_description env;
+} frl_job_definition;
+
+// As the store keeps it. Start it zeroed.
+typedef struct {
+    frl_buffer yaml;  // the resolved job file
+    frl_buffer facts; // JSON
+} frl_job_text;
+
+void frl_job_text_free(frl_job_text *text);
+
+bool frl_job_definition_write(const frl_job_definition *definition, frl_job_text *text, frl_error *error);
+bool frl_job_definition_read(const frl_job_text *text, frl_job_definition *definition, frl_error *error);
+
+// Fails as frl_job_plan_complete does. Settles `threads` in the definition too. The plan names no input
+// files.
+bool frl_job_definition_plan(frl_job_definition *definition, frl_resources machine, frl_job_plan *plan,
+                             frl_error *error);

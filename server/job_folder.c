@@ -1,0 +1,212 @@
+#include "server/job_folder.h"
+
+#include "core/base/file.h"
+#include "core/job/checkpoint.h"
+#include "core/job/recorded_job.h"
+#include "server/job_result.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+bool frl_job_folder_create(const frl_job_record *record, const frl_job_plan *plan, const frl_job_text *text,
+                           frl_error *error) {
+    frl_run_dir *folder = frl_run_dir_create(record->run_path, text->yaml.data, error);
+    if (!folder)
+        return false;
+    frl_run_dir_log(folder, "job %" PRId64 " submitted: %s on %s for %" PRId64 " steps, seed %" PRIu64,
+                    record->number, record->algo, record->env, record->total_steps, record->seed);
+    const char *warning = frl_job_warning(&plan->settings, record->total_steps);
+    if (warning)
+        frl_run_dir_log(folder, "warning: %s", warning);
+    if (frl_run_dir_close(folder, error))
+        return true;
+    frl_job_folder_undo_create(record->run_path);
+    return false;
+}
+
+void frl_job_folder_undo_create(const char *path) {
+    DIR *folder = opendir(path);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (frl_is_run_file_name(entry->d_name))
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    if (folder)
+        closedir(folder);
+}
+
+static bool check_settings(const char *path, const frl_settings *settings, bool *extends, frl_error *error) {
+    frl_settings recorded;
+    if (!frl_recorded_job_read(path, &recorded, error)) {
+        if (error->code == FRL_NOT_FOUND)
+            frl_error_set(error, FRL_NOT_FOUND,
+                          "the run directory %s, or its " FRL_RUN_JOB_FILE
+                          ", is gone; put it back and resume the job, or submit a new one",
+                          path);
+        return false;
+    }
+    *extends = settings->steps > recorded.steps;
+    if (frl_recorded_job_check(&recorded, settings, error))
+        return true;
+    frl_error_prefix(error, "%.300s already holds a run", path);
+    return false;
+}
+
+bool frl_job_folder_check(const char *path, const frl_settings *settings, frl_error *error) {
+    return check_settings(path, settings, &(bool){false}, error);
+}
+
+// `found` is a copy of the record with the folder's result in it, or with no state if there is none.
+static bool read_result(const frl_job_record *record, frl_job_record *found, frl_error *error) {
+    *found = *record;
+    found->state = FRL_JOB_STATE(UNSPECIFIED);
+    char path[FRL_MAX_PATH_BYTES];
+    frl_buffer text = {0};
+    bool exists = frl_path_join(path, sizeof path, record->run_path, FRL_RUN_RESULT_FILE, error) &&
+                  frl_file_read(path, FRL_MAX_JOB_FILE_BYTES, &text, error);
+    bool ok = exists ? frl_job_result_read(text.data ? text.data : "", text.size, found, error)
+                     : error->code == FRL_NOT_FOUND;
+    frl_buffer_free(&text);
+    if (exists && !ok)
+        frl_error_set(error, FRL_BAD_INPUT,
+                      "cannot use %s: %s; remove it to go on from the run's newest checkpoint", path,
+                      error->message);
+    return ok;
+}
+
+bool frl_job_folder_remove_result(frl_run_dir *folder, frl_error *error) {
+    char path[FRL_MAX_PATH_BYTES];
+    if (!frl_path_join(path, sizeof path, frl_run_dir_path(folder), FRL_RUN_RESULT_FILE, error))
+        return false;
+    if (unlink(path) == 0)
+        return frl_sync_path(frl_run_dir_path(folder), error);
+    return errno == ENOENT ||
+           frl_fail(error, FRL_IO_FAILED, "cannot remove %s: %s", path, frl_errno_text(errno));
+}
+
+static bool need_checkpoint(frl_run_dir *folder, const char *purpose, const char *remedy, frl_error *error) {
+    frl_checkpoint *checkpoint = frl_checkpoint_open(folder, error);
+    bool found = checkpoint != NULL;
+    frl_checkpoint_close(checkpoint);
+    if (!found && error->code == FRL_NOT_FOUND)
+        frl_error_set(error, FRL_BAD_INPUT, "the run in %s has no checkpoint %s; %s",
+                      frl_run_dir_path(folder), purpose, remedy);
+    return found;
+}
+
+// Without a checkpoint a run starts again, which must neither wipe out a finished one nor leave out
+// init_from.
+static bool check_can_go_on(frl_run_dir *folder, bool finished, const frl_job_plan *plan, frl_error *error) {
+    if (finished)
+        return need_checkpoint(folder, "to extend it from, as after final_checkpoint: false",
+                               "start a new run from its policy with init_from", error);
+    return !plan->settings.init_from[0] || access(plan->init_path, F_OK) == 0 ||
+           need_checkpoint(folder, "yet, so it needs its init_from", "put that file back", error);
+}
+
+static bool save_result(const frl_job_record *record, frl_run_dir *folder, frl_error *error) {
+    frl_buffer text = {0};
+    bool saved = frl_job_result_write(record, &text, error) &&
+                 frl_run_dir_save(folder, FRL_RUN_RESULT_FILE, text.data, text.size, error);
+    frl_buffer_free(&text);
+    return saved;
+}
+
+static bool take_over(frl_run_dir *folder, const frl_job_record *found, frl_job_record *record,
+                      frl_record_keeper keeper, frl_error *error) {
+    record->status = found->status;
+    record->status.outcome = (frl_error){0};
+    record->state = FRL_JOB_STATE(QUEUED);
+    if (!frl_job_folder_remove_result(folder, error))
+        return false;
+    if (!keeper.write(keeper.store, record, keeper.text, error)) {
+        if (found->state != FRL_JOB_STATE(UNSPECIFIED))
+            save_result(found, folder, &(frl_error){0});
+        return false;
+    }
+    frl_run_dir_log(folder, "queued again as job %" PRId64 ", for %" PRId64 " steps in all", record->number,
+                    record->total_steps);
+    return true;
+}
+
+bool frl_job_folder_requeue(frl_job_record *record, const frl_job_plan *plan, frl_record_keeper keeper,
+                            frl_error *error) {
+    frl_job_record found;
+    if (!frl_job_folder_check(record->run_path, &plan->settings, error) ||
+        !read_result(record, &found, error))
+        return false;
+    bool finished = found.state == FRL_JOB_STATE(SUCCEEDED);
+    if (found.total_steps > record->total_steps) // which job.yaml hides if it has been edited
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "%s already holds a run of %" PRId64 " steps; steps can only grow", record->run_path,
+                        found.total_steps);
+    if (finished && found.total_steps == record->total_steps) {
+        *record = found;
+        return keeper.write(keeper.store, record, keeper.text, error);
+    }
+    frl_run_dir *folder = frl_run_dir_open(record->run_path, error);
+    bool ok = folder && check_can_go_on(folder, finished, plan, error) &&
+              take_over(folder, &found, record, keeper, error);
+    frl_run_dir_close(folder, &(frl_error){0}); // only the log can have failed
+    return ok;
+}
+
+// Checks once more with the folder held, since its holder may have changed it until then.
+static bool catch_up(frl_run_dir *folder, frl_job_record *record, const frl_settings *settings,
+                     const frl_job_text *text, frl_error *error) {
+    bool extends = false;
+    frl_job_record found;
+    if (!check_settings(record->run_path, settings, &extends, error) || !read_result(record, &found, error))
+        return false;
+    if (frl_state_is_final(found.state) && found.total_steps == record->total_steps)
+        *record = found;
+    return !extends || frl_run_dir_save(folder, FRL_RUN_JOB_FILE, text->yaml.data, text->yaml.size, error);
+}
+
+frl_run_dir *frl_job_folder_open(frl_job_record *record, const frl_settings *settings,
+                                 const frl_job_text *text, frl_error *error) {
+    frl_run_dir *folder = frl_job_folder_check(record->run_path, settings, error)
+                              ? frl_run_dir_open(record->run_path, error)
+                              : NULL;
+    if (!folder || catch_up(folder, record, settings, text, error))
+        return folder;
+    frl_run_dir_close(folder, &(frl_error){0});
+    return NULL;
+}
+
+static Fastrl__V1__JobState state_for(const frl_error *outcome) {
+    switch (outcome->code) {
+    case FRL_OK: return FRL_JOB_STATE(SUCCEEDED);
+    case FRL_CANCELLED: return FRL_JOB_STATE(CANCELLED);
+    case FRL_PAUSED: return FRL_JOB_STATE(PAUSED);
+    default: return FRL_JOB_STATE(FAILED);
+    }
+}
+
+// Without result.json a later start finds the last checkpoint, so failing to write it changes no outcome.
+static void write_result(const frl_job_record *record, frl_run_dir *folder) {
+    const frl_job_status *status = &record->status;
+    frl_run_dir_log(folder, "%s after %" PRId64 " steps and %.3f s%s%s", frl_state_name(record->state),
+                    status->progress.steps, frl_train_seconds(&status->time),
+                    status->outcome.code == FRL_OK ? "" : ": ", status->outcome.message);
+    frl_error error;
+    if (!save_result(record, folder, &error))
+        frl_run_dir_log(folder, "%s", error.message);
+}
+
+void frl_job_folder_settle(frl_job_record *record, frl_run_dir *folder) {
+    frl_error *outcome = &record->status.outcome;
+    frl_error error;
+    // A success has all of its metrics.
+    if (folder && outcome->code == FRL_OK &&
+        !(frl_run_dir_flush(folder, &error) && frl_run_dir_sync(folder, &error)))
+        *outcome = error;
+    if (outcome->code == FRL_DISK_FULL)
+        outcome->code = FRL_PAUSED;
+    record->state = state_for(outcome);
+    record->interrupted = record->interrupted && outcome->code == FRL_PAUSED;
+    record->crashes = 0;
+    if (folder)
+        write_result(record, folder);
+    frl_run_dir_close(folder, &error);
+}

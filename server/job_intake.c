@@ -1,0 +1,131 @@
+#include "server/job_intake.h"
+
+#include "core/base/file.h"
+#include "core/job/recorded_job.h"
+#include "core/job/trainer_state.h"
+#include "server/job_folder.h"
+#include "server/job_inputs.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <time.h>
+
+static bool check_name_is_free(frl_job_intake *intake, frl_error *error) {
+    int64_t holder = 0;
+    if (intake->name[0] && !frl_store_find_name(intake->table->store, intake->name, &holder, error))
+        return false;
+    intake->name_taken = holder != 0;
+    return !holder ||
+           frl_fail(error, FRL_BAD_INPUT,
+                    "job %" PRId64 " is already named \"%s\"; choose another name, or delete that job",
+                    holder, intake->name);
+}
+
+// A run that goes on keeps the threads that it has had, on any machine, since they enter its bits.
+static bool inspect_run_path(frl_job_intake *intake, bool *holds_run, frl_error *error) {
+    frl_settings *settings = &intake->definition.settings;
+    frl_settings recorded;
+    if (!intake->run_path[0])
+        return true;
+    if (frl_data_dir_owns(intake->table->data_dir, intake->run_path))
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "%s is among the daemon's own run directories, which it deletes with their jobs; "
+                        "choose another",
+                        intake->run_path);
+    if (frl_run_dir_check_unused(intake->run_path, error))
+        return true;
+    frl_error unreadable;
+    if (!intake->resume)
+        return false;
+    if (!(*holds_run = frl_recorded_job_read(intake->run_path, &recorded, &unreadable))) {
+        *error = unreadable.code == FRL_NOT_FOUND ? *error : unreadable;
+        return false;
+    }
+    if (settings->threads == 0)
+        settings->threads = recorded.threads;
+    return frl_job_folder_check(intake->run_path, settings, error);
+}
+
+static bool check_warm_start(const frl_job_intake *intake, bool holds_run, frl_error *error) {
+    const frl_job_plan *plan = &intake->plan;
+    if (!plan->settings.init_from[0] || (holds_run && !intake->init_policy))
+        return true;
+    if (!intake->init_policy)
+        return frl_fail(
+            error, FRL_BAD_INPUT,
+            "the job has init_from, and the daemon opens no path that a job names; send the policy "
+            "with Upload, and list it in `files`");
+    frl_buffer file = {0};
+    frl_policy *policy = NULL;
+    if (frl_file_read(intake->init_policy, FRL_MAX_POLICY_BYTES, &file, error))
+        policy = frl_policy_decode(file.data, file.size, error);
+    frl_buffer_free(&file);
+    if (!policy) {
+        frl_error_prefix(error, "init_from %.400s", plan->settings.init_from);
+        return false;
+    }
+    bool fits = frl_job_check_warm_start(&plan->settings, &plan->spaces, policy, error);
+    frl_policy_destroy(policy);
+    return fits;
+}
+
+static bool keep_inputs(const frl_job_intake *intake, const char *folder, frl_error *error) {
+    bool durable = !intake->table->ephemeral;
+    return (!intake->dataset || frl_job_inputs_keep(folder, "dataset", intake->dataset, durable, error)) &&
+           (!intake->init_policy ||
+            frl_job_inputs_keep(folder, "init_from", intake->init_policy, durable, error));
+}
+
+// The store comes last, so that it never has a job whose files a crash has lost.
+static bool store_job(frl_job_intake *intake, bool holds_run, frl_error *error) {
+    frl_job_record *record = &intake->job->record;
+    frl_record_keeper keeper = {frl_store_insert, intake->table->store, &intake->text};
+    if (holds_run)
+        return frl_job_folder_requeue(record, &intake->plan, keeper, error);
+    if (!frl_job_folder_create(record, &intake->plan, &intake->text, error))
+        return false;
+    if ((intake->table->ephemeral || frl_sync_path_and_parents(record->run_path, error)) &&
+        frl_store_insert(keeper.store, record, keeper.text, error))
+        return true;
+    frl_job_folder_undo_create(record->run_path);
+    return false;
+}
+
+static bool take_in(frl_job_intake *intake, frl_job_record *record, bool holds_run, frl_error *error) {
+    char folder[FRL_MAX_PATH_BYTES];
+    if (!frl_data_dir_job_folder(intake->table->data_dir, record->number, folder, error))
+        return false;
+    record->owns_run_path = !intake->run_path[0];
+    record->run_path = record->owns_run_path ? folder : intake->run_path;
+    if ((intake->job = frl_job_create(intake->table, record, error)) && keep_inputs(intake, folder, error) &&
+        store_job(intake, holds_run, error))
+        return true;
+    frl_remove_tree(folder, &(frl_error){0});
+    free(intake->job);
+    intake->job = NULL;
+    return false;
+}
+
+bool frl_job_intake_work(frl_job_intake *intake, frl_error *error) {
+    const frl_job_table *table = intake->table;
+    const frl_settings *settings = &intake->definition.settings;
+    frl_job_record record = {
+        .number = intake->number,
+        .name = intake->name,
+        .algo = settings->algo,
+        .env = settings->env,
+        .seed = settings->seed,
+        .submitted_unix_seconds = time(NULL),
+        .state = FRL_JOB_STATE(QUEUED),
+        .position = intake->position,
+        .status = frl_unstarted_status(),
+    };
+    bool holds_run = false;
+    return check_name_is_free(intake, error) && inspect_run_path(intake, &holds_run, error) &&
+           frl_job_table_plan(table, &intake->definition, &record, &intake->plan, error) &&
+           frl_job_plan_check_disk(&intake->plan,
+                                   intake->run_path[0] ? intake->run_path : table->data_dir->runs, error) &&
+           check_warm_start(intake, holds_run, error) &&
+           frl_job_definition_write(&intake->definition, &intake->text, error) &&
+           (intake->check_only || take_in(intake, &record, holds_run, error));
+}

@@ -1,0 +1,12 @@
+// A job's state and status as JSON: a run directory's result.json, and a column of the store.
+#pragma once
+
+#include "server/job_record.h"
+
+const char *frl_state_name(Fastrl__V1__JobState state); // "running"
+Fastrl__V1__JobState frl_state_named(const char *name); // unspecified if there is none
+
+bool frl_job_result_write(const frl_job_record *record, frl_buffer *out, frl_error *error);
+
+// Sets the record's state, status, total steps and time of submission, or on failure none of them.
+bool frl_job_result_read(const char *text, size_t size, frl_job_record *record, frl_error *error);

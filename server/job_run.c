@@ -1,0 +1,187 @@
+#include "server/job_run.h"
+
+#include "backends/backends.h"
+#include "server/job_folder.h"
+#include "server/job_table.h"
+#include "server/watchers.h"
+
+#include <stdlib.h>
+
+const frl_job_status *frl_job_latest_status(const frl_job *job) {
+    return job->active && job->active->status.progress.steps > 0 ? &job->active->status : &job->record.status;
+}
+
+bool frl_job_run_lacks_actors(const frl_job *job) {
+    const frl_job_run *run = job->active;
+    return job->run && run->plan.remote_actors > 0 && run->plan.actors == run->plan.remote_actors &&
+           run->status.connected_actors == 0;
+}
+
+// Ending.
+
+static frl_task_step begin_ending(frl_job_task *task) {
+    const frl_job *job = task->job;
+    frl_job_status *status = &task->record.status;
+    *status = *frl_job_latest_status(job);
+    status->outcome = job->active->status.outcome;
+    if (status->progress.steps == 0) {
+        status->actor_restarts = job->active->status.actor_restarts;
+        snprintf(status->last_restart_cause, sizeof status->last_restart_cause, "%s",
+                 job->active->status.last_restart_cause);
+    }
+    task->record.interrupted = !job->table->open;
+    return FRL_TASK_WORK;
+}
+
+static bool settle(frl_job_task *task, frl_error *error) {
+    (void)error;
+    frl_job_folder_settle(&task->record, task->job->active->folder);
+    frl_job_task_save(task);
+    return true;
+}
+
+static void finish_ending(frl_job_task *task, const frl_error *failure) {
+    (void)failure;
+    frl_job *job = task->job;
+    frl_scheduler_release(&job->table->scheduler, job->active->reserved);
+    free(job->active);
+    job->active = NULL;
+    frl_job_task_commit(task);
+    frl_job_table_start_queued(job->table);
+    frl_watchers_notify(job);
+    frl_job_tasks_unpark(job);
+}
+
+static void on_run_ended(void *context) {
+    frl_job *job = context;
+    job->run = NULL;
+    frl_job_task_push(job->active->end);
+}
+
+void frl_job_run_stop(frl_job *job, frl_code how, const char *reason) {
+    if (job->run && how == FRL_CANCELLED)
+        frl_runner_cancel(job->run, reason);
+    else if (job->run)
+        frl_runner_pause(job->run, reason);
+    else if (job->active->stop.code != FRL_CANCELLED)
+        frl_error_set(&job->active->stop, how, "%s", reason);
+}
+
+// Running.
+
+static void reserve_what_it_needs(frl_job *job) {
+    frl_scheduler *scheduler = &job->table->scheduler;
+    frl_resources *reserved = &job->active->reserved;
+    frl_scheduler_release(scheduler, *reserved);
+    *reserved = frl_job_is_suspect(job) ? scheduler->total : job->record.needs;
+    reserved->cores = FRL_MIN(reserved->cores, scheduler->total.cores);
+    frl_scheduler_reserve(scheduler, *reserved);
+    frl_job_table_start_queued(job->table);
+}
+
+// The store hears of progress only where a restart would go on from.
+static void on_progress(void *context) {
+    frl_job *job = context;
+    if (job->active->status.checkpoint_steps > job->record.status.checkpoint_steps) {
+        job->record.status = job->active->status;
+        job->record.crashes = 0;
+        reserve_what_it_needs(job);
+        frl_job_save_soon(job);
+    }
+    frl_watchers_notify(job);
+}
+
+// Starting.
+
+static bool check_crashes(const frl_job_record *record, frl_error *error) {
+    return record->crashes < FRL_CRASHES_TO_PAUSE ||
+           frl_fail(error, FRL_PAUSED,
+                    "the daemon has died %d times while this job ran, with no checkpoint in between; if it "
+                    "ran out of "
+                    "memory, give it more; then resume the job",
+                    record->crashes);
+}
+
+// What was fit to run at submit may no longer be, on the daemon's present machine.
+static bool plan_again(frl_job_task *task, frl_job_definition *definition, frl_error *error) {
+    if (frl_job_table_plan(task->job->table, definition, &task->record, &task->job->active->plan, error))
+        return true;
+    frl_error_set(error, FRL_PAUSED, "it cannot start here: %s", error->message);
+    return false;
+}
+
+// Fails with the outcome, which is also FRL_OK for a run that turns out to have succeeded before.
+static bool prepare(frl_job_task *task, frl_error *outcome) {
+    frl_job_record *record = &task->record;
+    frl_job_run *run = task->job->active;
+    frl_job_text text = {0};
+    frl_job_definition definition;
+    if (frl_job_table_read_definition(task->job->table, record->number, &text, &definition, outcome))
+        run->folder = frl_job_folder_open(record, &definition.settings, &text, outcome);
+    frl_job_text_free(&text);
+    if (run->folder && frl_state_is_final(record->state))
+        *outcome = record->status.outcome;
+    if (!run->folder || frl_state_is_final(record->state) || !check_crashes(record, outcome) ||
+        !plan_again(task, &definition, outcome) || !frl_job_folder_remove_result(run->folder, outcome))
+        return false;
+
+    if (record->status.checkpoint_steps == 0)
+        record->status = frl_unstarted_status();
+    record->status.outcome = (frl_error){0};
+    frl_job_task_save(task);
+    frl_run_dir_log(run->folder, "started on %s with threads: %d, actors: %d",
+                    frl_backend_name(run->plan.backend), record->threads, record->actors);
+    return true;
+}
+
+static void finish_starting(frl_job_task *task, const frl_error *failure) {
+    frl_job *job = task->job;
+    frl_job_run *run = job->active;
+    task->record.state = FRL_JOB_STATE(RUNNING); // until its end has been written down
+    frl_job_task_commit(task);
+    frl_runner_config config = {
+        .host = job->table->host,
+        .job_id = job->id,
+        .plan = &run->plan,
+        .run_dir = run->folder,
+        .status = &run->status,
+        .context = job,
+        .progressed = on_progress,
+        .ended = on_run_ended,
+    };
+    if (failure || run->stop.code != FRL_OK)
+        run->status.outcome = failure ? *failure : run->stop;
+    else
+        job->run = frl_runner_start(&config, &run->status.outcome);
+    if (job->run)
+        reserve_what_it_needs(job);
+    else
+        frl_job_task_push(run->end);
+}
+
+bool frl_job_run_allocate(frl_job *job) {
+    static const frl_task_kind starting = {NULL, prepare, finish_starting};
+    static const frl_task_kind ending = {begin_ending, settle, finish_ending};
+    frl_job_run *run = calloc(1, sizeof *run);
+    frl_job_task *start = frl_job_task_create(job, &starting);
+    frl_job_task *end = frl_job_task_create(job, &ending);
+    if (!run || !start || !end) {
+        free(run);
+        free(start);
+        free(end);
+        return false;
+    }
+    run->start = start;
+    run->end = end;
+    run->status = frl_unstarted_status();
+    job->active = run;
+    return true;
+}
+
+void frl_job_run_start(frl_job *job, frl_resources reserved) {
+    job->active->reserved = reserved;
+    frl_scheduler_reserve(&job->table->scheduler, reserved);
+    job->record.state = FRL_JOB_STATE(RUNNING);
+    frl_job_task_push(job->active->start);
+    frl_watchers_notify(job);
+}
