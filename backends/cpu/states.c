@@ -55,10 +55,12 @@ static void copy_rows(frl_session *session, frl_state id, int first_row, int row
     for (int row = 0; row < rows; row += rows_at_once) {
         char *own = (char *)state->data + (def->weights ? row_offset(state, def, first_row + row) * item_bytes
                                                         : first_row * row_bytes);
-        if (to)
+        if (to) {
+            frl_state_expect_read(def, own, rows_at_once * row_bytes);
             memcpy(to + row * row_bytes, own, rows_at_once * row_bytes);
-        else if (from)
+        } else if (from) {
             memcpy(own, from + row * row_bytes, rows_at_once * row_bytes);
+        }
     }
 }
 

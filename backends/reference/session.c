@@ -97,6 +97,8 @@ static void write_rows(frl_session *session, frl_state state, int first_row, int
 }
 
 static void read_rows(frl_session *session, frl_state state, int first_row, int rows, void *data) {
+    frl_state_expect_read(&session->graph->states[state.id], row_of(session, state, first_row),
+                          rows * row_bytes(session, state));
     memcpy(data, row_of(session, state, first_row), rows * row_bytes(session, state));
 }
 

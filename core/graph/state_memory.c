@@ -49,3 +49,10 @@ void *frl_state_memory(frl_arena *arena, const frl_state_def *state, size_t item
         frl_error_set(error, FRL_NO_MEMORY, "out of memory for \"%s\"", state->name);
     return data;
 }
+
+void frl_state_expect_read(const frl_state_def *state, void *data, size_t bytes) {
+    if (!state->on_disk)
+        return;
+    size_t into_page = (uintptr_t)data % (size_t)sysconf(_SC_PAGESIZE);
+    madvise((char *)data - into_page, into_page + bytes, MADV_WILLNEED);
+}

@@ -107,6 +107,8 @@ bool frl_run_dir_rewind(frl_run_dir *run, frl_run_marks marks, frl_error *error)
 }
 
 bool frl_run_dir_sync(frl_run_dir *run, frl_error *error) {
+    sync_file_range(run->streams[FRL_RUN_EVENTS].descriptor, 0, 0,
+                    SYNC_FILE_RANGE_WRITE); // alongside the first
     for (int i = FRL_RUN_METRICS; i <= FRL_RUN_EVENTS; i++)
         if (fdatasync(run->streams[i].descriptor) != 0)
             return fail_on("write", &run->streams[i], error);

@@ -173,71 +173,6 @@ static void move_replay(transfer *t, frl_replay *replay) {
           (size_t)replay->slots * replay->observation_size);
 }
 
-// States. All of each is kept unless it is named here, so a new one cannot be forgotten.
-
-typedef struct {
-    struct {
-        int first, count;
-    } runs[2 * FRL_MAX_TREE_LEVELS];
-    int count;
-} row_runs;
-
-static void add_run(row_runs *rows, size_t first, int64_t count) {
-    rows->runs[rows->count].first = (int)first;
-    rows->runs[rows->count++].count = (int)count;
-}
-
-// These are written before they are read, in each rollout or update.
-static bool is_scratch(const frl_learner *learner, int id) {
-    const frl_rollout *r = &learner->rollout;
-    const frl_ring *ring = &learner->replay.sampler.ring;
-    const frl_state scratch[] = {
-        r->observations, r->values,     r->records, r->rewards, r->successors,
-        r->advantages,   r->decays,     r->order,   r->places,  r->ordered_advantages,
-        ring->drawn,     ring->proposed};
-    bool found = false;
-    for (size_t i = 0; i < FRL_COUNT(scratch); i++)
-        found |= scratch[i].id == id;
-    for (int port = 0; port < FRL_PORTS; port++)
-        found |= learner->ports[port].id == id;
-    return found;
-}
-
-static bool is_replay_table(const frl_replay *replay, int id) {
-    return id == replay->observations.id || id == replay->values.id || id == replay->links.id;
-}
-
-// The lines of each level that lie over filled rows, and the last.
-static void add_tree_runs(row_runs *rows, const frl_replay *replay) {
-    frl_tree_layout layout = frl_tree_layout_for(replay->sampler.ring.capacity);
-    int64_t lines = frl_filled_rows(replay);
-    for (int level = 0; level <= layout.top; level++) {
-        lines = FRL_CEIL_DIV(lines, FRL_TREE_FAN);
-        add_run(rows, layout.sums[level] / FRL_TREE_FAN, lines);
-        if (level > 0)
-            add_run(rows, layout.mins[level] / FRL_TREE_FAN, lines);
-    }
-    add_run(rows, layout.largest / FRL_TREE_FAN, 1);
-}
-
-static row_runs rows_to_keep(const frl_learner *learner, int id) {
-    const frl_replay *replay = &learner->replay;
-    const frl_state_def *def = &learner->graph->states[id];
-    row_runs rows = {0};
-    // An offline job's replay is its dataset, which every start loads.
-    if (is_scratch(learner, id) || (learner->offline && is_replay_table(replay, id)))
-        return rows;
-    if (id == replay->observations.id)
-        add_run(&rows, 0, FRL_MIN(replay->observations_added, def->rows));
-    else if (is_replay_table(replay, id))
-        add_run(&rows, 0, frl_filled_rows(replay));
-    else if (id == replay->sampler.ring.tree.id)
-        add_tree_runs(&rows, replay);
-    else
-        add_run(&rows, 0, (int64_t)def->members * def->rows);
-    return rows;
-}
-
 static void move_rows(transfer *t, section *s, frl_state state, int first, int count, size_t row_bytes) {
     frl_buffer_clear(&t->piece);
     void *piece = frl_buffer_extend(&t->piece, count * row_bytes);
@@ -254,7 +189,7 @@ static void move_rows(transfer *t, section *s, frl_state state, int first, int c
 static void move_state(transfer *t, int id) {
     const frl_learner *learner = &t->trainer->learner;
     const frl_state_def *def = &learner->graph->states[id];
-    row_runs rows = rows_to_keep(learner, id);
+    frl_row_runs rows = frl_rows_to_keep(learner, id);
     if (rows.count == 0)
         return;
     size_t row_bytes = def->cols * frl_dtype_bytes(def->dtype);
@@ -263,7 +198,7 @@ static void move_state(transfer *t, int id) {
         bytes += rows.runs[i].count * row_bytes;
 
     // Replay's numbers were checked as they came.
-    bool checked = def->dtype == FRL_F32 && !is_replay_table(&learner->replay, id);
+    bool checked = def->dtype == FRL_F32 && !frl_is_replay_table(&learner->replay, id);
     section s = begin(t, "state.", def->name, checked ? FLOATS : BYTES, bytes);
     int at_once = (int)FRL_MAX(1, PIECE_BYTES / row_bytes);
     for (int i = 0; i < rows.count; i++)

@@ -15,6 +15,16 @@ static inline int frl_filled_rows(const frl_replay *replay) {
     return (int)FRL_MIN(replay->stored.end, replay->size.steps);
 }
 
+typedef struct {
+    struct {
+        int first, count;
+    } runs[2 * FRL_MAX_TREE_LEVELS];
+    int count;
+} frl_row_runs;
+
+frl_row_runs frl_rows_to_keep(const frl_learner *learner, int id); // of the state with this id
+bool frl_is_replay_table(const frl_replay *replay, int id);
+
 // Each gives NULL, or the name of what would lead a later round astray. The first is for the numbers that say
 // how much else there is to restore, and the second for all the rest.
 const char *frl_trainer_unsound_position(const frl_trainer *trainer);

@@ -11,3 +11,6 @@ target_link_libraries(bench_replay PRIVATE frl_core frl_backends)
 
 add_executable(bench-actor actor.c)
 target_link_libraries(bench-actor PRIVATE frl_actor)
+
+add_executable(bench_checkpoint checkpoint.c)
+target_link_libraries(bench_checkpoint PRIVATE frl_core frl_backends)

@@ -8,7 +8,7 @@ static frl_error error;
 
 static void begin_mixture(tiny_job *job, const frl_algorithm *algorithm, int seed) {
     tiny_job_begin(job, algorithm, seed % 2 ? FRL_ACTION_BOX : (seed / 2 + 1) % FRL_ACTION_KINDS);
-    ck_assert(tiny_job_offer(job, algorithm->offline ? "steps=12" : "steps=72"));
+    ck_assert(tiny_job_offer(job, algorithm->offline ? "steps=12" : "steps=60"));
     tiny_job_offer(job, "learning_rate=lin_1e-3");
     tiny_job_offer(job, "chunk_steps=4");
     tiny_job_offer(job, "log_every=7");
@@ -16,8 +16,8 @@ static void begin_mixture(tiny_job *job, const frl_algorithm *algorithm, int see
     ck_assert(tiny_job_offer(job, seed % 3 == 1 ? "device=reference" : "device=cpu"));
     if (seed % 3 == 0)
         tiny_job_offer(job, "replay_storage=mmap");
-    if (seed % 4 == 2)
-        tiny_job_offer(job, "pacing=free");
+    if (seed % 4 == 2 && tiny_job_offer(job, "pacing=free"))
+        tiny_job_offer(job, "target_kl=null"); // the made-up log-probabilities would stop every update
 }
 
 // Whatever training has changed in the trainer's own struct, which holds the learner's, must come back. So a
@@ -69,10 +69,10 @@ START_TEST(every_algorithm_goes_on_bit_for_bit) {
     frl_run_dir *run = resumable_run_dir();
     const frl_algorithm *algorithm = NULL;
     for (int i = 0; (algorithm = frl_algorithm_at(i)); i++)
-        for (int seed = 0; seed < (wanted ? strtol(wanted, NULL, 10) : 6); seed++) {
+        for (int seed = 0; seed < (wanted ? strtol(wanted, NULL, 10) : 3); seed++) {
             tiny_job job;
-            begin_mixture(&job, algorithm, seed + 6 * i);
-            check_mixture(&job, seed, run);
+            begin_mixture(&job, algorithm, seed + 3 * i);
+            check_mixture(&job, seed + i, run);
         }
     FRL_ASSERT_OK(frl_run_dir_close(run, &error), error);
 }
@@ -83,6 +83,26 @@ static void offer_all(tiny_job *job, const char *algo, const char *const *assign
     for (; *assignments; assignments++)
         ck_assert_msg(tiny_job_offer(job, *assignments), "%s refuses %s", algo, *assignments);
 }
+
+START_TEST(so_does_each_kind_of_storage) {
+    const struct {
+        const char *algo, *settings[7];
+    } cases[] = {
+        {"ppo", {"pacing=free", "n_envs=3", "chunk_steps=2", "normalize=true", "steps=72"}},
+        {"ppo", {"n_envs=3", "chunk_steps=2", "target_kl=1e-5", "steps=72"}},
+        {"dqn", {"replay_sampler=prioritized", "buffer_size=5000", "n_steps=3", "steps=700", "net_arch=[]"}},
+        {"dqn", {"replay_sampler=prioritized", "buffer_size=23", "n_envs=2", "steps=200", "chunk_steps=3"}},
+        {"td3", {"replay_sampler=without_replacement", "dataset=script", "buffer_size=110", "chunk_steps=3"}},
+    };
+    frl_run_dir *run = resumable_run_dir();
+    for (size_t i = 0; i < FRL_COUNT(cases); i++) {
+        tiny_job job;
+        offer_all(&job, cases[i].algo, cases[i].settings);
+        check_mixture(&job, 1, run);
+    }
+    FRL_ASSERT_OK(frl_run_dir_close(run, &error), error);
+}
+END_TEST
 
 // Runs the job to its end, and then on to `more_steps`.
 static void extend(resumable *r, tiny_job *job, const char *more_steps, frl_run_dir *run) {
@@ -205,7 +225,7 @@ START_TEST(a_diverged_learner_replaces_no_checkpoint) {
 END_TEST
 
 Suite *frl_test_suite(void) {
-    return FRL_SUITE("trainer_state", every_algorithm_goes_on_bit_for_bit,
+    return FRL_SUITE("trainer_state", every_algorithm_goes_on_bit_for_bit, so_does_each_kind_of_storage,
                      with_constant_schedules_an_extended_job_is_a_straight_one,
                      schedules_rescale_after_a_short_last_round, a_checkpoint_of_another_job_is_refused,
                      a_diverged_learner_replaces_no_checkpoint);

@@ -1,0 +1,144 @@
+// `init_from`: what a job takes from a policy, and which policies it refuses.
+#include "tests/unit/resumable.h"
+
+static frl_error error;
+
+// As it comes out of a file.
+static frl_policy *trained_policy(const tiny_job *job, resumable *r) {
+    frl_buffer file = {0};
+    resumable_open(r, job);
+    resumable_finish(r);
+    FRL_ASSERT_OK(frl_policy_encode(frl_trainer_policy(r->s.trainer), &file, &error), error);
+    frl_policy *policy = frl_policy_decode(file.data, file.size, &error);
+    FRL_ASSERT_OK(policy, error);
+    frl_buffer_free(&file);
+    return policy;
+}
+
+static void start_from(resumable *r, tiny_job *job, const frl_policy *policy) {
+    ck_assert(tiny_job_offer(job, "seed=77"));
+    strcpy(job->settings.init_from, "policy.safetensors");
+    resumable_open(r, job);
+    ck_assert_msg(frl_trainer_warm_start(r->s.trainer, policy, &error), "%s: %s", tiny_job_describe(job),
+                  error.message);
+}
+
+static void assert_targets_are_copies(const frl_trainer *trainer) {
+    static float copy[8192], source[FRL_COUNT(copy)];
+    const frl_graph *g = trainer->learner.graph;
+    for (int id = 1; id < g->state_count; id++) {
+        if (g->states[id].fill.kind != FRL_FILL_COPY)
+            continue;
+        ck_assert_uint_le(frl_state_items(&g->states[id]), FRL_COUNT(copy));
+        frl_download(trainer->session, (frl_state){id}, copy);
+        frl_download(trainer->session, g->states[id].fill.source, source);
+        ck_assert(memcmp(copy, source, frl_state_items(&g->states[id]) * sizeof(float)) == 0);
+    }
+}
+
+START_TEST(every_algorithm_starts_as_its_policy_ended) {
+    const frl_algorithm *algorithm = NULL;
+    for (int i = 0; (algorithm = frl_algorithm_at(i)); i++)
+        for (int seed = 0; seed < 2; seed++) {
+            tiny_job job;
+            resumable first;
+            resumable second;
+            tiny_job_begin(&job, algorithm, seed ? FRL_ACTION_BOX : 1 + i % 3);
+            tiny_job_vary(&job, seed);
+            frl_policy *policy = trained_policy(&job, &first);
+            start_from(&second, &job, policy);
+            resumable_assert_same_policy(&first, &second, &job);
+            assert_targets_are_copies(second.s.trainer);
+            ck_assert_int_eq(frl_trainer_order(second.s.trainer, 0).random_steps, 0);
+            resumable_finish(&second);
+            frl_policy_destroy(policy);
+            resumable_close(&first);
+            resumable_close(&second);
+        }
+}
+END_TEST
+
+static script_outcome near_1000(int age, int64_t step, float action) {
+    (void)age, (void)action;
+    return (script_outcome){1000 + (float)(step % 3), 1, 0};
+}
+
+static float first_of(const resumable *r, const char *state) {
+    float values[SCRIPT_OBSERVATIONS];
+    scripted_read(&r->s, state, 1, values);
+    return values[0];
+}
+
+START_TEST(statistics_are_not_swamped_and_still_adapt) {
+    static const char *const algos[] = {"ppo", "sac"};
+    for (size_t i = 0; i < FRL_COUNT(algos); i++) {
+        tiny_job job;
+        resumable first;
+        resumable second;
+        tiny_job_begin(&job, frl_algorithm_find(algos[i]), FRL_ACTION_BOX);
+        ck_assert(tiny_job_offer(&job, "normalize=true"));
+        frl_policy *policy = trained_policy(&job, &first);
+        start_from(&second, &job, policy);
+
+        frl_normalizer_publish(&second.s.trainer->learner.normalizer, second.s.trainer->session);
+        ck_assert_float_eq(first_of(&second, "observation.std"), first_of(&first, "observation.std"));
+        scripted_train(&second.s, near_1000);
+        double seen = i == 0 ? 1024 + 36 : 36;
+        double moved = first_of(&second, "observation.mean") - first_of(&first, "observation.mean");
+        ck_assert_double_eq_tol(moved, 1000 * seen / (100000 + seen), 0.02);
+        frl_policy_destroy(policy);
+        resumable_close(&first);
+        resumable_close(&second);
+    }
+}
+END_TEST
+
+START_TEST(a_policy_must_act_as_the_jobs_own_would) {
+    const struct {
+        const char *from, *to, *change, *refusal;
+    } cases[] = {
+        {"bc", "ppo", "activation_fn=tanh", NULL},
+        {"sac", "tqc", "max_episode_steps=7", NULL},
+        {"cql", "sac", "net_arch={pi: [9, 7], qf: [3]}", NULL},
+        {"ddpg", "td3", "noise_type=normal", NULL},
+        {"sac", "sac", "frame_stack=2", "trained with frame_stack 1, and this job has 2; set it to 1"},
+        {"sac", "sac", "action_repeat=3", "action_repeat 1"},
+        {"sac", "sac", "action_bounds=[-0.5, 0.5]", "dimension 0 is [-1, 2] in the policy and [-0.5, 0.5]"},
+        {"sac", "sac", "normalize=true", "without normalised observations; set normalize to false"},
+        {"sac", "sac", "net_arch=[9, 8]",
+         "\"actor.1.weight\" is 7 x 9 in the sac policy and 8 x 9 in this job"},
+        {"sac", "sac", "net_arch=[9, 7, 6]", "has \"actor.3.weight\", which the sac policy lacks"},
+        {"sac", "sac", "activation_fn=tanh", "uses relu where this job's uses tanh"},
+        {"ppo", "td3", "activation_fn=tanh", "policy has \"log_std\", which this job's network lacks"},
+        {"ppo", "dqn", "seed=1",
+         "has continuous actions of size 3, and Script takes discrete ones of size 1"},
+    };
+    for (size_t i = 0; i < FRL_COUNT(cases); i++) {
+        tiny_job job;
+        resumable r;
+        tiny_job_begin(&job, frl_algorithm_find(cases[i].from), FRL_ACTION_BOX);
+        if (!cases[i].refusal && strstr(cases[i].change, "activation_fn"))
+            ck_assert(tiny_job_offer(&job, cases[i].change));
+        resumable_open(&r, &job);
+        const frl_policy *policy = frl_trainer_policy(r.s.trainer);
+        tiny_job_begin(&job, frl_algorithm_find(cases[i].to), FRL_ACTION_BOX);
+        ck_assert(tiny_job_offer(&job, cases[i].change));
+        frl_spaces spaces = {SCRIPT_OBSERVATIONS, *job.actions};
+        if (cases[i].refusal) {
+            FRL_ASSERT_FAILS(frl_job_check_warm_start(&job.settings, &spaces, policy, &error), error,
+                             FRL_BAD_INPUT, cases[i].refusal);
+        } else {
+            FRL_ASSERT_OK(frl_job_check_warm_start(&job.settings, &spaces, policy, &error), error);
+            spaces.observation_size++;
+            FRL_ASSERT_FAILS(frl_job_check_warm_start(&job.settings, &spaces, policy, &error), error,
+                             FRL_BAD_INPUT, "observes 4 numbers, and Script gives 5");
+        }
+        resumable_close(&r);
+    }
+}
+END_TEST
+
+Suite *frl_test_suite(void) {
+    return FRL_SUITE("warm_start", every_algorithm_starts_as_its_policy_ended,
+                     statistics_are_not_swamped_and_still_adapt, a_policy_must_act_as_the_jobs_own_would);
+}
