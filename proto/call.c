@@ -207,7 +207,7 @@ static bool enqueue(frl_call *call, const ProtobufCMessage *message) {
     size_t size = protobuf_c_message_get_packed_size(message);
     if (!can_send(call) || !check_size(call, size))
         return false;
-    if (frl_call_queued_bytes(call) > FRL_MAX_QUEUED_BYTES) {
+    if (frl_connection_queued_bytes(call->connection) > FRL_MAX_QUEUED_BYTES) {
         frl_call_abort(call, FRL_STATUS_RESOURCE_EXHAUSTED, "the other side has stopped reading");
         return false;
     }

@@ -50,7 +50,8 @@ frl_arena frl_call_keep_message(frl_call *call);
 
 // Packs the message, writes what the socket takes at once, and queues the rest for the loop. Bytes of a
 // string that are not UTF-8 go out as '?'. False if the call is ending, which it also is after a message past
-// the method's limit, or a send with more than FRL_MAX_QUEUED_BYTES already waiting; `closed` tells why.
+// the method's limit, or a send with more than FRL_MAX_QUEUED_BYTES waiting on its connection; `closed` tells
+// why.
 bool frl_call_send(frl_call *call, const void *message);
 
 // False while more than FRL_WRITABLE_QUEUED_BYTES wait, and once the call is ending. A sender that can wait

@@ -189,6 +189,14 @@ const void *frl_channel_request(frl_channel *channel, const frl_method *method, 
     return pending.reply;
 }
 
+bool frl_channel_is_stale(const frl_channel *channel) {
+    const frl_connection *connection = channel->connection;
+    uv_os_fd_t descriptor = -1;
+    if (!connection || uv_fileno(&connection->socket.handle, &descriptor) != 0)
+        return true;
+    return !connection->calls && frl_tcp_wait(descriptor, POLLRDHUP, 0); // the loop may not have run since
+}
+
 void frl_channel_close(frl_channel *channel) {
     if (channel->connection) {
         channel->connection->owner = NULL;

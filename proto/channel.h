@@ -29,6 +29,10 @@ frl_call *frl_channel_call(frl_channel *channel, const frl_method *method, frl_c
 const void *frl_channel_request(frl_channel *channel, const frl_method *method, const void *request,
                                 uint64_t timeout_ms, frl_arena *memory, frl_error *error);
 
+// Whether it has no call and the daemon has hung up, as on one that was idle, so that a new one loses
+// nothing.
+bool frl_channel_is_stale(const frl_channel *channel);
+
 // Call once, also for a broken channel. What is queued gets FRL_CLOSE_TIMEOUT_MS to leave; then open calls
 // end with FRL_CANCELLED. The loop must run on: it calls their `closed` handlers and closes every handle.
 void frl_channel_close(frl_channel *channel);

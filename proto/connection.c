@@ -55,12 +55,17 @@ static bool is_done(frl_connection *connection) {
         return false;
     if (!nghttp2_session_want_read(connection->session) && !nghttp2_session_want_write(connection->session))
         return true;
-    for (const frl_call *call = connection->calls; call; call = call->next)
-        if (frl_call_queued_bytes(call) > 0)
-            return false;
-    return connection->close_deadline_ms != 0;
+    return connection->close_deadline_ms && frl_connection_queued_bytes(connection) == 0;
 }
 
+size_t frl_connection_queued_bytes(const frl_connection *connection) {
+    size_t bytes = 0;
+    for (const frl_call *call = connection->calls; call; call = call->next)
+        bytes += frl_call_queued_bytes(call);
+    return bytes;
+}
+
+// A reply takes all its memory until its last byte has gone.
 bool frl_connection_is_backlogged(const frl_connection *connection) {
     size_t bytes = 0;
     for (const frl_call *call = connection->calls; call; call = call->next)

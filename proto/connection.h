@@ -103,6 +103,7 @@ void frl_connection_dismiss(frl_connection *connection, const char *reason); // 
 void frl_connection_wake(frl_connection *connection);                        // asks for a dispatch
 void frl_connection_dispatch(frl_connection *connection);
 bool frl_connection_is_backlogged(const frl_connection *connection); // with replies that have not been read
+size_t frl_connection_queued_bytes(const frl_connection *connection);
 size_t frl_connection_inbox_bytes(const frl_connection *connection);
 
 // stream.c

@@ -21,7 +21,7 @@ int frl_tcp_bind(frl_address *address, const struct addrinfo *names, int descrip
 // A descriptor that does not block, or -1. Deadlines are on the clock of frl_now_seconds.
 int frl_tcp_connect(const frl_address *address, double deadline, bool *loopback, frl_error *error);
 
-// Waits for POLLIN or POLLOUT, or for the socket to fail. False at the deadline.
+// Waits for these events of poll(), or for the socket to fail. False at the deadline.
 bool frl_tcp_wait(int descriptor, short events, double deadline);
 
 // Small writes go at once, and a peer that acknowledges nothing for `dead_peer_ms` is dropped.

@@ -19,11 +19,16 @@ bool frl_cli_check_daemon_flags(frl_cli *cli, frl_error *error) {
 }
 
 bool frl_cli_connect(frl_cli *cli, frl_error *error) {
-    if (cli->channel)
+    bool is_lost =
+        cli->channel && cli->endpoint.address.kind == FRL_ADDRESS_TCP && frl_channel_is_stale(cli->channel);
+    if (is_lost)
+        frl_channel_close(cli->channel);
+    else if (cli->channel)
         return true;
     if (resolve_endpoint(cli, error) && (cli->channel = frl_channel_dial(&cli->loop, &cli->endpoint, error)))
         return true;
-    cli->exit_status = FRL_EXIT_BAD_INPUT; // unlike a daemon that is lost later
+    if (!is_lost)
+        cli->exit_status = FRL_EXIT_BAD_INPUT; // unlike a daemon that is lost later
     return false;
 }
 

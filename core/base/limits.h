@@ -90,7 +90,7 @@
 #define FRL_MAX_UNPACK_OVERHEAD_BYTES (128 << 20) // memory for a message beyond its size on the wire
 #define FRL_MAX_MESSAGE_DEPTH 16
 #define FRL_WRITABLE_QUEUED_BYTES (256 << 10) // per call
-#define FRL_MAX_QUEUED_BYTES (512 << 20)      // per call
+#define FRL_MAX_QUEUED_BYTES (512 << 20)      // per connection
 #define FRL_MAX_HEADER_BYTES (16 << 10)       // per call
 #define FRL_MAX_CALLS_PER_CONNECTION 128
 #define FRL_MAX_CALLS_WITHOUT_TOKEN 8 // per connection; they can only ask for health
