@@ -82,7 +82,8 @@ static void reserve_what_it_needs(frl_job *job) {
 // The store hears of progress only where a restart would go on from.
 static void on_progress(void *context) {
     frl_job *job = context;
-    if (job->active->status.checkpoint_steps > job->record.status.checkpoint_steps) {
+    int64_t checkpoint_steps = job->active->status.checkpoint_steps;
+    if (checkpoint_steps > 0 && checkpoint_steps != job->record.status.checkpoint_steps) {
         job->record.status = job->active->status;
         job->record.crashes = 0;
         reserve_what_it_needs(job);

@@ -20,7 +20,7 @@ static const char *note_for(const frl_follower *follower) {
     if (follower->pause_wanted)
         return "pausing";
     if (job->note[0])
-        return "waiting";
+        return "waiting for an actor";
     return job->steps == job->total_steps ? "finishing" : NULL;
 }
 

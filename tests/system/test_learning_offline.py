@@ -161,5 +161,5 @@ def test_an_interrupted_job_keeps_its_policy(client, random_play):
     process = client.start("train", *job_flags(job), "--out", "run")
     wait_until((client.cwd / "run" / "best.safetensors").exists)
     process.send_signal(signal.SIGINT)
-    assert "cancelled" in process.communicate(timeout=DEADLINE_SECONDS)[0]
+    assert "paused" in process.communicate(timeout=DEADLINE_SECONDS)[0]
     assert (client.cwd / "run" / "policy.safetensors").exists() and not client.leftovers()

@@ -82,9 +82,8 @@ def test_it_runs_where_memory_would_not_hold_it(start_daemon):
     assert daemon.train(job | MAPPED).updates == 50
 
 
-def test_files_that_cannot_be_reserved_fail_only_their_job(start_daemon):
+def test_files_that_cannot_be_reserved_pause_only_their_job(start_daemon):
     daemon = start_daemon(launcher=("prlimit", f"--fsize={MEBIBYTE}"))
-    ended, kind = daemon.fail(SMALL_SAC | MAPPED)
-    assert kind == "IO_FAILED"
-    assert "replay cannot be kept on disk" in ended.error.message
+    paused = daemon.wait(daemon.submit(SMALL_SAC | MAPPED))
+    assert daemon.state(paused) == "PAUSED" and "replay cannot be kept on disk" in paused.note
     daemon.train(SMALL_SAC | MAPPED | {"buffer_size": 1000})

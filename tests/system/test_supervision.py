@@ -172,6 +172,7 @@ def join(daemon, job, ticket, version=1):
 @pytest.mark.sanitized
 def test_what_an_actor_sends_is_checked_before_the_trainer_sees_it(api, unserved):
     job = unserved.submit(SMALL_PPO | {"actor_timeout": 1000})
+    wait_until(unserved.children)
     code, message = refusal(next, join(unserved, job, 1, version=2)[1])
     assert code == "FAILED_PRECONDITION" and "protocol version 2" in message
 
