@@ -120,7 +120,7 @@ void frl_http2_widen(frl_connection *connection); // for a peer that is trusted
 nghttp2_data_provider frl_http2_outbox_provider(void);
 void frl_http2_resume(frl_call *call); // after the outbox grew or the output ended
 
-// call.c
+// call.c and call_input.c
 frl_call *frl_call_create(frl_connection *connection);
 void frl_call_bind(frl_call *call, const frl_method *method, frl_call_handlers handlers, void *context);
 void frl_call_abort(frl_call *call, frl_status status, const char *message); // resets the stream

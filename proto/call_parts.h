@@ -1,0 +1,14 @@
+// What call.c shares with call_input.c. Private to them.
+#pragma once
+
+#include "proto/connection.h"
+
+enum { FRL_PREFIX_BYTES = 5 }; // before each message: whether it is compressed, then its big-endian size
+
+bool frl_call_on_server(const frl_call *call);
+size_t frl_call_message_limit(const frl_call *call);
+bool frl_call_carries_bulk(const frl_call *call);
+bool frl_call_check_size(frl_call *call, size_t size); // ends the call if a message is too large
+void frl_call_drop_front(const frl_call *call, frl_buffer *buffer, size_t size);
+void frl_call_end(frl_call *call, frl_status status, const char *message);
+void frl_call_reset_stream(frl_call *call);
