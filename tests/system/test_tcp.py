@@ -120,6 +120,8 @@ def test_a_job_is_checked_submitted_and_fetched(start_daemon, client, tls):
     client.run(*remote, "fetch", done["id"], "--out", "copy")
     original = policy_bytes(daemon.call("Get", id=done["id"]))
     assert len(original) > 1 << 20 and (client.cwd / "copy/policy.safetensors").read_bytes() == original
+    warm = client.json(*remote, "submit", "--watch", *job, "--set", "init_from=copy/policy.safetensors")
+    assert warm["state"] == "succeeded"
 
 
 def test_names_ipv6_variables_and_files_however_saved(start_daemon, client):

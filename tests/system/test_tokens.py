@@ -75,6 +75,14 @@ def test_only_the_exact_token_passes_and_refusals_say_why(start_daemon):
         assert refusal(channel.unary_unary(LIST), bytes(5 << 20))[0] == "UNAUTHENTICATED"
 
 
+def test_call_credentials_carry_the_token(start_daemon):
+    daemon = start_daemon(tcp=LOOPBACK, tls=True)
+    trust = grpc.ssl_channel_credentials((daemon.credentials / "tls.crt").read_bytes())
+    both = grpc.composite_channel_credentials(trust, grpc.access_token_call_credentials(daemon.token()))
+    with grpc.secure_channel(daemon.tcp_address, both, [("grpc.enable_http_proxy", 0)]) as channel:
+        assert verdict(channel, LIST, []) == "admitted"
+
+
 def test_a_tls_port_answers_only_health_in_the_clear(start_daemon):
     daemon = start_daemon(tcp=LOOPBACK, tls=True)
     daemon.tls = False
@@ -100,5 +108,6 @@ def test_a_job_over_tcp_names_no_path_on_the_daemons_machine(start_daemon, api, 
             code, message = refused(SMALL_PPO, run_dir=str(short_dir / "run"))
             assert code == "PERMISSION_DENIED" and "cannot name a path" in message
             assert "opens no path" in refused({"algo": "bc", "env": "Pendulum-v1", "dataset": policy})[1]
+            assert refused(SMALL_PPO | {"init_from": policy})[0] == "INVALID_ARGUMENT"
     assert not (short_dir / "run").exists()
     assert len(daemon.call("List").jobs) == 1
