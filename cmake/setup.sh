@@ -11,9 +11,10 @@ BUILD_PACKAGES=(
     libsqlite3-dev libssl-dev libxxhash-dev libprotobuf-c-dev protobuf-c-compiler protobuf-compiler
 )
 TEST_PACKAGES=(check iproute2 openssl)
+DEPLOY_PACKAGES=(bubblewrap systemd slurm-wlm-basic-plugins)
 FUZZ_PACKAGES=(clang libclang-rt-dev)
 CROSS_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
-LINT_PACKAGES=(clang-format clang-tidy)
+LINT_PACKAGES=(clang-format clang-tidy shellcheck)
 [[ $(uname -m) != aarch64 ]] || CROSS_PACKAGES=() # there NEON runs natively
 ! grep -qs jammy /etc/os-release || FUZZ_PACKAGES=(clang) # which there includes libFuzzer
 
@@ -92,6 +93,29 @@ unpack_wheel() {
 download_mujoco() {
     unpack_wheel mujoco mujoco/include mujoco/libmujoco.so.VERSION
     unpack_wheel gymnasium gymnasium/envs/mujoco/assets
+}
+
+# Installed, these would start system services and could replace a cluster's own. Unpacked into $DEPS/slurm they
+# do neither. They must be of the release whose plugins are installed.
+unpack_slurm() {
+    command -v dpkg-query >/dev/null || return 0
+    local version archive target=$DEPS/slurm scratch=$DEPS/partial
+    version=$(dpkg-query -W -f '${Version}' slurm-wlm-basic-plugins)
+    [[ -e $target/version && $(<"$target/version") == "$version" ]] && return
+
+    local wanted=(munge {slurm-client,slurmctld,slurmd}="$version")
+    say "downloading with apt-get, into $target: ${wanted[*]}"
+    rm -rf "$scratch" "$target"
+    mkdir -p "$scratch"
+    download() { (cd "$scratch" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "${wanted[@]}"); }
+    download || { ((EUID == 0)) && apt-get -qq update && download; } ||
+        die "run apt-get update, and upgrade slurm-wlm-basic-plugins; then run again"
+    for archive in "$scratch"/*.deb; do
+        dpkg-deb --extract "$archive" "$scratch/all"
+    done
+    echo "$version" >"$scratch/all/version"
+    mv "$scratch/all" "$target"
+    rm -rf "$scratch"
 }
 
 # Installs a requirements file into the venv, unless these very pins are in it already.
