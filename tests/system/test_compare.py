@@ -72,14 +72,16 @@ def test_curves_and_the_fallback_equal_numpys(client, write_run):
         steps = np.sort(rng.choice(np.arange(30 * seed + 1, STEPS, 2), 80, replace=False))
         values = steps / 10 + rng.normal(size=len(steps))
         points = [(step, TRAINING, value) for step, value in zip(steps, values, strict=True)]
-        write_run(str(seed), 1e6 if seed else None, points, seed=seed)
+        write_run(str(seed), None, points, seed=seed, eval_episodes=0)
+        write_run(f"evaluated/{seed}", 1e6, [(STEPS, TRAINING, -seed)], seed=seed)
         nearest = (steps + 5) // 10 * 10
         means = [values[nearest == step].mean() for step in np.unique(nearest)]
         curves.append(np.interp(grid, np.unique(nearest), means, left=np.nan, right=np.nan))
         finals.append(values[steps > 0.9 * steps[-1]].mean())
 
     (task,) = client.json("compare", "runs")["tasks"]
-    (group,) = task["groups"]
+    group, evaluated = task["groups"]
+    assert evaluated["mean"] == -1.5
     assert task["metric"] == task["curve_metric"] == TRAINING
     assert [run["value"] for run in group["runs"]] == pytest.approx(finals)
     shared = ~np.isnan(curves).any(axis=0)
@@ -89,10 +91,10 @@ def test_curves_and_the_fallback_equal_numpys(client, write_run):
     assert group["curve"] == {key: pytest.approx(list(value)) for key, value in expected.items()}
     assert "since a run has no evaluation" in client.text("compare", "runs")
 
-    (group,) = groups_of(client, "runs", "--metric", EVAL)
-    assert (group["seeds"], group["mean"], group["low"], group["high"]) == (3, 1e6, 1e6, 1e6)
+    evaluated, group = groups_of(client, "runs", "--metric", EVAL)
+    assert [evaluated[key] for key in ("seeds", "mean", "low", "high")] == [4, 1e6, 1e6, 1e6]
     assert group["runs"][0]["reason"] == f"it has no point of {EVAL}"
-    assert f'did you mean "{EVAL}"' in client.refusal("compare", "runs/1", "--metric", "eval/episodic_retrun")
+    assert f'did you mean "{EVAL}"' in client.refusal("compare", "runs/evaluated", "--metric", "eval/episodic_retrun")
 
 
 def test_seeds_without_a_result_are_shown_and_never_averaged(client, write_run):

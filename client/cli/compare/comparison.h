@@ -32,6 +32,7 @@ typedef struct {
     const char *env;
     int64_t budget;
     bool offline; // the budget is in updates
+    bool evaluates;
     uint64_t seed;
     frl_outcome outcome; // its reason also says why a run that succeeded is not counted
     frl_series series[FRL_SERIES_COUNT];

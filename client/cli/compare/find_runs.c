@@ -77,6 +77,7 @@ static bool take_settings(search *s, frl_compared_run *run, const frl_settings *
     run->env = frl_comparison_keep(s->comparison, settings->env);
     run->budget = settings->steps;
     run->offline = frl_algorithm_find(settings->algo)->offline;
+    run->evaluates = settings->eval_episodes > 0;
     run->seed = settings->seed;
     return true;
 }

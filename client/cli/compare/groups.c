@@ -36,14 +36,6 @@ static int order_of_groups(const void *first, const void *second) {
     return order ? order : ORDER(a->runs, b->runs);
 }
 
-// Whether each run that succeeded has at least so many points of the series.
-static bool all_have(frl_compared_run *const *runs, int count, frl_series_kind kind, int points) {
-    for (int i = 0; i < count; i++)
-        if (frl_outcome_is(&runs[i]->outcome, "succeeded") && runs[i]->series[kind].point_count < points)
-            return false;
-    return true;
-}
-
 // Gives a run that succeeded its value, or the reason why it has none. `counted` is the last one that did.
 static bool judge(frl_compared_run *run, const frl_compared_run *counted, const char *metric,
                   frl_series_kind kind) {
@@ -102,11 +94,13 @@ static void trace_group(frl_group *group, frl_series_kind kind, double *values, 
 // All groups of a task are scored by one metric, or their figures could not be compared.
 static void measure_task(frl_task *task, frl_compared_run **runs, int count, const char *metric,
                          double *values) {
-    bool trained = !metric && all_have(runs, count, FRL_TRAINING_SERIES, 1);
-    task->fell_back = trained && !all_have(runs, count, FRL_MAIN_SERIES, 1);
+    bool evaluated_once = false;
+    for (int i = 0; i < count && !metric && !task->offline; i++) {
+        task->fell_back |= frl_outcome_is(&runs[i]->outcome, "succeeded") && !runs[i]->evaluates;
+        evaluated_once |= runs[i]->series[FRL_MAIN_SERIES].point_count == 1;
+    }
     frl_series_kind scored = task->fell_back ? FRL_TRAINING_SERIES : FRL_MAIN_SERIES;
-    frl_series_kind traced =
-        trained && !all_have(runs, count, FRL_MAIN_SERIES, 2) ? FRL_TRAINING_SERIES : FRL_MAIN_SERIES;
+    frl_series_kind traced = evaluated_once ? FRL_TRAINING_SERIES : scored;
     const char *names[] = {metric ? metric : FRL_EVALUATION_METRIC, FRL_RETURN_METRIC};
     task->metric = names[scored];
     task->curve_metric = names[traced];
