@@ -50,7 +50,8 @@ typedef struct {
 extern const frl_cli_command frl_train_command, frl_submit_command, frl_check_command, frl_list_command,
     frl_status_command, frl_watch_command, frl_metrics_command, frl_plot_command, frl_logs_command,
     frl_pause_command, frl_resume_command, frl_cancel_command, frl_delete_command, frl_fetch_command,
-    frl_eval_command, frl_algos_command, frl_envs_command, frl_credentials_command, frl_compare_command;
+    frl_eval_command, frl_algos_command, frl_envs_command, frl_credentials_command, frl_sweep_command,
+    frl_compare_command;
 
 // Refuses flags about the daemon that are wrong, before any work is done.
 bool frl_cli_check_daemon_flags(frl_cli *cli, frl_error *error);

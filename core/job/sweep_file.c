@@ -12,6 +12,7 @@
 
 typedef struct {
     frl_sweep *sweep;
+    const frl_yaml *file;
     const frl_yaml *name, *seed_node, *grid; // NULL if the file has none
     frl_yaml job;                            // the rest of the file
     frl_seeds seeds;
@@ -51,6 +52,7 @@ static bool split_file(expansion *e, const frl_yaml *file) {
             "a sweep file holds lines like `algo: ppo` and `seeds: 5`, with a space after the "
             "colon; this is %s",
             frl_yaml_describe(file).text);
+    e->file = file;
     e->job = *file;
     e->job.count = 0;
     e->job.items = FRL_NEW(&e->sweep->arena, frl_yaml_item, file->count + 1);
@@ -176,6 +178,7 @@ static bool check_all_used(const expansion *e) {
 // The last setting of the grid varies fastest.
 static bool add_point(expansion *e, const frl_yaml *grid, int number) {
     frl_sweep_point *point = &e->sweep->points[e->sweep->point_count++];
+    point->file = e->file;
     point->values = *grid;
     if (!(point->values.items = FRL_NEW(&e->sweep->arena, frl_yaml_item, grid->count + 1)))
         return have_memory(e);

@@ -7,6 +7,7 @@
 typedef struct {
     const char *name;      // "lr,gamma=0.9": the sweep's, and the values that the grid gives
     frl_yaml values;       // a mapping of those
+    const frl_yaml *file;  // the mapping that they lie over
     const frl_yaml *place; // to blame for a fault that has no line of its own
     frl_settings settings; // but for the seed
 } frl_sweep_point;
