@@ -95,7 +95,7 @@ static bool tally(const frl_env *env, const frl_env_step *step) {
         if (w->idle[slot])
             continue;
         w->totals[slot] += step->rewards[slot];
-        if (++w->episode_steps[slot] == wrapper->time_limit)
+        if (++w->episode_steps[slot] == (uint32_t)wrapper->time_limit)
             step->flags[slot] |= FRL_STEP_TRUNCATED;
         w->idle[slot] = step->flags[slot] & FRL_STEP_ENDED;
         going |= !w->idle[slot];

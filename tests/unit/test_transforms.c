@@ -112,6 +112,23 @@ START_TEST(so_does_a_wrapped_one) {
 }
 END_TEST
 
+// The sanitizers judge the step.
+START_TEST(a_state_of_any_bytes_can_be_stepped) {
+    frl_env_wrapper wrapper;
+    const frl_env_type *car = frl_env_find(frl_builtin_envs(), "MountainCar-v0", &(frl_error){0});
+    outcome seen;
+    frl_env *env = start(frl_env_wrap(&wrapper, car, (frl_transforms){.action_repeat = 2}), 1, &seen);
+    int32_t state[16];
+    ck_assert_uint_le(env->state_bytes, sizeof state);
+    for (size_t i = 0; i < FRL_COUNT(state); i++)
+        state[i] = i == 0 ? INT32_MAX : 0x02020202;
+    env->type->restore(env, 0, state);
+    advance(env, &seen, 0, NULL);
+    ck_assert_float_eq(seen.rewards[0], -2);
+    frl_env_destroy(env);
+}
+END_TEST
+
 START_TEST(an_inner_failure_names_the_env_once) {
     setenv("FASTRL_MODELS_DIR", frl_test_directory(), 1);
     frl_env_wrapper wrapper;
@@ -189,7 +206,8 @@ END_TEST
 
 Suite *frl_test_suite(void) {
     return FRL_SUITE("transforms", every_env_continues_bit_for_bit_after_a_restore_or_a_rest,
-                     so_does_a_wrapped_one, an_inner_failure_names_the_env_once,
-                     a_stack_is_held_to_the_observation_limit, the_settings_are_read_or_refused,
-                     a_scaled_reward_stays_finite, a_policy_files_transforms_are_checked);
+                     so_does_a_wrapped_one, a_state_of_any_bytes_can_be_stepped,
+                     an_inner_failure_names_the_env_once, a_stack_is_held_to_the_observation_limit,
+                     the_settings_are_read_or_refused, a_scaled_reward_stays_finite,
+                     a_policy_files_transforms_are_checked);
 }

@@ -14,7 +14,7 @@ enum { OBSERVATION_SIZE = 2 };
 
 typedef struct {
     double position, velocity;
-    bool single_precision;
+    uint8_t single_precision; // not a bool, since a restore may bring any byte
 } car;
 
 static void observe(const car *c, float *observation) {
