@@ -179,7 +179,7 @@ bool frl_server_listen(frl_server *server, const frl_address *address, frl_error
     listener *added = &server->listeners[server->listener_count];
     added->address = *address;
     bool tcp = address->kind == FRL_ADDRESS_TCP;
-    int descriptors[FRL_MAX_HOST_ADDRESSES];
+    int descriptors[FRL_MAX_HOST_ADDRESSES] = {0};
     added->socket_count = tcp ? bind_tcp(&server->gate.access, &added->address, descriptors, error)
                               : (descriptors[0] = frl_socket_bind(address, error)) >= 0;
     if (added->socket_count == 0)

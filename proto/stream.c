@@ -151,7 +151,7 @@ static void lend_input(uv_handle_t *socket, size_t suggested, uv_buf_t *buffer) 
     (void)suggested;
     const frl_connection *connection = socket->data;
     size_t size = connection->side->server && connection->role == FRL_STRANGER ? RECORD_BYTES : INPUT_BYTES;
-    *buffer = uv_buf_init(malloc(size), size);
+    *buffer = (uv_buf_t){.base = malloc(size), .len = size};
 }
 
 static void on_read(uv_stream_t *socket, ssize_t size, const uv_buf_t *buffer) {
