@@ -9,7 +9,7 @@ typedef struct {
     frl_env *inner;
 
     // Per slot, and saved with it.
-    int64_t *episode_steps; // of the inner env
+    uint64_t *episode_steps; // of the inner env; unsigned, since a restore may bring any number
     float *stacks;
 
     // One step's scratch, per slot.
@@ -47,7 +47,7 @@ static bool wrapped_open(frl_env *env, frl_error *error) {
     env->slot_bytes = w->inner->slot_bytes + stack_bytes(env);
 
     size_t slots = env->slots;
-    w->episode_steps = FRL_NEW(&w->arena, int64_t, slots);
+    w->episode_steps = FRL_NEW(&w->arena, uint64_t, slots);
     w->stacks = FRL_NEW(&w->arena, float, slots * env->spaces.observation_size);
     w->frames = FRL_NEW(&w->arena, float, slots * w->inner->spaces.observation_size);
     w->totals = FRL_NEW(&w->arena, double, slots);
@@ -95,7 +95,7 @@ static bool tally(const frl_env *env, const frl_env_step *step) {
         if (w->idle[slot])
             continue;
         w->totals[slot] += step->rewards[slot];
-        if (++w->episode_steps[slot] == (uint32_t)wrapper->time_limit)
+        if (++w->episode_steps[slot] == (uint64_t)wrapper->time_limit)
             step->flags[slot] |= FRL_STEP_TRUNCATED;
         w->idle[slot] = step->flags[slot] & FRL_STEP_ENDED;
         going |= !w->idle[slot];

@@ -118,10 +118,10 @@ START_TEST(a_state_of_any_bytes_can_be_stepped) {
     const frl_env_type *car = frl_env_find(frl_builtin_envs(), "MountainCar-v0", &(frl_error){0});
     outcome seen;
     frl_env *env = start(frl_env_wrap(&wrapper, car, (frl_transforms){.action_repeat = 2}), 1, &seen);
-    int32_t state[16];
+    int64_t state[8];
     ck_assert_uint_le(env->state_bytes, sizeof state);
     for (size_t i = 0; i < FRL_COUNT(state); i++)
-        state[i] = i == 0 ? INT32_MAX : 0x02020202;
+        state[i] = i == 0 ? INT64_MAX : 0x0202020202020202;
     env->type->restore(env, 0, state);
     advance(env, &seen, 0, NULL);
     ck_assert_float_eq(seen.rewards[0], -2);
