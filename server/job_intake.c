@@ -76,6 +76,13 @@ static bool keep_inputs(const frl_job_intake *intake, const char *folder, frl_er
             frl_job_inputs_keep(folder, "init_from", intake->init_policy, durable, error));
 }
 
+static bool sync_new_folder(const frl_job_table *table, const frl_job_record *record, frl_error *error) {
+    if (table->ephemeral)
+        return true;
+    return record->owns_run_path ? frl_sync_path(table->data_dir->runs, error)
+                                 : frl_sync_path_and_parents(record->run_path, error);
+}
+
 // The store comes last, so that it never has a job whose files a crash has lost.
 static bool store_job(frl_job_intake *intake, bool holds_run, frl_error *error) {
     frl_job_record *record = &intake->job->record;
@@ -84,7 +91,7 @@ static bool store_job(frl_job_intake *intake, bool holds_run, frl_error *error) 
         return frl_job_folder_requeue(record, &intake->plan, keeper, error);
     if (!frl_job_folder_create(record, &intake->plan, &intake->text, error))
         return false;
-    if ((intake->table->ephemeral || frl_sync_path_and_parents(record->run_path, error)) &&
+    if (sync_new_folder(intake->table, record, error) &&
         frl_store_insert(keeper.store, record, keeper.text, error))
         return true;
     frl_job_folder_undo_create(record->run_path);

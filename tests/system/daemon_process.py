@@ -24,6 +24,7 @@ SMALL_PPO = {
 }
 SMALL_SAC = {"algo": "sac", "env": "Pendulum-v1", "steps": 400, "batch_size": 32, "net_arch": [16]}
 ENDLESS = SMALL_PPO | {"steps": 10**11}
+IDLE = ENDLESS | {"env": "Slow", "n_steps": 2}  # which takes no CPU, and pauses soon
 
 
 def wait_until(condition):

@@ -5,9 +5,7 @@ from pathlib import Path
 
 import grpc
 import pytest
-from daemon_process import SMALL_PPO, SMALL_SAC, refusal, wait_until
-
-IDLE = SMALL_PPO | {"env": "Slow", "steps": 10**9}
+from daemon_process import IDLE, SMALL_PPO, SMALL_SAC, refusal, wait_until
 
 
 def notes(daemon):
@@ -15,7 +13,7 @@ def notes(daemon):
 
 
 def test_a_job_waits_for_memory_and_is_not_overtaken(start_daemon):
-    large = SMALL_SAC | {"env": "Slow", "steps": 10**9, "buffer_size": 2 * 10**6}
+    large = SMALL_SAC | {"env": "Slow", "steps": 10**9, "buffer_size": 2 * 10**6, "chunk_steps": 1}
     need_mib = (
         start_daemon("measuring").call("Check", job_yaml=json.dumps(large)).needs.memory_bytes // 2**20 + 1
     )

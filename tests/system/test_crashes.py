@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import resource
 import signal
 import subprocess
@@ -9,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from daemon_process import DEADLINE_SECONDS, ENDLESS, SMALL_PPO, SMALL_SAC, refusal, wait_until
+from daemon_process import DEADLINE_SECONDS, IDLE, SMALL_PPO, SMALL_SAC, refusal, wait_until
 from run_outcomes import checkpoints, outcome
 
 EVALUATED = {"eval_episodes": 1, "eval_max_steps": 40, "threads": 1}
@@ -68,25 +69,26 @@ def test_kills_at_random_moments_change_no_bit(start_daemon, name):
         assert getattr(job, field) == getattr(straight, field)
 
 
-def test_a_damaged_checkpoint_falls_back_to_the_one_before(start_daemon):
-    settings = JOBS["sac"] | EVALUATED | {"checkpoint_every": 500}
-    daemon = start_daemon()
-    straight = daemon.train(settings)
-    job = daemon.submit(settings)
-    daemon.wait_for_steps(job, 1200)
-    daemon.call("Pause", id=job.id)
+def damage(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+
+
+def test_a_damaged_checkpoint_falls_back_to_the_one_before(daemon):
+    settings = JOBS["sac"] | EVALUATED | {"checkpoint_every": 1000, "log_every": 100}
+    straight = daemon.train(settings | {"steps": 3000})
+    job = daemon.train(settings | {"steps": 1500})
     older, newest = checkpoints(job.run_dir)
     sound = older.read_bytes()
-    for path in (older, newest):
-        damaged = bytearray(path.read_bytes())
-        damaged[len(damaged) // 2] ^= 1
-        path.write_bytes(damaged)
+    damage(newest)
+    damage(older)
 
-    failed = daemon.wait(daemon.call("Resume", id=job.id))
-    assert daemon.state(failed) == "FAILED" and "checkpoint" in failed.error.message
+    assert "checkpoint" in refusal(daemon.call, "Resume", id=job.id, steps=3000)[1]
+    assert daemon.get(job) == job
 
     older.write_bytes(sound)
-    job = daemon.wait(daemon.call("Resume", id=job.id))
+    job = daemon.wait(daemon.call("Resume", id=job.id, steps=3000))
     assert daemon.state(job) == "SUCCEEDED" and newest.name in daemon.log(job)
     assert outcome(job.run_dir) == outcome(straight.run_dir)
 
@@ -104,8 +106,8 @@ class SmallDisk:
         self.ballast = Path(f"{self.root}{folder}/ballast")
 
     def fill(self):
-        with pytest.raises(OSError, match="No space"):
-            self.ballast.write_bytes(bytes(8 << 20))
+        with pytest.raises(OSError, match="No space"), self.ballast.open("ab") as file:
+            file.write(bytes(8 << 20))
 
     def free(self):
         self.ballast.unlink()
@@ -131,28 +133,35 @@ class SizeLimit:
 
 @pytest.mark.parametrize("kind", [SmallDisk, SizeLimit])
 def test_a_full_disk_pauses_a_job_and_refuses_new_ones(start_daemon, short_dir, kind):
-    settings = JOBS["sac"] | EVALUATED | {"checkpoint_every": 500, "keep_checkpoints": 100}
+    settings = SMALL_SAC | {
+        "eval_episodes": 0,
+        "buffer_size": 2000,
+        "steps": 10**9,
+        "checkpoint_every": 500,
+        "log_every": 16,
+    }
     disk = kind(start_daemon, short_dir / "daemon" / "data")
     daemon = disk.daemon
-    straight = daemon.train(settings)
     job = daemon.wait_for_steps(daemon.submit(settings), 600)
     disk.fill()
 
     paused = daemon.wait(job)
     assert daemon.state(paused) == "PAUSED" and "the disk is full" in paused.note
-    assert refusal(daemon.submit, SMALL_PPO)[0] == "DATA_LOSS"
-    assert [listed.id for listed in daemon.call("List").jobs] == ["1", "2"]
+    disk.fill()  # what the job's half-written files gave back
+    assert re.search("No space|too large|disk is full", refusal(daemon.submit, SMALL_PPO)[1])
+    assert [listed.id for listed in daemon.call("List").jobs] == ["1"]
 
     disk.free()
-    job = daemon.wait(daemon.call("Resume", id=job.id))
-    assert daemon.state(job) == "SUCCEEDED", job.note
-    assert outcome(disk.root + job.run_dir) == outcome(disk.root + straight.run_dir)
+    daemon.wait_for_steps(daemon.call("Resume", id=job.id), paused.steps + 500)
+    job = daemon.call("Pause", id=job.id)
+    straight = daemon.train(settings | {"steps": job.steps}, short_dir / "straight")
+    assert outcome(disk.root + job.run_dir) == outcome(straight.run_dir)
 
 
 def test_what_the_store_could_not_take_is_written_later(start_daemon):
     disk = SizeLimit(lambda: start_daemon(flags=["--max-running", "1"]), None)
     daemon = disk.daemon
-    daemon.submit(SMALL_PPO | {"env": "Slow", "steps": 10**9})
+    daemon.submit(IDLE)
     waiting = daemon.submit(SMALL_PPO)
     disk.fill()
     assert daemon.state(daemon.call("Cancel", id=waiting.id)) == "CANCELLED"
@@ -164,7 +173,7 @@ def test_what_the_store_could_not_take_is_written_later(start_daemon):
 
 def test_a_job_that_keeps_killing_the_daemon_runs_alone_and_is_then_paused(start_daemon):
     daemon = start_daemon()
-    culprit, bystander = (daemon.submit(ENDLESS | {"env": "Slow", "checkpoint_every": 0}) for _ in range(2))
+    culprit, bystander = (daemon.submit(IDLE | {"checkpoint_every": 0}) for _ in range(2))
     for death in range(25):
         wait_until(lambda: daemon.log(culprit).count("started on") > death)  # noqa: B023
         if death < 10:

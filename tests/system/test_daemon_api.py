@@ -10,7 +10,7 @@ from pathlib import Path
 
 import grpc
 import pytest
-from daemon_process import ENDLESS, SMALL_PPO, SMALL_SAC, policy_bytes, refusal, wait_until
+from daemon_process import ENDLESS, IDLE, SMALL_PPO, SMALL_SAC, policy_bytes, refusal, wait_until
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
@@ -197,7 +197,14 @@ def test_only_the_runs_own_files_are_served_in_pieces(daemon, tmp_path):
     (tmp_path / "best.safetensors").symlink_to("notes.txt")
 
     files = daemon.call("ListFiles", id=job.id).files
-    assert [file.path.split(".")[0] for file in files] == ["events", "job", "log", "metrics", "policy", "result"]
+    assert [file.path.split(".")[0] for file in files] == [
+        "events",
+        "job",
+        "log",
+        "metrics",
+        "policy",
+        "result",
+    ]
     for file in files:
         offsets = range(0, file.size_bytes, 1000)
         pieces = [
@@ -220,7 +227,7 @@ def test_only_the_runs_own_files_are_served_in_pieces(daemon, tmp_path):
 @pytest.mark.sanitized
 def test_jobs_past_the_limit_wait_in_order(start_daemon):
     daemon = start_daemon(launcher=["taskset", "-c", str(min(os.sched_getaffinity(0)))])
-    jobs = [daemon.submit(ENDLESS | {"env": "Slow"}) for _ in range(7)]
+    jobs = [daemon.submit(IDLE) for _ in range(7)]
 
     def states():
         first = daemon.call("List", page_size=5)

@@ -1,5 +1,6 @@
 """Pausing, resuming and extending: with `train --out`, and on a daemon."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -12,7 +13,13 @@ from client_process import job_flags
 from daemon_process import DEADLINE_SECONDS, ENDLESS, SMALL_PPO, SMALL_SAC, refusal, wait_until
 from run_outcomes import checkpoints, outcome, snapshot
 
-LONGER = SMALL_SAC | {"steps": 12_000, "checkpoint_every": 1000, "learning_rate": "lin_1e-3"}
+BRAKED = SMALL_PPO | {
+    "env": "Braked",
+    "steps": 4096,
+    "n_steps": 16,
+    "checkpoint_every": 64,
+    "learning_rate": "lin_1e-3",
+}
 
 
 def train(client, job, out="run", status=0):
@@ -29,25 +36,31 @@ def start_and_await_checkpoint(client, job):
 def signal_every_process(client, number):
     """As Slurm and systemd do."""
     for pid in client.processes():
-        os.kill(pid, number)
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
 
 
-def test_the_same_command_goes_on_after_sigterm_and_sigkill(client):
-    straight = train(client, LONGER, "straight")
+def test_the_same_command_goes_on_after_sigterm_and_sigkill(client, probe_actor):
+    brake = client.cwd / "brake"
+    client.env |= {"FASTRL_ACTOR": str(probe_actor), "PROBE_BRAKE": str(brake)}
+    straight = train(client, BRAKED, "straight")
 
-    process = start_and_await_checkpoint(client, LONGER)
+    brake.touch()
+    process = start_and_await_checkpoint(client, BRAKED)
     signal_every_process(client, signal.SIGTERM)
     paused = json.loads(process.communicate(timeout=DEADLINE_SECONDS)[0])
     assert (process.returncode, paused["state"], paused["actor_restarts"]) == (1, "paused", 0)
-    assert 0 < paused["checkpoint_steps"] == paused["steps"] < LONGER["steps"]
+    assert 0 < paused["checkpoint_steps"] == paused["steps"] < BRAKED["steps"]
     assert json.loads((client.cwd / "run/result.json").read_text())["state"] == "paused"
 
-    start_and_await_checkpoint(client, LONGER)
+    start_and_await_checkpoint(client, BRAKED)
+    signal_every_process(client, signal.SIGSTOP)  # so that none sees another die
     signal_every_process(client, signal.SIGKILL)
     wait_until(lambda: not client.processes())
     assert not (client.cwd / "run/result.json").exists()
 
-    result = train(client, LONGER)
+    brake.unlink()
+    result = train(client, BRAKED)
     assert outcome(client.cwd / "run") == outcome(client.cwd / "straight")
     assert all(result[key] == straight[key] for key in ("state", "updates", "episodes", "eval_return_mean"))
 
