@@ -8,7 +8,9 @@
 #include <stdlib.h>
 
 const frl_job_status *frl_job_latest_status(const frl_job *job) {
-    return job->active && job->active->status.progress.steps > 0 ? &job->active->status : &job->record.status;
+    bool restoring =
+        job->active && job->active->status.progress.steps == 0 && job->record.status.progress.steps > 0;
+    return job->active && !restoring ? &job->active->status : &job->record.status;
 }
 
 bool frl_job_run_lacks_actors(const frl_job *job) {
@@ -24,11 +26,6 @@ static frl_task_step begin_ending(frl_job_task *task) {
     frl_job_status *status = &task->record.status;
     *status = *frl_job_latest_status(job);
     status->outcome = job->active->status.outcome;
-    if (status->progress.steps == 0) {
-        status->actor_restarts = job->active->status.actor_restarts;
-        snprintf(status->last_restart_cause, sizeof status->last_restart_cause, "%s",
-                 job->active->status.last_restart_cause);
-    }
     task->record.interrupted = !job->table->open;
     return FRL_TASK_WORK;
 }

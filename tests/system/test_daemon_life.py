@@ -149,7 +149,9 @@ def test_a_killed_daemon_leaves_no_orphan_and_its_successor_reuses_nothing(api, 
     wait_until(lambda: opening.done() and not any(map(is_alive, actors)))
 
     assert daemon.socket_path.exists()
-    assert start_daemon().train(SMALL_PPO | {"seed": 5}).id == "5"
+    daemon = start_daemon()
+    assert daemon.train(SMALL_PPO | {"seed": 5}).id == "5"
+    daemon.call("Cancel", id=hanging.id)  # a pause would wait for its round
     assert policy_bytes(finished) == policy
 
 
