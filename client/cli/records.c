@@ -50,6 +50,7 @@ bool frl_read_settings(frl_cli *cli, const char *run, frl_settings *settings, fr
     if (!frl_is_job_id(run))
         return find_file(run, FRL_RUN_JOB_FILE, path, error) &&
                frl_job_resolve(&(frl_job_arguments){.path = path}, settings, error);
+    // NOLINTNEXTLINE(misc-redundant-expression): the two limits are equal today
     static_assert(FRL_MAX_JOB_FILE_BYTES <= FRL_MAX_FILE_PIECE_BYTES, "a job file comes in one piece");
     Fastrl__V1__ReadFileRequest request = FASTRL__V1__READ_FILE_REQUEST__INIT;
     request.id = (char *)run;

@@ -243,7 +243,7 @@ static const frl_yaml *place_of_repeat(const frl_sweep_point *earlier, const frl
 bool frl_sweep_check_distinct(const frl_sweep *sweep, frl_error *error) {
     for (const frl_sweep_point *later = sweep->points; later < sweep->points + sweep->point_count; later++) {
         for (const frl_sweep_point *earlier = sweep->points; earlier < later; earlier++) {
-            // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal settings are equal bytes
+            // NOLINTNEXTLINE(*-memory-comparison,cert-exp42-c,cert-flp37-c): equal settings are equal bytes
             bool same = memcmp(&earlier->settings, &later->settings, sizeof later->settings) == 0;
             bool same_name = strcasecmp(earlier->name, later->name) == 0; // as some file systems see it
             if (same && same_name)

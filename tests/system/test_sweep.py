@@ -106,6 +106,8 @@ def test_every_point_is_checked_before_any_starts(client, daemon):
         assert refusal(dqn + "  - Pendulum-v1\n", *where).startswith("s.yaml:5: s,env=Pendulum-v1: ")
     assert refusal(dqn + "  dataset: [null,\n ./none]\n", "--out", "o").startswith("s.yaml:6: dataset ")
     assert refusal(dqn + "init_from: none\n", "--out", "o").startswith("s.yaml:5: init_from")
+    (client.cwd / "link").symlink_to("nowhere/at/all")
+    assert refusal(dqn, "--out", "link/o").startswith("--out: ")
     assert "from 1 to 1" in refusal(dqn, "--out", "o", "--only", "2")
     assert "without --out DIR, a sweep needs a daemon" in refusal(dqn)
     assert "leave out --connect" in refusal(dqn, "--out", "o", "--connect", daemon.address)

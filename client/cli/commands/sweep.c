@@ -49,9 +49,20 @@ static bool choose_jobs(frl_batch *batch, frl_error *error) {
     return true;
 }
 
+// Ahead of the jobs, each of which would otherwise be refused in turn.
+static bool make_folder(const char *out, frl_error *error) {
+    char folder[FRL_MAX_PATH_BYTES];
+    if (frl_cli_absolute_path(out, folder, error) && frl_make_directories(folder, 0777, error))
+        return true;
+    error->code = FRL_BAD_INPUT;
+    frl_error_prefix(error, "--out");
+    return false;
+}
+
 static bool launch(frl_batch *batch, frl_error *error) {
     const frl_cli_options *options = &batch->cli->options;
-    bool ok = frl_batch_check(batch, error);
+    bool ok = frl_batch_check(batch, error) &&
+              (!options->out || options->dry_run || make_folder(options->out, error));
     if (ok)
         frl_batch_announce(batch);
     ok = ok && (options->dry_run || frl_batch_start(batch, error));

@@ -84,8 +84,9 @@ bool frl_batch_print(const frl_batch *batch, frl_error *error) {
     frl_table table = {.alignments = "lllr"};
     FRL_TABLE_ROW(&table, has_ids ? "ID" : "N", "NAME", "STATE", "EVAL");
     for (const frl_batch_entry *entry = batch->entries; entry < batch->entries + batch->count; entry++) {
-        frl_formatted index = frl_format_count(entry->index);
-        FRL_TABLE_ROW(&table, has_ids ? entry->id : index.text, entry->job->name, entry->outcome.state,
+        char index[16];
+        snprintf(index, sizeof index, "%d", entry->index);
+        FRL_TABLE_ROW(&table, has_ids ? entry->id : index, entry->job->name, entry->outcome.state,
                       frl_format_value(entry->outcome.eval_return_mean).text);
     }
     return frl_output_table(&table, error);
