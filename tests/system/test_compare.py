@@ -94,7 +94,9 @@ def test_curves_and_the_fallback_equal_numpys(client, write_run):
     evaluated, group = groups_of(client, "runs", "--metric", EVAL)
     assert [evaluated[key] for key in ("seeds", "mean", "low", "high")] == [4, 1e6, 1e6, 1e6]
     assert group["runs"][0]["reason"] == f"it has no point of {EVAL}"
-    assert f'did you mean "{EVAL}"' in client.refusal("compare", "runs/evaluated", "--metric", "eval/episodic_retrun")
+    assert f'did you mean "{EVAL}"' in client.refusal(
+        "compare", "runs/evaluated", "--metric", "eval/episodic_retrun"
+    )
 
 
 def test_seeds_without_a_result_are_shown_and_never_averaged(client, write_run):
