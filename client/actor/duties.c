@@ -21,7 +21,8 @@ static bool take_offer(frl_duties *duties, const Fastrl__V1__Offer *offer, Fastr
     return true;
 }
 
-static bool hire_worker(frl_duties *duties, const Fastrl__V1__DaemonMessage *request, frl_error *error) {
+static bool hire_worker(frl_duties *duties, const Fastrl__V1__DaemonMessage *request,
+                        Fastrl__V1__ActorMessage *answer, frl_error *error) {
     bool remote = duties->config->presence != NULL;
     if (request->body_case != FASTRL__V1__DAEMON_MESSAGE__BODY_ASSIGNMENT)
         return frl_fail(error, FRL_INTERNAL, "the daemon sent a request before the assignment");
@@ -34,7 +35,11 @@ static bool hire_worker(frl_duties *duties, const Fastrl__V1__DaemonMessage *req
     if (remote && !duties->assigned)
         frl_actor_say("serving job %s (%s)", duties->job_id, duties->env);
     duties->assigned = true;
-    return true;
+    if (frl_worker_handle(worker, request, answer, error))
+        return true;
+    if (remote && error->code == FRL_ENV_FAILED) // the env did open before, so this machine lacks room for it
+        error->code = FRL_UNAVAILABLE;
+    return false;
 }
 
 static void drop_worker(frl_duties *duties, uint32_t lease) {
@@ -60,8 +65,9 @@ bool frl_duties_handle(frl_duties *duties, const Fastrl__V1__DaemonMessage *requ
     case FASTRL__V1__DAEMON_MESSAGE__BODY_RELEASE: drop_worker(duties, request->lease); return true;
     case FASTRL__V1__DAEMON_MESSAGE__BODY_DISMISSAL: take_dismissal(duties, request->dismissal); return true;
     default:
-        return (duties->workers[request->lease] || hire_worker(duties, request, error)) &&
-               frl_worker_handle(duties->workers[request->lease], request, answer, error);
+        return duties->workers[request->lease]
+                   ? frl_worker_handle(duties->workers[request->lease], request, answer, error)
+                   : hire_worker(duties, request, answer, error);
     }
 }
 

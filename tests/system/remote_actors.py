@@ -2,6 +2,7 @@
 
 import os
 import queue
+import re
 import signal
 import subprocess
 
@@ -18,13 +19,8 @@ class Actor:
         self.output_path = output_path
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("FASTRL_")}
         with output_path.open("w") as output:
-            self.process = subprocess.Popen(
-                command,
-                stdout=output,
-                stderr=output,
-                env=inherited | variables,
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-            )
+            command = ["env", "--default-signal=INT", *command]  # which a background test run ignores
+            self.process = subprocess.Popen(command, stdout=output, stderr=output, env=inherited | variables)
 
     def said(self):
         return self.output_path.read_text()
@@ -64,7 +60,9 @@ class Actors:
     def close(self):
         for actor in self.started:
             actor.stop(signal.SIGKILL)
-        assert not [actor.said() for actor in self.started if "Sanitizer" in actor.said()]
+        assert not [
+            actor.said() for actor in self.started if re.search("Sanitizer|runtime error", actor.said())
+        ]
 
 
 class PlayedActor:
