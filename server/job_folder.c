@@ -2,6 +2,7 @@
 
 #include "core/base/file.h"
 #include "core/job/checkpoint.h"
+#include "core/job/job_file.h"
 #include "core/job/recorded_job.h"
 #include "server/job_result.h"
 
@@ -35,6 +36,14 @@ void frl_job_folder_undo_create(const char *path) {
         closedir(folder);
 }
 
+static bool check_continues(const char *path, const frl_settings *recorded, const frl_settings *wanted,
+                            frl_error *error) {
+    if (frl_recorded_job_check(recorded, wanted, error))
+        return true;
+    frl_error_prefix(error, "%.300s already holds a run", path);
+    return false;
+}
+
 static bool check_settings(const char *path, const frl_settings *settings, bool *extends, frl_error *error) {
     frl_settings recorded;
     if (!frl_recorded_job_read(path, &recorded, error)) {
@@ -46,32 +55,37 @@ static bool check_settings(const char *path, const frl_settings *settings, bool 
         return false;
     }
     *extends = settings->steps > recorded.steps;
-    if (frl_recorded_job_check(&recorded, settings, error))
-        return true;
-    frl_error_prefix(error, "%.300s already holds a run", path);
-    return false;
+    return check_continues(path, &recorded, settings, error);
 }
 
 bool frl_job_folder_check(const char *path, const frl_settings *settings, frl_error *error) {
     return check_settings(path, settings, &(bool){false}, error);
 }
 
-// `found` is a copy of the record with the folder's result in it, or with no state if there is none.
-static bool read_result(const frl_job_record *record, frl_job_record *found, frl_error *error) {
-    *found = *record;
-    found->state = FRL_JOB_STATE(UNSPECIFIED);
+// A folder's result.json. Start it zeroed, and free its text.
+typedef struct {
+    frl_buffer text;
+    frl_job_record record; // the job's own with the result in it, or with no state if there is no result
+} found_result;
+
+// The result's own copy of the settings shows what an edited job.yaml hides.
+static bool read_result(const frl_job_record *record, const frl_settings *wanted, found_result *found,
+                        frl_error *error) {
+    found->record = *record;
+    found->record.state = FRL_JOB_STATE(UNSPECIFIED);
     char path[FRL_MAX_PATH_BYTES];
-    frl_buffer text = {0};
-    bool exists = frl_path_join(path, sizeof path, record->run_path, FRL_RUN_RESULT_FILE, error) &&
-                  frl_file_read(path, FRL_MAX_JOB_FILE_BYTES, &text, error);
-    bool ok = exists ? frl_job_result_read(text.data ? text.data : "", text.size, found, error)
-                     : error->code == FRL_NOT_FOUND;
-    frl_buffer_free(&text);
-    if (exists && !ok)
-        frl_error_set(error, FRL_BAD_INPUT,
-                      "cannot use %s: %s; remove it to go on from the run's newest checkpoint", path,
-                      error->message);
-    return ok;
+    if (!frl_path_join(path, sizeof path, record->run_path, FRL_RUN_RESULT_FILE, error) ||
+        !frl_file_read(path, FRL_MAX_JOB_FILE_BYTES, &found->text, error))
+        return error->code == FRL_NOT_FOUND;
+    frl_buffer job_yaml = {0};
+    frl_settings recorded;
+    bool ok = frl_job_result_read(found->text.data, found->text.size, &found->record, &job_yaml, error) &&
+              frl_job_parse("job_yaml", job_yaml.data, job_yaml.size, &recorded, error);
+    frl_buffer_free(&job_yaml);
+    return ok ? check_continues(record->run_path, &recorded, wanted, error)
+              : frl_fail(error, FRL_BAD_INPUT,
+                         "cannot use %s: %s; remove it to go on from the run's newest checkpoint", path,
+                         error->message);
 }
 
 bool frl_job_folder_remove_result(frl_run_dir *folder, frl_error *error) {
@@ -104,24 +118,17 @@ static bool check_can_go_on(frl_run_dir *folder, bool finished, const frl_job_pl
            need_checkpoint(folder, "yet, so it needs its init_from", "put that file back", error);
 }
 
-static bool save_result(const frl_job_record *record, frl_run_dir *folder, frl_error *error) {
-    frl_buffer text = {0};
-    bool saved = frl_job_result_write(record, &text, error) &&
-                 frl_run_dir_save(folder, FRL_RUN_RESULT_FILE, text.data, text.size, error);
-    frl_buffer_free(&text);
-    return saved;
-}
-
-static bool take_over(frl_run_dir *folder, const frl_job_record *found, frl_job_record *record,
+static bool take_over(frl_run_dir *folder, const found_result *found, frl_job_record *record,
                       frl_record_keeper keeper, frl_error *error) {
-    record->status = found->status;
+    record->status = found->record.status;
     record->status.outcome = (frl_error){0};
     record->state = FRL_JOB_STATE(QUEUED);
     if (!frl_job_folder_remove_result(folder, error))
         return false;
     if (!keeper.write(keeper.store, record, keeper.text, error)) {
-        if (found->state != FRL_JOB_STATE(UNSPECIFIED))
-            save_result(found, folder, &(frl_error){0});
+        if (found->text.size > 0)
+            frl_run_dir_save(folder, FRL_RUN_RESULT_FILE, found->text.data, found->text.size,
+                             &(frl_error){0});
         return false;
     }
     frl_run_dir_log(folder, "queued again as job %" PRId64 ", for %" PRId64 " steps in all", record->number,
@@ -129,25 +136,27 @@ static bool take_over(frl_run_dir *folder, const frl_job_record *found, frl_job_
     return true;
 }
 
-bool frl_job_folder_requeue(frl_job_record *record, const frl_job_plan *plan, frl_record_keeper keeper,
-                            frl_error *error) {
-    frl_job_record found;
-    if (!frl_job_folder_check(record->run_path, &plan->settings, error) ||
-        !read_result(record, &found, error))
-        return false;
-    bool finished = found.state == FRL_JOB_STATE(SUCCEEDED);
-    if (found.total_steps > record->total_steps) // which job.yaml hides if it has been edited
-        return frl_fail(error, FRL_BAD_INPUT,
-                        "%s already holds a run of %" PRId64 " steps; steps can only grow", record->run_path,
-                        found.total_steps);
-    if (finished && found.total_steps == record->total_steps) {
-        *record = found;
+static bool requeue(const found_result *found, frl_job_record *record, const frl_job_plan *plan,
+                    frl_record_keeper keeper, frl_error *error) {
+    bool finished = found->record.state == FRL_JOB_STATE(SUCCEEDED);
+    if (finished && found->record.total_steps == record->total_steps) {
+        *record = found->record;
         return keeper.write(keeper.store, record, keeper.text, error);
     }
     frl_run_dir *folder = frl_run_dir_open(record->run_path, error);
     bool ok = folder && check_can_go_on(folder, finished, plan, error) &&
-              take_over(folder, &found, record, keeper, error);
+              take_over(folder, found, record, keeper, error);
     frl_run_dir_close(folder, &(frl_error){0}); // only the log can have failed
+    return ok;
+}
+
+bool frl_job_folder_requeue(frl_job_record *record, const frl_job_plan *plan, frl_record_keeper keeper,
+                            frl_error *error) {
+    found_result found = {0};
+    bool ok = frl_job_folder_check(record->run_path, &plan->settings, error) &&
+              read_result(record, &plan->settings, &found, error) &&
+              requeue(&found, record, plan, keeper, error);
+    frl_buffer_free(&found.text);
     return ok;
 }
 
@@ -155,12 +164,14 @@ bool frl_job_folder_requeue(frl_job_record *record, const frl_job_plan *plan, fr
 static bool catch_up(frl_run_dir *folder, frl_job_record *record, const frl_settings *settings,
                      const frl_job_text *text, frl_error *error) {
     bool extends = false;
-    frl_job_record found;
-    if (!check_settings(record->run_path, settings, &extends, error) || !read_result(record, &found, error))
-        return false;
-    if (frl_state_is_final(found.state) && found.total_steps == record->total_steps)
-        *record = found;
-    return !extends || frl_run_dir_save(folder, FRL_RUN_JOB_FILE, text->yaml.data, text->yaml.size, error);
+    found_result found = {0};
+    bool ok = check_settings(record->run_path, settings, &extends, error) &&
+              read_result(record, settings, &found, error);
+    frl_buffer_free(&found.text);
+    if (ok && frl_state_is_final(found.record.state) && found.record.total_steps == record->total_steps)
+        *record = found.record;
+    return ok &&
+           (!extends || frl_run_dir_save(folder, FRL_RUN_JOB_FILE, text->yaml.data, text->yaml.size, error));
 }
 
 frl_run_dir *frl_job_folder_open(frl_job_record *record, const frl_settings *settings,
@@ -184,17 +195,20 @@ static Fastrl__V1__JobState state_for(const frl_error *outcome) {
 }
 
 // Without result.json a later start finds the last checkpoint, so failing to write it changes no outcome.
-static void write_result(const frl_job_record *record, frl_run_dir *folder) {
+static void write_result(const frl_job_record *record, const frl_job_text *job, frl_run_dir *folder) {
     const frl_job_status *status = &record->status;
     frl_run_dir_log(folder, "%s after %" PRId64 " steps and %.3f s%s%s", frl_state_name(record->state),
                     status->progress.steps, frl_train_seconds(&status->time),
                     status->outcome.code == FRL_OK ? "" : ": ", status->outcome.message);
     frl_error error;
-    if (!save_result(record, folder, &error))
+    frl_buffer text = {0};
+    if (!frl_job_result_write(record, job->yaml.data, &text, &error) ||
+        !frl_run_dir_save(folder, FRL_RUN_RESULT_FILE, text.data, text.size, &error))
         frl_run_dir_log(folder, "%s", error.message);
+    frl_buffer_free(&text);
 }
 
-void frl_job_folder_settle(frl_job_record *record, frl_run_dir *folder) {
+void frl_job_folder_settle(frl_job_record *record, const frl_job_text *text, frl_run_dir *folder) {
     frl_error *outcome = &record->status.outcome;
     frl_error error;
     // A success has all of its metrics.
@@ -207,6 +221,6 @@ void frl_job_folder_settle(frl_job_record *record, frl_run_dir *folder) {
     record->interrupted = record->interrupted && outcome->code == FRL_PAUSED;
     record->crashes = 0;
     if (folder)
-        write_result(record, folder);
+        write_result(record, text, folder);
     frl_run_dir_close(folder, &error);
 }

@@ -36,4 +36,4 @@ bool frl_job_folder_remove_result(frl_run_dir *folder, frl_error *error);
 
 // Gives the record the state that its outcome implies, writes that down in the folder, which may be NULL, and
 // closes it.
-void frl_job_folder_settle(frl_job_record *record, frl_run_dir *folder);
+void frl_job_folder_settle(frl_job_record *record, const frl_job_text *text, frl_run_dir *folder);

@@ -117,7 +117,8 @@ static json_t *error_to_json(const frl_error *outcome) {
                      text_to_json(outcome->message));
 }
 
-bool frl_job_result_write(const frl_job_record *record, frl_buffer *out, frl_error *error) {
+bool frl_job_result_write(const frl_job_record *record, const char *job_yaml, frl_buffer *out,
+                          frl_error *error) {
     const frl_job_status *status = &record->status;
     const frl_error *outcome = &status->outcome;
     bool stopped = outcome->code == FRL_PAUSED || outcome->code == FRL_CANCELLED;
@@ -133,6 +134,8 @@ bool frl_job_result_write(const frl_job_record *record, frl_buffer *out, frl_err
                              "best_evaluation", evaluation_to_json(&status->best_evaluation));
     int failures = json_object_update_new(result, numbers_to_json(job_fields, record));
     failures += json_object_update_new(result, rest);
+    if (job_yaml)
+        failures += json_object_set_new(result, "job_yaml", json_string(job_yaml));
     char *text = failures == 0 ? json_dumps(result, JSON_INDENT(2)) : NULL;
     bool ok = text != NULL;
     if (ok)
@@ -196,12 +199,15 @@ static bool record_from_json(const json_t *result, frl_job_record *record) {
            evaluation_from_json(json_object_get(result, "best_evaluation"), &status->best_evaluation);
 }
 
-bool frl_job_result_read(const char *text, size_t size, frl_job_record *record, frl_error *error) {
+bool frl_job_result_read(const char *text, size_t size, frl_job_record *record, frl_buffer *job_yaml,
+                         frl_error *error) {
     size_t mark = size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     json_t *result = json_loadb(text + mark, size - mark, 0, NULL);
     json_int_t version = json_integer_value(json_object_get(result, "format_version"));
     frl_job_record read = *record;
     bool ok = version == FORMAT_VERSION && record_from_json(result, &read);
+    if (ok && job_yaml)
+        frl_buffer_printf(job_yaml, "%s", text_at(result, "job_yaml"));
     json_decref(result);
     if (ok)
         *record = read;

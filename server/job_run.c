@@ -32,7 +32,7 @@ static frl_task_step begin_ending(frl_job_task *task) {
 
 static bool settle(frl_job_task *task, frl_error *error) {
     (void)error;
-    frl_job_folder_settle(&task->record, task->job->active->folder);
+    frl_job_folder_settle(&task->record, &task->job->active->text, task->job->active->folder);
     frl_job_task_save(task);
     return true;
 }
@@ -41,6 +41,7 @@ static void finish_ending(frl_job_task *task, const frl_error *failure) {
     (void)failure;
     frl_job *job = task->job;
     frl_scheduler_release(&job->table->scheduler, job->active->reserved);
+    frl_job_text_free(&job->active->text);
     free(job->active);
     job->active = NULL;
     frl_job_task_commit(task);
@@ -112,11 +113,9 @@ static bool plan_again(frl_job_task *task, frl_job_definition *definition, frl_e
 static bool prepare(frl_job_task *task, frl_error *outcome) {
     frl_job_record *record = &task->record;
     frl_job_run *run = task->job->active;
-    frl_job_text text = {0};
     frl_job_definition definition;
-    if (frl_job_table_read_definition(task->job->table, record->number, &text, &definition, outcome))
-        run->folder = frl_job_folder_open(record, &definition.settings, &text, outcome);
-    frl_job_text_free(&text);
+    if (frl_job_table_read_definition(task->job->table, record->number, &run->text, &definition, outcome))
+        run->folder = frl_job_folder_open(record, &definition.settings, &run->text, outcome);
     if (run->folder && frl_state_is_final(record->state))
         *outcome = record->status.outcome;
     if (!run->folder || frl_state_is_final(record->state) || !check_crashes(record, outcome) ||

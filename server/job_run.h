@@ -1,6 +1,7 @@
 // A job from its admission until it is at rest again. Only then does it hold a plan and open files.
 #pragma once
 
+#include "server/job_definition.h"
 #include "server/job_tasks.h"
 
 typedef struct frl_job_run {
@@ -8,6 +9,7 @@ typedef struct frl_job_run {
     frl_job_task *start, *end; // made at once, so that neither can fail for want of memory
     frl_error stop;            // asked for before the runner was there; else FRL_OK
 
+    frl_job_text text;
     frl_job_plan plan;
     frl_run_dir *folder;   // NULL if it could not be opened
     frl_job_status status; // the runner's

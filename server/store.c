@@ -184,7 +184,8 @@ static bool read_record(const frl_store *store, sqlite3_stmt *row, frl_job_recor
         .crashes = sqlite3_column_int(row, CRASHES),
     };
     const char *status = text_at(row, STATUS);
-    if (sqlite3_column_count(row) > SEED && frl_job_result_read(status, strlen(status), record, error) &&
+    if (sqlite3_column_count(row) > SEED &&
+        frl_job_result_read(status, strlen(status), record, NULL, error) &&
         (record->state = frl_state_named(text_at(row, STATE))) != FRL_JOB_STATE(UNSPECIFIED))
         return true;
     char how[64];
@@ -265,7 +266,7 @@ static void bind_record(sqlite3_stmt *statement, const frl_job_record *record, c
 static bool write_record(frl_store *store, const char *sql, const frl_job_record *record,
                          const frl_job_text *text, frl_error *error) {
     frl_buffer status = {0};
-    bool ok = frl_job_result_write(record, &status, error);
+    bool ok = frl_job_result_write(record, NULL, &status, error);
     if (ok) {
         sqlite3_stmt *statement = begin(store, sql);
         bind_record(statement, record, status.data, text);

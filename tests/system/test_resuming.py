@@ -105,6 +105,19 @@ def test_other_changes_are_refused_by_name_and_change_nothing(client):
     assert snapshot(client.cwd / "run") == before
 
 
+def test_an_edited_job_file_may_change_only_the_steps(client):
+    train(client, SMALL_PPO)
+    file = client.cwd / "run/job.yaml"
+    longer = file.read_text().replace("\nsteps: 1024", "\nsteps: 2048")
+    file.write_text(longer.replace("gamma: 0.99", "gamma: 0.9"))
+    assert "gamma is 0.99 there and 0.9 here" in client.refusal("train", file, "--out", "run")
+    file.write_bytes(b"\xef\xbb\xbf" + longer.replace("\n", "\r\n").encode())
+    assert client.json("train", file, "--out", "run")["steps"] == 2048
+
+    (client.cwd / "run/result.json").write_text("")
+    assert "result.json: it is damaged; remove it" in client.refusal("train", file, "--out", "run")
+
+
 def test_a_job_file_of_the_users_own_is_no_run(client):
     (client.cwd / "job.yaml").write_text(json.dumps(SMALL_PPO))
     assert "a file that a run would replace" in client.refusal("train", "job.yaml", "--out", ".")
