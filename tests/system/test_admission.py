@@ -45,6 +45,13 @@ def test_more_threads_than_cores_still_run_so_that_a_run_can_be_repeated(start_d
     assert start_daemon(flags=["--cores", "1"]).train(SMALL_PPO | {"threads": 3}).threads == 3
 
 
+def test_a_job_says_that_it_waits_for_a_remote_actor_and_can_pause_meanwhile(daemon):
+    job = daemon.submit(SMALL_PPO | {"actors": 0})
+    wait_until(lambda: "waiting for a remote actor" in daemon.get(job).note)
+    assert (daemon.state(daemon.get(job)), daemon.get(job).connected_actors) == ("RUNNING", 0)
+    assert daemon.state(daemon.call("Pause", id=job.id)) == "PAUSED"
+
+
 def test_queued_and_paused_jobs_hold_no_descriptors(start_daemon):
     daemon = start_daemon(flags=["--max-running", "1"])
 
