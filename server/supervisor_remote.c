@@ -42,8 +42,7 @@ static void name_heirs(frl_crew *crew) {
     frl_name_heirs(crew->members, crew->leases, crew->lease_count);
 }
 
-static void remove_member(frl_member *gone) {
-    frl_crew *crew = gone->crew;
+static void remove_member(frl_crew *crew, frl_member *gone) {
     frl_member **link = &crew->members;
     while (*link != gone)
         link = &(*link)->next;
@@ -58,7 +57,7 @@ static void let_go_if_done(frl_member *member) {
         return;
     note(member->crew, "remote actor %s has handed its slots over and left", member->name);
     frl_lobby_take_back(member->guest, NULL);
-    remove_member(member);
+    remove_member(member->crew, member);
 }
 
 static void release(frl_remote_lease *lease) {
@@ -81,8 +80,8 @@ static void settle(frl_crew *crew, frl_remote_lease *lease) {
         lease->recalled = true;
         handlers->recall(handlers->context, lease->number);
     }
-    if (!crew->dismissed && lease->recalled && handlers->vacate(handlers->context, lease->number) &&
-        !crew->dismissed)
+    if (!crew->dismissed && lease->holder && lease->recalled &&
+        handlers->vacate(handlers->context, lease->number) && !crew->dismissed)
         release(lease);
     if (!crew->dismissed && !lease->holder && lease->heir) {
         lease->holder = lease->heir;
@@ -107,8 +106,7 @@ static bool is_deadly(frl_crew *crew, frl_remote_lease *lease) {
 }
 
 // For a member whose guest is gone. `what` completes "remote actor NAME ...".
-static void lose(frl_member *gone, const char *what, bool env_may_be_to_blame) {
-    frl_crew *crew = gone->crew;
+static void lose(frl_crew *crew, frl_member *gone, const char *what, bool env_may_be_to_blame) {
     const frl_supervisor_handlers *handlers = crew->handlers;
     char cause[FRL_MAX_ACTOR_NAME_BYTES + 512];
     snprintf(cause, sizeof cause, "remote actor %s %.400s", gone->name, what);
@@ -127,7 +125,7 @@ static void lose(frl_member *gone, const char *what, bool env_may_be_to_blame) {
     }
     gone->withdrawn = true;
     name_heirs(crew);
-    remove_member(gone);
+    remove_member(crew, gone);
 
     for (int i = 0; i < count && !crew->dismissed; i++)
         handlers->lost(handlers->context, taken[i]);
@@ -143,11 +141,11 @@ static void lose(frl_member *gone, const char *what, bool env_may_be_to_blame) {
     settle_all(crew);
 }
 
-static void expel(frl_member *member, frl_code code, const char *what) {
+static void expel(frl_crew *crew, frl_member *member, frl_code code, const char *what) {
     frl_error error;
-    frl_error_set(&error, code, "job %s dropped this actor, which %s", member->crew->config->job_id, what);
+    frl_error_set(&error, code, "job %s dropped this actor, which %s", crew->config->job_id, what);
     frl_lobby_expel(member->guest, &error);
-    lose(member, what, code == FRL_UNAVAILABLE);
+    lose(crew, member, what, code == FRL_UNAVAILABLE);
 }
 
 static void on_admitted(void *context, frl_guest *guest) {
@@ -183,7 +181,7 @@ static bool refuse_for_own_failure(frl_member *member, const Fastrl__V1__Error *
         return false;
     frl_lobby_take_back(member->guest, error.message);
     frl_error_prefix(&error, "cannot serve the job");
-    lose(member, error.message, false);
+    lose(member->crew, member, error.message, false);
     return true;
 }
 
@@ -209,14 +207,16 @@ static void on_message(void *context, const Fastrl__V1__ActorMessage *message) {
     }
     frl_error_prefix(&error, "broke the protocol");
     if (!crew->dismissed)
-        expel(member, FRL_BAD_INPUT, error.message);
+        expel(crew, member, FRL_BAD_INPUT, error.message);
 }
 
 static void on_closed(void *context, const frl_error *error) {
     char what[sizeof error->message + 32] = "ended its stream";
     if (error)
         snprintf(what, sizeof what, "was lost: %s", error->message);
-    lose(context, what, !error || error->code == FRL_UNAVAILABLE || error->code == FRL_CANCELLED);
+    frl_member *member = context;
+    lose(member->crew, member, what,
+         !error || error->code == FRL_UNAVAILABLE || error->code == FRL_CANCELLED);
 }
 
 static void on_refused(void *context, const char *name, const char *reason) {
@@ -270,7 +270,7 @@ void frl_crew_tick(frl_crew *crew, double seconds) {
         char what[64];
         snprintf(what, sizeof what, "finished no env step for %g s (actor_timeout)",
                  member->guest->stream.timeout_seconds);
-        expel(member, FRL_UNAVAILABLE, what);
+        expel(crew, member, FRL_UNAVAILABLE, what);
         member = crew->members; // a loss may let others go too
     }
     settle_all(crew);
