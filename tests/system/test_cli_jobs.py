@@ -2,7 +2,9 @@
 
 import json
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import grpc
@@ -111,10 +113,16 @@ def serve(api, client, short_dir):
     """Puts a stock gRPC server, with these functions for methods, at the client's address."""
     server = grpc.server(ThreadPoolExecutor(2))
 
+    def answer(function, request, context):
+        try:
+            return function(request)
+        except FileNotFoundError:
+            return context.abort(grpc.StatusCode.NOT_FOUND, "no such file")
+
     def start(**methods):
         servicer = api.jobs_grpc.JobsServicer()
         for name, function in methods.items():
-            setattr(servicer, name, lambda request, _context, function=function: function(request))
+            setattr(servicer, name, partial(answer, function))
         api.jobs_grpc.add_JobsServicer_to_server(servicer, server)
         client.env["FASTRL_ADDRESS"] = f"unix:{short_dir}/mock.sock"
         server.add_insecure_port(client.env["FASTRL_ADDRESS"])
@@ -158,6 +166,44 @@ def test_a_failed_fetch_can_be_tried_again(api, client, serve):
     serve(ListFiles=listing(api, "sub/whole", "sub/never"), ReadFile=read)
     assert "kept changing" in client.refusal("fetch", "1", "--out", "copy", status=1)
     assert list(client.cwd.iterdir()) == []
+
+
+def test_a_killed_fetch_blocks_nothing_and_a_living_one_is_left_alone(api, client, serve):
+    waiting, released = threading.Event(), threading.Event()
+
+    def read(request):
+        if request.path == "log" and not waiting.is_set():
+            waiting.set()
+            released.wait(DEADLINE_SECONDS)
+        return api.jobs.ReadFileResponse(data=b"x", size_bytes=1)
+
+    serve(ListFiles=listing(api, "job.yaml", "log"), ReadFile=read)
+    first = client.start("fetch", "1", "--out", "copy")
+    assert waiting.wait(DEADLINE_SECONDS)
+    assert "another fetch" in client.refusal("fetch", "1", "--out", "copy")
+    first.kill()
+    first.wait()
+    released.set()
+    assert not (client.cwd / "copy/job.yaml").exists()
+    client.run("fetch", "1", "--out", "copy")
+    assert files_of(client.cwd / "copy") == {"job.yaml": b"x", "log": b"x"}
+
+    # As if it had been killed while the files moved up.
+    (client.cwd / "copy/.fetched").mkdir()
+    (client.cwd / "copy/job.yaml").rename(client.cwd / "copy/.fetched/job.yaml")
+    client.run("fetch", "1", "--out", "copy")
+    assert sorted(path.name for path in (client.cwd / "copy").iterdir()) == ["job.yaml", "log"]
+
+
+def test_a_checkpoint_that_is_pruned_during_a_fetch_is_left_out(api, client, serve):
+    def read(request):
+        if request.path == "checkpoint/old":
+            raise FileNotFoundError
+        return api.jobs.ReadFileResponse(data=b"x", size_bytes=1)
+
+    serve(ListFiles=listing(api, "checkpoint/old", "checkpoint/new"), ReadFile=read)
+    assert "removed checkpoint/old" in client.run("fetch", "1", "--out", "copy")[1]
+    assert files_of(client.cwd / "copy") == {"checkpoint/new": b"x"}
 
 
 def test_pages_are_followed_and_the_daemons_text_is_disarmed(api, client, serve):
