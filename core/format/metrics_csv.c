@@ -180,17 +180,24 @@ void frl_metrics_page_free(frl_metrics_page *page) {
     *page = (frl_metrics_page){0};
 }
 
+static bool is_kept(const char *line, size_t size, bool is_first, int64_t last_step) {
+    char *rest = NULL;
+    bool is_early = strtoll(line + (line[0] == '"'), &rest, 10) <= last_step;
+    if (line[size - 1] == '\n')
+        return is_first || (is_early && strspn(line, ", \r\n") < size);
+    if (is_first) // no torn header is this long: the lines end in some other way
+        return size >= sizeof "step,seconds,name,value";
+    return last_step < INT64_MAX && is_early && rest[strspn(rest, "\"")] == ',';
+}
+
 int64_t frl_metrics_csv_measure(FILE *file, int64_t last_step) {
     int64_t kept = 0;
     int64_t seen = 0;
     char *line = NULL;
     size_t capacity = 0;
-    for (ssize_t size = 0; (size = getline(&line, &capacity, file)) > 0 && line[size - 1] == '\n';) {
-        bool blank = (ssize_t)strspn(line, ", \r\n") == size;
-        seen += size;
-        if (!blank && strtoll(line + (line[0] == '"'), NULL, 10) <= last_step)
-            kept = seen;
-    }
+    for (ssize_t size = 0; (size = getline(&line, &capacity, file)) > 0; seen += size)
+        if (is_kept(line, (size_t)size, seen == 0, last_step))
+            kept = seen + size;
     free(line);
     return kept;
 }

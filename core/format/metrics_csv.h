@@ -32,5 +32,6 @@ bool frl_metrics_csv_read(const char *path, uint64_t offset, int max_rows, frl_m
                           frl_error *error);
 void frl_metrics_page_free(frl_metrics_page *page);
 
-// Where the file's last whole line ends, leaving out the rows at its end whose steps lie past `last_step`.
+// Where the file ends, leaving out the rows at its end whose steps lie past `last_step`. A last row with no
+// line end is left out too, unless `last_step` is below INT64_MAX and vouches for it.
 int64_t frl_metrics_csv_measure(FILE *file, int64_t last_step);

@@ -24,6 +24,8 @@ static double wall_seconds(void) {
 }
 
 static void drain(frl_run_dir *run, frl_run_stream *s) {
+    if (s->has_tail && s->pending.size > 0 && ftruncate(s->descriptor, s->whole_bytes) == 0)
+        s->has_tail = false;
     errno = ENOMEM; // the cause, if it is the buffer that failed
     if (!s->broken &&
         (s->pending.failed || !frl_write_all(s->descriptor, s->pending.data, s->pending.size))) {

@@ -27,7 +27,7 @@ frl_run_dir *frl_run_dir_create(const char *path, const char *job_yaml, frl_erro
 
 // Opens a folder that holds a run, to go on with it. One frl_run_dir at a time, in any process, has a folder:
 // NULL with FRL_BAD_INPUT if another does, and with FRL_NOT_FOUND if there is no job.yaml. A last record that
-// a crash left torn is cut off, and temporary files are removed.
+// a crash left torn is cut off before the next is written, and temporary files are removed.
 frl_run_dir *frl_run_dir_open(const char *path, frl_error *error);
 
 // Whether some frl_run_dir has the folder now. Takes no lock and changes nothing.

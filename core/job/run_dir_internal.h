@@ -11,6 +11,7 @@ typedef struct {
     char path[FRL_MAX_PATH_BYTES];
     int descriptor;
     off_t whole_bytes; // written, up to the end of a record
+    bool has_tail;     // what follows that goes before the next write, unless a rewind finds it whole
     frl_buffer pending;
     bool broken; // a write failed, and more would leave a gap
 } frl_run_stream;

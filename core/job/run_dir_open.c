@@ -146,6 +146,20 @@ static void name_events(const frl_run_dir *run, char name[FRL_MAX_NAME_BYTES]) {
         snprintf(name, FRL_MAX_NAME_BYTES, EVENTS_PREFIX "%lld" EVENTS_SUFFIX, (long long)time(NULL));
 }
 
+// A last row of the metrics that has no line end may be torn, or whole and saved by an editor. Only a rewind
+// can tell, so the row stays until then or until the next write.
+static bool mend_end(frl_run_dir *run, int stream, frl_error *error) {
+    frl_run_stream *s = &run->streams[stream];
+    off_t whole_bytes = 0;
+    if (!frl_run_stream_measure(run, stream, INT64_MAX, &whole_bytes, error))
+        return false;
+    if (stream != FRL_RUN_METRICS || whole_bytes == 0 || whole_bytes == s->whole_bytes)
+        return frl_run_stream_cut(run, stream, whole_bytes, error);
+    s->whole_bytes = whole_bytes;
+    s->has_tail = true;
+    return true;
+}
+
 static bool start_streams(frl_run_dir *run, int flags, frl_error *error) {
     char events_name[FRL_MAX_NAME_BYTES];
     name_events(run, events_name);
@@ -155,12 +169,9 @@ static bool start_streams(frl_run_dir *run, int flags, frl_error *error) {
         return false;
     frl_remove_temporaries(run->directory, ".");
     frl_remove_temporaries(run->directory, FRL_RUN_CHECKPOINT_FOLDER);
-    for (int i = 0; i < FRL_RUN_STREAMS; i++) {
-        off_t whole_bytes = 0;
-        if (!frl_run_stream_measure(run, i, INT64_MAX, &whole_bytes, error) ||
-            !frl_run_stream_cut(run, i, whole_bytes, error))
+    for (int i = 0; i < FRL_RUN_STREAMS; i++)
+        if (!mend_end(run, i, error))
             return false;
-    }
     return frl_run_dir_flush(run, error);
 }
 

@@ -19,9 +19,14 @@ static bool fail_on(const char *action, const frl_run_stream *s, frl_error *erro
 
 bool frl_run_stream_cut(frl_run_dir *run, int stream, off_t bytes, frl_error *error) {
     frl_run_stream *s = &run->streams[stream];
-    if (bytes < s->whole_bytes && ftruncate(s->descriptor, bytes) != 0)
+    if ((bytes < s->whole_bytes || s->has_tail) && ftruncate(s->descriptor, bytes) != 0)
         return fail_on("shorten", s, error);
     s->whole_bytes = bytes;
+    s->has_tail = false;
+    char last = '\n';
+    if (bytes > 0 && stream == FRL_RUN_METRICS && frl_read_at(s->descriptor, &last, 1, bytes - 1) &&
+        last != '\n')
+        frl_buffer_append(&s->pending, "\n", 1);
     if (bytes == 0 && stream == FRL_RUN_METRICS)
         frl_metrics_csv_write_header(&s->pending);
     if (bytes == 0 && stream == FRL_RUN_EVENTS)

@@ -129,11 +129,13 @@ START_TEST(torn_records_and_temporary_files_go) {
     ck_assert_int_eq(truncate(events_path("run"), size_of(events_path("run")) - 3), 0);
     frl_scratch_write("run/checkpoint/.fastrl-12-3.tmp", "part");
     frl_scratch_write("run/checkpoint/mine.tmp", "");
-    finish(reopen("run"));
+    frl_run_dir *run = reopen("run");
+    add_points(run, 6, 6);
+    finish(run);
     ck_assert_str_eq(frl_scratch_read("run/metrics.csv"),
-                     HEADER "100,0,a,1\n200,0,a,2\n300,0,a,3\n400,0,a,4\n");
+                     HEADER "100,0,a,1\n200,0,a,2\n300,0,a,3\n400,0,a,4\n600,0,a,6\n");
     ck_assert_str_eq(frl_scratch_read("run/log"), "whole\n");
-    ck_assert_int_eq(size_of(events_path("run")), events_bytes_of_points(1, 3));
+    ck_assert_int_eq(size_of(events_path("run")), events_bytes_of_points(1, 4));
     ck_assert_int_eq(frl_scratch_count("run/checkpoint"), 1);
 }
 END_TEST
@@ -157,6 +159,19 @@ START_TEST(files_that_were_edited_or_removed_go_on) {
     ck_assert_str_eq(frl_scratch_read("run/metrics.csv"),
                      "\xEF\xBB\xBFstep,seconds,name,value\r\n100,0,a,1\r\n200,0,a,2\r\n300,0,a,3\n");
     ck_assert(strstr(frl_scratch_read("run/log"), "metrics.csv has been changed or removed"));
+
+    // With no last line end, with a torn row, and with carriage returns alone.
+    const char *const files[][2] = {
+        {HEADER "100,0,a,1\n200,0,a,2", HEADER "100,0,a,1\n200,0,a,2\n300,0,a,3\n"},
+        {HEADER "200,0,a,2\n30", HEADER "200,0,a,2\n300,0,a,3\n"},
+        {"step,seconds,name,value\r200,0,a,2\r", "step,seconds,name,value\r200,0,a,2\r\n300,0,a,3\n"},
+    };
+    for (size_t i = 0; i < FRL_COUNT(files); i++) {
+        frl_scratch_write("run/metrics.csv", files[i][0]);
+        finish(reopen("run"));
+        resume("run", marks);
+        ck_assert_str_eq(frl_scratch_read("run/metrics.csv"), files[i][1]);
+    }
 
     ck_assert(unlink(frl_test_path("run/metrics.csv")) == 0 && unlink(events_path("run")) == 0);
     for (int again = 0; again < 2; again++) {
