@@ -1,6 +1,7 @@
 """What `save_dataset` writes, read back with the safetensors package."""
 
 import os
+import resource
 import signal
 from pathlib import Path
 
@@ -124,15 +125,21 @@ def test_a_failed_job_keeps_its_sound_steps(daemon):
 
 
 @pytest.mark.sanitized
-@pytest.mark.parametrize("steps", [4096, 10**9], ids=["at the end", "on the way"])
-def test_a_full_disk_fails_the_job_and_spares_the_policy(start_daemon, steps):
-    daemon = start_daemon(launcher=["prlimit", "--fsize=60000"])
-    job, kind = daemon.fail(SMALL_PPO | SAVING | {"steps": steps, "log_every": 10**6})
-    assert kind == "IO_FAILED"
-    assert job.error.message.startswith(f"cannot write {saved(job)}: File too large; make room")
-    assert policy_bytes(job)
+@pytest.mark.parametrize("steps", [2560, 8192], ids=["at the end", "on the way"])
+def test_a_full_disk_pauses_the_job_and_loses_no_step(start_daemon, steps):
+    daemon = start_daemon(launcher=["prlimit", "--fsize=60000:unlimited"])
+    settings = SMALL_PPO | SAVING | {"steps": steps, "log_every": 10**6}
+    job = daemon.wait(daemon.submit(settings | {"final_checkpoint": False}))
+    assert daemon.state(job) == "PAUSED"
+    assert "File too large; make room" in job.note
     assert not saved(job).exists()
-    assert not list(Path(job.run_dir).glob(".*"))
+    assert not list(Path(job.run_dir).rglob(".*"))
+
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    daemon.call("Resume", id=job.id)
+    assert daemon.state(daemon.wait(job)) == "SUCCEEDED"
+    assert saved(job).read_bytes() == saved(daemon.train(settings)).read_bytes()
+    assert not Path(job.run_dir, "checkpoint").exists()
 
 
 def test_a_fetched_run_is_a_dataset(daemon, client):
