@@ -170,6 +170,15 @@ frl_node frl_own_rate(frl_learner *learner, frl_schedule rate) {
     return frl_scheduled(learner, rate.initial > 0 ? rate : learner->settings.learning_rate);
 }
 
+frl_node frl_actor_rate(frl_learner *learner, frl_node rate) {
+    frl_graph *g = learner->graph;
+    // An update would move an actor's batch statistics at any rate.
+    if (!learner->settings.init_from[0] || learner->offline || learner->settings.batch_norm.on)
+        return rate;
+    learner->actor_learns = frl_add_state(g, (frl_state_def){.cols = 1}, "actor_learns");
+    return frl_mul(g, rate, frl_read(g, learner->actor_learns));
+}
+
 void frl_report(frl_learner *learner, const char *metric, frl_node value) {
     frl_graph *g = learner->graph;
     frl_store(g, frl_add_state(g, (frl_state_def){.cols = 1}, FRL_METRIC_PREFIX "%s", metric), value);

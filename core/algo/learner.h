@@ -35,6 +35,9 @@ typedef struct frl_learner {
     int update_count;
     frl_state first_delayed; // this state and the later ones are unwritten before update `policy_delay`
     frl_update periodic;     // off-policy, and optional; `every` counts steps of each env
+
+    // Only with init_from: 0 while the actor waits for its fresh critics, and then 1.
+    frl_state actor_learns;
 } frl_learner;
 
 // Builds the job's whole graph. The learner must not move afterwards; release it even after a failure.
@@ -66,6 +69,9 @@ frl_node frl_batch_mean(frl_learner *learner, frl_batch batch, frl_node loss);
 frl_node frl_scheduled(frl_learner *learner, frl_schedule schedule);
 frl_node frl_own_rate(frl_learner *learner, frl_schedule rate); // or learning_rate, if it is null
 void frl_report(frl_learner *learner, const char *metric, frl_node value);
+
+// The rate for an actor that climbs critics: zero while `actor_learns` is.
+frl_node frl_actor_rate(frl_learner *learner, frl_node rate);
 
 // The policy. A best discrete action comes from frl_greedy, which lets divergence show. Actions here are in
 // [-1, 1] for each bounded dimension, or an index from 0. Each "begin" gives the normalised observation, and

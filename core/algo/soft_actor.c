@@ -95,7 +95,7 @@ void frl_soft_actor_improve(frl_learner *learner, const frl_soft_actor *actor, f
     frl_graph *g = learner->graph;
     frl_node rate = frl_scheduled(learner, learner->settings.learning_rate);
     frl_node loss = frl_neg(g, frl_mean(g, frl_soft_value(learner, actor, q, drawn)));
-    frl_minimize(g, actor->adam, loss, rate);
+    frl_minimize(g, actor->adam, loss, frl_actor_rate(learner, rate));
     frl_report(learner, "charts/learning_rate", rate);
     frl_report(learner, "losses/actor_loss", loss);
     frl_report(learner, "losses/alpha", temperature(learner, actor));

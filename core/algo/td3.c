@@ -59,7 +59,7 @@ void frl_build_td3(frl_learner *learner) {
     frl_node value = frl_apply_q(g, frl_mlp_first_member(critics.online), obs, policy(g, actor, obs));
     frl_node actor_loss = frl_neg(g, frl_mean(g, value));
     frl_node rate = frl_scheduled(learner, settings->learning_rate);
-    frl_minimize(g, actor_adam, actor_loss, rate);
+    frl_minimize(g, actor_adam, actor_loss, frl_actor_rate(learner, rate));
     frl_polyak(g, critics.target.params, critics.online.params, settings->tau);
     frl_polyak(g, target_actor.params, actor.params, settings->tau);
 

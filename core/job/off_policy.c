@@ -31,7 +31,11 @@ static bool after_step(frl_trainer *trainer) {
     int64_t collected = frl_trainer_steps(trainer) - trainer->steps_before_burst;
     trainer->steps_before_burst = frl_trainer_steps(trainer);
     trainer->episodes_before_burst = trainer->episodes.finished;
-    if (frl_trainer_steps(trainer) <= settings->learning_starts)
+    // An actor from init_from would follow its fresh critics anywhere, so they use the warm-up to catch up.
+    bool warms_up = frl_trainer_steps(trainer) <= settings->learning_starts;
+    if (trainer->learner.actor_learns.id)
+        frl_upload(trainer->session, trainer->learner.actor_learns, &(float){warms_up ? 0 : 1});
+    else if (warms_up)
         return true;
 
     int64_t updates = settings->gradient_steps >= 0 ? settings->gradient_steps : collected;

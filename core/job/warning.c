@@ -26,7 +26,8 @@ static bool targets_stand_still(const frl_settings *s, int64_t total_steps) {
 
 const char *frl_job_warning(const frl_settings *s, int64_t total_steps) {
     if (total_steps <= s->learning_starts)
-        return "the job makes no update, since steps does not pass learning_starts";
+        return s->init_from[0] ? "the policy does not learn, since steps does not pass learning_starts"
+                               : "the job makes no update, since steps does not pass learning_starts";
     if (s->policy_delay > 1 && s->policy_delay > most_updates(s, total_steps))
         return "the policy never learns, since the job has fewer updates than policy_delay";
     if (targets_stand_still(s, total_steps))

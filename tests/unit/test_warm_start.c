@@ -58,6 +58,34 @@ START_TEST(every_algorithm_starts_as_its_policy_ended) {
 }
 END_TEST
 
+START_TEST(during_the_warm_up_only_the_critics_learn) {
+    static const char *const algos[] = {"sac", "td3", "tqc", "redq"};
+    frl_run_dir *run = resumable_run_dir();
+    for (size_t i = 0; i < FRL_COUNT(algos); i++) {
+        tiny_job job;
+        resumable first;
+        resumable second;
+        tiny_job_begin(&job, frl_algorithm_find(algos[i]), FRL_ACTION_BOX);
+        ck_assert(tiny_job_offer(&job, "learning_starts=24"));
+        frl_policy *policy = trained_policy(&job, &first);
+        start_from(&second, &job, policy);
+        for (int round = 0; round < 2; round++) {
+            FRL_ASSERT_OK(resumable_advance(&second), second.s.error);
+            resumable_renew(&second, &job, run);
+        }
+        ck_assert_int_eq(second.s.trainer->updates, 24 / 2);
+        resumable_assert_same_policy(&first, &second, &job);
+        resumable_finish(&second);
+        ck_assert(memcmp(frl_policy_weights(policy), frl_policy_weights(frl_trainer_policy(second.s.trainer)),
+                         frl_policy_weight_count(policy) * sizeof(float)) != 0);
+        frl_policy_destroy(policy);
+        resumable_close(&first);
+        resumable_close(&second);
+    }
+    FRL_ASSERT_OK(frl_run_dir_close(run, &error), error);
+}
+END_TEST
+
 static script_outcome near_1000(int age, int64_t step, float action) {
     (void)age, (void)action;
     return (script_outcome){1000 + (float)(step % 3), 1, 0};
@@ -140,5 +168,6 @@ END_TEST
 
 Suite *frl_test_suite(void) {
     return FRL_SUITE("warm_start", every_algorithm_starts_as_its_policy_ended,
-                     statistics_are_not_swamped_and_still_adapt, a_policy_must_act_as_the_jobs_own_would);
+                     during_the_warm_up_only_the_critics_learn, statistics_are_not_swamped_and_still_adapt,
+                     a_policy_must_act_as_the_jobs_own_would);
 }
