@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import json
+import signal
 import sys
 
 from .__main__ import describe_machine, verdict
@@ -40,6 +41,7 @@ def format_figure(figure: Figure) -> str:
 
 def main() -> None:
     arguments = parse_arguments()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # actors would otherwise redial for ever
     table = sys.stderr if arguments.json else sys.stdout
     machine = describe_machine()
     figures = []
