@@ -25,8 +25,10 @@ static void *on_disk(frl_arena *arena, size_t bytes, const char *directory, frl_
 
 static void *on_huge_pages(frl_arena *arena, size_t bytes) {
     void *data = frl_arena_map(arena, -1, bytes);
-    if (data)
-        madvise(data, bytes, MADV_HUGEPAGE);
+    if (!data)
+        return NULL;
+    madvise(data, bytes, MADV_HUGEPAGE);
+    madvise(data, bytes, MADV_DONTFORK); // or each start of an actor would copy its page tables
     return data;
 }
 
