@@ -27,30 +27,35 @@ static void run(const uint8_t *data, size_t size) {
     frl_checkpoint_close(checkpoint);
 }
 
-// A counter is as likely to be changed as all of a layer's weights.
-static size_t mutate(uint8_t *data, size_t size, size_t capacity, unsigned seed) {
+size_t fuzz_find_section(const uint8_t *data, size_t size, unsigned number, size_t *start) {
     frl_checkpoint_footer footer = {0};
     if (size > sizeof footer)
         memcpy(&footer, data + size - sizeof footer, sizeof footer);
-    if (footer.sections == 0 || footer.sections > (size - sizeof footer) / sizeof(frl_checkpoint_entry) ||
-        rand_r(&seed) % 16 == 0)
-        return LLVMFuzzerMutate(data, size, capacity);
-
+    if (footer.sections == 0 || footer.sections > (size - sizeof footer) / sizeof(frl_checkpoint_entry))
+        return 0;
     const uint8_t *entries = data + size - sizeof footer - footer.sections * sizeof(frl_checkpoint_entry);
-    size_t start = 1 + sizeof(frl_checkpoint_header);
     frl_checkpoint_entry entry = {0};
-    for (size_t i = 0, chosen = rand_r(&seed) % footer.sections; i <= chosen; i++) {
-        start += entry.bytes;
+    *start = sizeof(frl_checkpoint_header);
+    for (size_t i = 0; i <= number % footer.sections; i++) {
+        *start += entry.bytes;
         memcpy(&entry, entries + i * sizeof entry, sizeof entry);
     }
-    if (entry.bytes < sizeof(uint32_t) || start > size || entry.bytes > size - start)
+    return *start <= size && entry.bytes <= size - *start ? entry.bytes : 0;
+}
+
+// A counter is as likely to be changed as all of a layer's weights.
+static size_t mutate(uint8_t *data, size_t size, size_t capacity, unsigned seed) {
+    size_t start = 0;
+    size_t bytes = size ? fuzz_find_section(data + 1, size - 1, rand_r(&seed), &start) : 0;
+    if (bytes == 0 || rand_r(&seed) % 16 == 0)
         return LLVMFuzzerMutate(data, size, capacity);
-    if (rand_r(&seed) % 2) {
-        LLVMFuzzerMutate(data + start, entry.bytes, entry.bytes);
+    uint8_t *section = data + 1 + start;
+    uint32_t number = 0;
+    if (bytes < sizeof number || rand_r(&seed) % 2) {
+        LLVMFuzzerMutate(section, bytes, bytes);
         return size;
     }
-    uint32_t number = 0;
-    uint8_t *at = data + start + rand_r(&seed) % (entry.bytes / sizeof number) * sizeof number;
+    uint8_t *at = section + rand_r(&seed) % (bytes / sizeof number) * sizeof number;
     memcpy(&number, at, sizeof number);
     number += rand_r(&seed) % 17 - 8;
     memcpy(at, &number, sizeof number);

@@ -14,10 +14,11 @@ typedef struct {
     void (*run)(const uint8_t *data, size_t size);
     // Returns the new size. NULL leaves it to libFuzzer.
     size_t (*mutate)(uint8_t *data, size_t size, size_t capacity, unsigned seed);
+    bool writes; // files that an input names, so it runs only if confined
 } fuzz_target;
 
-extern const fuzz_target fuzz_job_file, fuzz_sweep_file, fuzz_policy, fuzz_checkpoint, fuzz_dataset,
-    fuzz_metrics, fuzz_run_dir;
+extern const fuzz_target fuzz_grpc_bytes, fuzz_grpc_calls, fuzz_job_file, fuzz_sweep_file, fuzz_policy,
+    fuzz_checkpoint, fuzz_dataset, fuzz_metrics, fuzz_run_dir, fuzz_words, fuzz_slots, fuzz_stored_job;
 
 // libFuzzer takes the abort for a finding, and keeps the input.
 _Noreturn void fuzz_fail(const char *format, ...) FRL_PRINTF(1);
@@ -40,6 +41,14 @@ const char *fuzz_scratch(void);
 
 // A path at which the bytes can be read until the next call.
 const char *fuzz_file_of(const void *data, size_t size);
+
+// From now on this process can write only below those that are folders. False if the kernel cannot see to
+// that.
+bool fuzz_confine_writes(const char *const *folders, int count);
+
+// The size and the start of one of a checkpoint's sections, counted round and round. 0 if they cannot be
+// told.
+size_t fuzz_find_section(const uint8_t *data, size_t size, unsigned number, size_t *start);
 
 // libFuzzer's own mutations, of bytes.
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);

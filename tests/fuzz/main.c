@@ -12,8 +12,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static const fuzz_target *const targets[] = {&fuzz_job_file, &fuzz_sweep_file, &fuzz_policy, &fuzz_checkpoint,
-                                             &fuzz_dataset,  &fuzz_metrics,    &fuzz_run_dir};
+static const fuzz_target *const targets[] = {
+    &fuzz_grpc_bytes, &fuzz_grpc_calls, &fuzz_job_file, &fuzz_sweep_file, &fuzz_policy, &fuzz_checkpoint,
+    &fuzz_dataset,    &fuzz_metrics,    &fuzz_run_dir,  &fuzz_words,      &fuzz_slots,  &fuzz_stored_job};
+
+enum { EXIT_SKIPPED = 3 };
 
 static const fuzz_target *target;
 static char seed_folder[FRL_MAX_PATH_BYTES];
@@ -103,6 +106,19 @@ static const char *find_flag(char **words, const char *flag) {
     return NULL;
 }
 
+// libFuzzer itself writes to the corpus, and to the folder for its findings.
+static void confine(char **words) {
+    const char *folders[] = {fuzz_scratch(), find_flag(words, "--prepare="),
+                             find_flag(words, "-artifact_prefix="), NULL};
+    for (words++; *words && !folders[3]; words++)
+        folders[3] = **words == '-' ? NULL : *words;
+    if (!fuzz_confine_writes(folders, FRL_COUNT(folders))) {
+        fprintf(stderr, "%s: SKIPPED; it needs Landlock as in Linux 6.2, to confine the daemon\n",
+                target->name);
+        exit(EXIT_SKIPPED);
+    }
+}
+
 int LLVMFuzzerInitialize(int *count, char ***words);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
@@ -122,6 +138,8 @@ int LLVMFuzzerInitialize(int *count, char ***words) {
         fputs("fuzzer: give --target=NAME; --list shows the names\n", stderr);
         exit(FRL_EXIT_BAD_INPUT);
     }
+    if (target->writes)
+        confine(*words);
     frl_backends_init();
     const char *folder = find_flag(*words, "--prepare=");
     if (folder) {

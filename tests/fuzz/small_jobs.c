@@ -1,7 +1,6 @@
 #include "tests/fuzz/small_jobs.h"
 
 #include "backends/backends.h"
-#include "core/base/arena.h"
 #include "core/job/job_file.h"
 #include "core/job/trainer_internal.h"
 #include "tests/fuzz/fuzz.h"
@@ -56,6 +55,26 @@ frl_trainer *small_trainer(const small_job *job) {
     return trainer;
 }
 
+frl_chunk small_chunk(const frl_order *order, int slots, const frl_spaces *spaces, frl_arena *arena) {
+    size_t rows = (size_t)(order->steps + 1) * slots;
+    float *waves = FRL_NEW(arena, float, rows * spaces->observation_size);
+    float *zeros = FRL_NEW(arena, float, rows * spaces->action.size);
+    uint8_t *flags = FRL_NEW(arena, uint8_t, rows + 1);
+    for (size_t i = 0; i < rows * spaces->observation_size; i++)
+        waves[i] = sinf((float)(i + order->round));
+    flags[order->steps * slots / 2] = order->round % 2 ? FRL_STEP_TERMINATED : FRL_STEP_TRUNCATED;
+    return (frl_chunk){.round = order->round,
+                       .slots = slots,
+                       .steps = order->steps,
+                       .ends = order->steps * slots > 0,
+                       .observations = waves,
+                       .actions = zeros,
+                       .log_probs = zeros,
+                       .rewards = waves,
+                       .flags = flags,
+                       .final_observations = waves};
+}
+
 bool small_round(const small_job *job, frl_trainer *trainer, frl_error *error) {
     const frl_settings *settings = settings_of(job);
     frl_progress progress = frl_trainer_progress(trainer);
@@ -67,19 +86,8 @@ bool small_round(const small_job *job, frl_trainer *trainer, frl_error *error) {
     frl_free_position position = {.slots = settings->n_envs, .job_steps = progress.steps};
     frl_order order = is_free ? frl_trainer_free_order(trainer, position, progress.needs_priming)
                               : frl_trainer_order(trainer, round);
-    frl_chunk chunk = {.round = order.round, .slots = settings->n_envs, .steps = order.steps};
-    size_t rows = (size_t)(chunk.steps + 1) * chunk.slots;
     frl_arena arena = {0};
-    float *waves = FRL_NEW(&arena, float, rows *SMALL_OBSERVATION_SIZE);
-    float *zeros = FRL_NEW(&arena, float, rows *small_spaces(job->actions).action.size);
-    uint8_t *flags = FRL_NEW(&arena, uint8_t, rows);
-    for (size_t i = 0; i < rows * SMALL_OBSERVATION_SIZE; i++)
-        waves[i] = sinf((float)(i + round));
-    flags[chunk.steps / 2] = round % 2 ? FRL_STEP_TERMINATED : FRL_STEP_TRUNCATED;
-    chunk.ends = 1;
-    chunk.observations = chunk.final_observations = chunk.rewards = waves;
-    chunk.actions = chunk.log_probs = zeros;
-    chunk.flags = flags;
+    frl_chunk chunk = small_chunk(&order, settings->n_envs, &trainer->learner.spaces, &arena);
     bool learnt = is_free ? frl_trainer_learn_chunk(trainer, &order, &chunk, &progress, error)
                           : frl_trainer_learn(trainer, &chunk, 1, error);
     frl_arena_free(&arena);

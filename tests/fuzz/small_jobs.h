@@ -1,6 +1,7 @@
 // Jobs of a few tiny updates, which between them use every kind of policy and of saved state.
 #pragma once
 
+#include "core/base/arena.h"
 #include "core/job/trainer.h"
 
 typedef struct {
@@ -14,6 +15,8 @@ extern const small_job small_jobs[SMALL_JOB_COUNT];
 frl_spaces small_spaces(frl_action_kind actions);
 frl_trainer *small_trainer(const small_job *job);
 void small_dataset(frl_action_kind actions, frl_buffer *out); // appends its file
+
+frl_chunk small_chunk(const frl_order *order, int slots, const frl_spaces *spaces, frl_arena *arena);
 
 // Learns the next round, if there is one, from made-up steps.
 bool small_round(const small_job *job, frl_trainer *trainer, frl_error *error);
