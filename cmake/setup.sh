@@ -103,7 +103,7 @@ unpack_slurm() {
     version=$(dpkg-query -W -f '${Version}' slurm-wlm-basic-plugins)
     [[ -e $target/version && $(<"$target/version") == "$version" ]] && return
 
-    local wanted=(munge {slurm-client,slurmctld,slurmd}="$version")
+    local wanted=(munge {slurm-client,slurmctld,slurmd}"=$version")
     say "downloading with apt-get, into $target: ${wanted[*]}"
     rm -rf "$scratch" "$target"
     mkdir -p "$scratch"

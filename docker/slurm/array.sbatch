@@ -30,7 +30,7 @@ client=$!
 # The warning of the time limit comes to the script alone.
 trap : TERM
 out_of_time=false
-trap 'out_of_time=true; kill -TERM "$client" || true' USR1
+trap 'out_of_time=true; kill -TERM "$client" || true; echo "the time limit is near; pausing"' USR1
 
 # A signal cuts `wait` short.
 while [[ $(jobs -pr) ]]; do wait "$client" || true; done
