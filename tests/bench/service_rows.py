@@ -190,6 +190,7 @@ def more_actors(size: float) -> Iterator[Figure]:
         for pacing in ("free", "lockstep"):
             settings = NO_UPDATES | remote(count, count, pacing) | {"buffer_size": 1000}
             with Service() as service, service.running(settings) as job:
+                time.sleep(size)  # for the learner's own memory to be taken
                 memory = service.memory_bytes()
                 service.start_actors(job, count)
                 service.watch(job, size)
