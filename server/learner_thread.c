@@ -1,40 +1,35 @@
 #include "server/learner_thread.h"
 
 #include "core/algo/algorithms.h"
-#include "core/base/arena.h"
 #include "core/base/clock.h"
-#include "server/pacing.h"
-#include "server/recorder.h"
 
-#include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct frl_learner_thread {
     frl_learner_config config;
     int depth; // of the rings
     pthread_t thread;
-    int chunks_per_round; // one from each actor, or none offline
+    int chunks_per_round; // in lockstep: one from each actor, or none offline
     frl_chunk *chunks;    // [depth][chunks_per_round]
+    frl_free_round free_rounds[FRL_MAX_PACING_DEPTH];
 
     // Written by the thread, and shown to the owner through `state`.
-    frl_trainer *trainer;
+    frl_learning learning;
     frl_learner_outline outline;
-    frl_policy_version versions[FRL_MAX_PACING_DEPTH];
+    frl_written_checkpoint written;
     frl_error error, recording_error;
 
     // The thread's alone.
-    frl_arena weights;
-    frl_dataset *dataset;   // NULL if the job has none
-    frl_recorder *recorder; // NULL without save_dataset
-    double start_seconds;
+    double start_seconds; // as if the job had never been stopped
     bool metrics_written; // in this round
 
     atomic_bool stopping; // set under the lock, and also read without it between updates
     pthread_mutex_t lock; // guards what follows
     pthread_cond_t changed;
-    int64_t submitted;
+    bool pausing;
+    int64_t submitted; // by this run
+    const frl_run_state *to_save;
     frl_learner_state state;
 };
 
@@ -57,83 +52,42 @@ static void publish(frl_learner_thread *learner, frl_learner_state state) {
     learner->config.wake(learner->config.context);
 }
 
-// Waits until more than this many rounds have been submitted. False if told to stop first.
-static bool await_round(frl_learner_thread *learner, int64_t round) {
+// Waits for a checkpoint to be asked for, or for more than this many rounds to be submitted. False if told to
+// stop first.
+static bool await_work(frl_learner_thread *learner, int64_t rounds, const frl_run_state **to_save) {
     pthread_mutex_lock(&learner->lock);
-    while (learner->submitted <= round && !is_stopping(learner))
+    while (learner->submitted <= rounds && !learner->to_save && !is_stopping(learner))
         pthread_cond_wait(&learner->changed, &learner->lock);
+    *to_save = learner->to_save;
+    learner->to_save = NULL;
     pthread_mutex_unlock(&learner->lock);
     return !is_stopping(learner);
 }
 
-static frl_policy_version *record_version(frl_learner_thread *learner, int64_t number) {
-    const float *weights = frl_policy_weights(frl_trainer_policy(learner->trainer));
-    size_t bytes = learner->outline.weight_count * sizeof *weights;
-
-    const frl_policy_version *previous = number > 0 ? frl_learner_thread_version(learner, number - 1) : NULL;
-    bool unchanged = previous && memcmp((const void *)previous->weights, (const void *)weights, bytes) == 0;
-    frl_policy_version *version = &learner->versions[number % learner->depth];
-    version->revision = unchanged ? previous->revision : number;
-    memcpy(version->weights, weights, bytes);
-    version->progress = frl_trainer_progress(learner->trainer);
-    return version;
-}
-
-static void log_dataset(const frl_learner_thread *learner) {
-    const frl_dataset_summary *dataset = &learner->config.plan->settings.dataset.summary;
-    if (dataset->steps > 0)
-        frl_run_dir_log(learner->config.run_dir,
-                        "the dataset has %" PRId64 " steps in %" PRId64 " episodes, with a mean return of %g",
-                        dataset->steps, dataset->episodes, frl_trainer_dataset_return(learner->trainer));
-}
-
-// The job was sized for the file as it was at submit, and may have been queued for long.
-static bool check_unchanged(const frl_learner_thread *learner, frl_error *error) {
-    const frl_dataset_summary *now = frl_dataset_summarize(learner->dataset);
-    const frl_dataset_summary *then = &learner->config.plan->settings.dataset.summary;
-    return (now->steps == then->steps && now->episodes == then->episodes &&
-            now->observation_size == then->observation_size && now->action_size == then->action_size) ||
-           frl_fail(error, FRL_IO_FAILED, "it has changed since the job was submitted; submit the job again");
-}
-
-static bool open_dataset(frl_learner_thread *learner, frl_error *error) {
-    const char *path = learner->config.plan->dataset_path;
-    if (!path[0] || ((learner->dataset = frl_dataset_open(path, error)) && check_unchanged(learner, error)))
-        return true;
-    frl_error_prefix(error, "the job's copy of its dataset, %s", path);
-    error->code = FRL_IO_FAILED;
-    return false;
+// Gives whether the job is only paused.
+static bool await_stop(frl_learner_thread *learner) {
+    pthread_mutex_lock(&learner->lock);
+    while (!is_stopping(learner))
+        pthread_cond_wait(&learner->changed, &learner->lock);
+    bool pausing = learner->pausing;
+    pthread_mutex_unlock(&learner->lock);
+    return pausing;
 }
 
 static bool prepare(frl_learner_thread *learner, frl_error *error) {
-    const frl_job_plan *plan = learner->config.plan;
-    if (!open_dataset(learner, error))
+    frl_learning *learning = &learner->learning;
+    frl_trainer_hooks hooks = {.context = learner, .metric = write_metric, .cancelled = is_stopping};
+    if (!frl_learning_open(learning, learner->config.budget, hooks, error))
         return false;
-    frl_trainer_hooks hooks = {.context = learner,
-                               .metric = write_metric,
-                               .cancelled = is_stopping,
-                               .scratch_directory = frl_run_dir_path(learner->config.run_dir),
-                               .dataset = learner->dataset};
-    learner->trainer = frl_trainer_create(&plan->settings, &plan->spaces, plan->backend,
-                                          learner->config.budget, hooks, error);
-    if (!learner->trainer)
-        return false;
-    log_dataset(learner);
-
-    const frl_policy *policy = frl_trainer_policy(learner->trainer);
-    if (plan->settings.save_dataset &&
-        !(learner->recorder = frl_recorder_create(learner->config.run_dir, &plan->settings,
-                                                  frl_policy_spaces(policy), error)))
-        return false;
-    learner->outline.rounds = frl_trainer_rounds(learner->trainer);
-    learner->outline.first_order = frl_trainer_order(learner->trainer, 0);
-    learner->outline.weight_count = frl_policy_weight_count(policy);
-    for (int i = 0; i < learner->depth; i++)
-        learner->versions[i].weights = FRL_NEW(&learner->weights, float, learner->outline.weight_count);
-    if (learner->weights.failed)
-        return frl_fail(error, FRL_NO_MEMORY, "no memory for copies of the policy");
-    record_version(learner, 0);
-    return frl_policy_encode(policy, &learner->outline.first_policy, error);
+    learner->outline = (frl_learner_outline){
+        .resumed = learning->resumed,
+        .start = &learning->start,
+        .rounds = frl_trainer_rounds(learning->trainer),
+        .first_order = frl_trainer_order(learning->trainer, 0),
+        .first_revision = frl_versions_at(&learning->versions, learning->start.round)->revision,
+        .weight_count = learning->versions.weight_count,
+    };
+    return frl_policy_encode(frl_trainer_policy(learning->trainer), &learner->outline.first_policy, error);
 }
 
 // The speed gets a point wherever the trainer's own curves do.
@@ -143,26 +97,58 @@ static void write_speed(frl_learner_thread *learner, int64_t steps, double now_s
     learner->metrics_written = false;
 }
 
-static bool learn_round(frl_learner_thread *learner, int64_t round, frl_error *error) {
+static bool learn_lockstep_round(frl_learner_thread *learner, int64_t round, frl_error *error) {
+    const frl_learning *learning = &learner->learning;
     const frl_chunk *chunks = frl_learner_thread_chunks(learner, round);
-    if (!frl_trainer_learn(learner->trainer, chunks, learner->chunks_per_round, error))
+    if (!frl_trainer_learn(learning->trainer, chunks, learner->chunks_per_round, error))
         return false;
-    return !learner->recorder || frl_trainer_order(learner->trainer, round).priming ||
-           frl_recorder_add(learner->recorder, chunks, learner->chunks_per_round, error);
+    return !learning->recorder || frl_trainer_order(learning->trainer, round).priming ||
+           frl_recorder_add(learning->recorder, chunks, learner->chunks_per_round, error);
 }
 
-static bool learn_rounds(frl_learner_thread *learner, frl_learner_state *state, frl_error *error) {
-    double idle_since_seconds = learner->start_seconds = frl_now_seconds();
-    while (await_round(learner, state->learnt)) {
-        double begun_seconds = frl_now_seconds();
-        if (!learn_round(learner, state->learnt, error))
+static bool learn_free_round(frl_learner_thread *learner, int64_t round, frl_error *error) {
+    const frl_learning *learning = &learner->learning;
+    const frl_free_round *next = frl_learner_thread_free_round(learner, round);
+    if (!frl_trainer_learn_chunk(learning->trainer, &next->order, &next->chunk, &next->acted_with, error))
+        return false;
+    return !learning->recorder || next->order.priming ||
+           frl_recorder_add(learning->recorder, &next->chunk, 1, error);
+}
+
+static bool learn_round(frl_learner_thread *learner, int64_t round, double *idle_since_seconds,
+                        frl_error *error) {
+    double begun_seconds = frl_now_seconds();
+    bool runs_free = learner->config.plan->settings.pacing == FRL_FREE;
+    if (!(runs_free ? learn_free_round : learn_lockstep_round)(learner, round, error))
+        return false;
+    const frl_trainer *trainer = learner->learning.trainer;
+    frl_policy_version *version =
+        frl_versions_record(&learner->learning.versions, round + 1,
+                            frl_policy_weights(frl_trainer_policy(trainer)), frl_trainer_progress(trainer));
+    double ended_seconds = frl_now_seconds();
+    version->idle_seconds = begun_seconds - *idle_since_seconds;
+    version->learn_seconds = ended_seconds - begun_seconds;
+    *idle_since_seconds = ended_seconds;
+    write_speed(learner, version->progress.steps, ended_seconds);
+    return true;
+}
+
+static bool write_checkpoint(frl_learner_thread *learner, const frl_run_state *state, frl_error *error) {
+    double begun_seconds = frl_now_seconds();
+    frl_checkpoint_writer *writer = frl_learning_save(&learner->learning, state, error);
+    learner->written = (frl_written_checkpoint){writer, frl_now_seconds() - begun_seconds};
+    return writer != NULL;
+}
+
+static bool work(frl_learner_thread *learner, frl_learner_state *state, frl_error *error) {
+    const frl_run_state *start = &learner->learning.start;
+    double idle_since_seconds = frl_now_seconds();
+    learner->start_seconds = idle_since_seconds - frl_train_seconds(&start->status.time);
+    for (const frl_run_state *to_save; await_work(learner, state->learnt - start->round, &to_save);) {
+        if (to_save ? !write_checkpoint(learner, to_save, error)
+                    : !learn_round(learner, state->learnt, &idle_since_seconds, error))
             return false;
-        frl_policy_version *version = record_version(learner, ++state->learnt);
-        double ended_seconds = frl_now_seconds();
-        version->idle_seconds = begun_seconds - idle_since_seconds;
-        version->learn_seconds = ended_seconds - begun_seconds;
-        idle_since_seconds = ended_seconds;
-        write_speed(learner, version->progress.steps, ended_seconds);
+        ++*(to_save ? &state->checkpoints : &state->learnt);
         publish(learner, *state);
     }
     return true;
@@ -170,29 +156,29 @@ static bool learn_rounds(frl_learner_thread *learner, frl_learner_state *state, 
 
 // Logged too, because an earlier failure would hide this one.
 static void save_recording(frl_learner_thread *learner, frl_learner_state *state) {
-    if (learner->recorder && !frl_recorder_save(learner->recorder, &learner->recording_error)) {
+    frl_recorder *recorder = learner->learning.recorder;
+    if (recorder && !frl_recorder_save(recorder, &learner->recording_error)) {
         state->error = &learner->recording_error;
         frl_run_dir_log(learner->config.run_dir, "%s", state->error->message);
     }
-    frl_recorder_destroy(learner->recorder);
 }
 
 static void *run_thread(void *context) {
     frl_learner_thread *learner = context;
     frl_learner_state state = {.ready = prepare(learner, &learner->error)};
+    state.learnt = learner->learning.start.round;
     if (state.ready)
         publish(learner, state);
-    if (!state.ready || !learn_rounds(learner, &state, &learner->error)) {
+    if (!state.ready || !work(learner, &state, &learner->error)) {
         state.error = &learner->error;
         publish(learner, state);
-        await_round(learner, INT64_MAX); // the owner may ask the trainer for orders until it says stop
     }
+    bool pausing = await_stop(learner); // the owner may ask the trainer for orders until then
     state.stopped = true;
     publish(learner, state); // so that the policy does not wait for a large dataset
-    save_recording(learner, &state);
-    if (learner->trainer)
-        frl_trainer_destroy(learner->trainer);
-    frl_dataset_close(learner->dataset);
+    if (state.ready && !pausing)
+        save_recording(learner, &state);
+    frl_learning_close(&learner->learning);
     state.ended = true;
     publish(learner, state);
     return NULL;
@@ -201,7 +187,7 @@ static void *run_thread(void *context) {
 static void free_learner(frl_learner_thread *learner) {
     pthread_cond_destroy(&learner->changed);
     pthread_mutex_destroy(&learner->lock);
-    frl_arena_free(&learner->weights);
+    frl_learning_free(&learner->learning);
     frl_buffer_free(&learner->outline.first_policy);
     free(learner->chunks);
     free(learner);
@@ -214,7 +200,8 @@ frl_learner_thread *frl_learner_thread_start(const frl_learner_config *config, f
         return NULL;
     }
     learner->config = *config;
-    learner->depth = config->plan->settings.policy_lag + 1;
+    learner->learning = (frl_learning){.plan = config->plan, .run_dir = config->run_dir};
+    learner->depth = frl_learning_depth(&config->plan->settings);
     learner->chunks_per_round =
         frl_algorithm_find(config->plan->settings.algo)->offline ? 0 : config->plan->actors;
     learner->chunks =
@@ -240,11 +227,20 @@ const frl_learner_outline *frl_learner_thread_outline(const frl_learner_thread *
 }
 
 const frl_policy_version *frl_learner_thread_version(const frl_learner_thread *learner, int64_t version) {
-    return &learner->versions[version % learner->depth];
+    return frl_versions_at(&learner->learning.versions, version);
 }
 
 frl_order frl_learner_thread_order(const frl_learner_thread *learner, int64_t round) {
-    return frl_trainer_order(learner->trainer, round);
+    return frl_trainer_order(learner->learning.trainer, round);
+}
+
+frl_order frl_learner_thread_free_order(const frl_learner_thread *learner, frl_free_position position,
+                                        bool priming) {
+    return frl_trainer_free_order(learner->learning.trainer, position, priming);
+}
+
+frl_free_round *frl_learner_thread_free_round(frl_learner_thread *learner, int64_t round) {
+    return &learner->free_rounds[round % learner->depth];
 }
 
 frl_chunk *frl_learner_thread_chunks(frl_learner_thread *learner, int64_t round) {
@@ -258,8 +254,20 @@ void frl_learner_thread_submit(frl_learner_thread *learner) {
     pthread_cond_signal(&learner->changed);
 }
 
-void frl_learner_thread_stop(frl_learner_thread *learner) {
+void frl_learner_thread_checkpoint(frl_learner_thread *learner, const frl_run_state *state) {
     pthread_mutex_lock(&learner->lock);
+    learner->to_save = state;
+    pthread_mutex_unlock(&learner->lock);
+    pthread_cond_signal(&learner->changed);
+}
+
+frl_written_checkpoint frl_learner_thread_written(const frl_learner_thread *learner) {
+    return learner->written;
+}
+
+void frl_learner_thread_stop(frl_learner_thread *learner, bool pausing) {
+    pthread_mutex_lock(&learner->lock);
+    learner->pausing = pausing;
     atomic_store(&learner->stopping, true);
     pthread_mutex_unlock(&learner->lock);
     pthread_cond_signal(&learner->changed);

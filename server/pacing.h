@@ -23,6 +23,7 @@ typedef struct {
     int64_t ordered;   // rounds
     int64_t delivered; // rounds
     int64_t evaluations_ordered;
+    bool held; // it is to get no further round for now
 } frl_lease;
 
 typedef struct {

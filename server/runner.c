@@ -1,9 +1,8 @@
 #include "server/runner.h"
 
-#include "server/exchange.h"
-#include "server/saver.h"
+#include "server/checkpointer.h"
+#include "server/results.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum { TICK_MS = 100 };
@@ -16,25 +15,37 @@ struct frl_runner {
 
     frl_supervisor *supervisor;
     frl_learner_thread *learner;
-    frl_saver saver;
+    frl_results results;
     frl_exchange *exchange; // these two once the learner is ready
-    frl_policy *policy;     // takes the weights that are to be saved
+    frl_checkpointer checkpointer;
 
-    uint32_t incarnations[FRL_MAX_ACTORS];
+    frl_error pause; // FRL_PAUSED once that has been asked for
     bool ending;
-    bool learner_ended;
-    bool last_policy_saved;
+    bool learner_met, learner_ended;
+    int64_t saved_version; // in policy.safetensors, or -1
+    bool checkpoints_discarded;
 };
 
-// The first reason decides the outcome, except that a later failure overrules a success or a cancellation.
-static void end_run(frl_runner *run, const frl_error *reason) {
+// The first reason decides the outcome, except that later trouble overrules one that was no failure. A full
+// disk is no failure of a job that is still wanted.
+static void settle_outcome(frl_runner *run, const frl_error *reason) {
     frl_error *outcome = &run->config.status->outcome;
-    if (reason && (!run->ending || (frl_is_failure(reason) && !frl_is_failure(outcome))))
+    if (run->ending && (!frl_is_failure(reason) || frl_is_failure(outcome)))
+        return;
+    if (reason->code == FRL_DISK_FULL && outcome->code != FRL_CANCELLED)
+        frl_error_set(outcome, FRL_PAUSED, "the disk is full: %s", reason->message);
+    else
         *outcome = *reason;
+}
+
+// `reason` is NULL for a success.
+static void end_run(frl_runner *run, const frl_error *reason) {
+    if (reason)
+        settle_outcome(run, reason);
     if (run->ending)
         return;
     run->ending = true;
-    frl_learner_thread_stop(run->learner);
+    frl_learner_thread_stop(run->learner, run->config.status->outcome.code == FRL_PAUSED);
     frl_supervisor_dismiss(run->supervisor);
 }
 
@@ -42,34 +53,60 @@ static void on_handle_closed(uv_handle_t *handle) {
     frl_runner *run = handle->data;
     if (--run->open_handles > 0)
         return;
-    if (run->policy)
-        frl_policy_destroy(run->policy);
-    frl_exchange_destroy(run->exchange);
+    frl_results_free(&run->results);
     frl_supervisor_destroy(run->supervisor);
     frl_runner_config config = run->config;
     free(run);
+    config.status->connected_actors = 0;
     config.ended(config.context);
 }
 
 static void close_if_quiet(frl_runner *run) {
-    if (!run->learner || !run->learner_ended || run->saver.busy ||
-        frl_supervisor_has_processes(run->supervisor))
+    if (!run->learner || !run->learner_ended || run->results.saver.busy ||
+        frl_checkpointer_busy(&run->checkpointer) || frl_supervisor_has_processes(run->supervisor))
         return;
+    if (run->config.status->outcome.code == FRL_OK && !run->config.plan->settings.final_checkpoint &&
+        !run->checkpoints_discarded) { // only now that all the results are safe
+        run->checkpoints_discarded = true;
+        frl_checkpointer_discard(&run->checkpointer);
+        return;
+    }
     frl_learner_thread_destroy(run->learner); // first, because its thread may still be signalling the loop
     run->learner = NULL;
+    frl_exchange_destroy(run->exchange);
+    run->exchange = NULL;
     uv_close((uv_handle_t *)&run->learner_news, on_handle_closed);
     uv_close((uv_handle_t *)&run->tick, on_handle_closed);
 }
 
-static void save_policy(frl_runner *run, frl_save_kind kind, const frl_policy_version *version) {
+static void save_last_policy(frl_runner *run, int64_t version) {
     frl_error error;
-    frl_policy_set_weights(run->policy, version->weights);
-    if (!frl_saver_save(&run->saver, kind, run->policy, &error))
+    if (run->saved_version != version &&
+        !frl_results_save_last(&run->results, frl_learner_thread_version(run->learner, version), &error))
         end_run(run, &error);
+    run->saved_version = version;
 }
 
-// A full disk fails the metrics first, and the user must also hear that there is no policy.
-static void on_saved(void *context, const frl_error *error) {
+// After every event that can bring a checkpoint, a pause or the end nearer.
+static void steer(frl_runner *run) {
+    if (run->ending || !run->exchange)
+        return;
+    bool finished = frl_exchange_finished(run->exchange);
+    bool winding_down = finished || run->pause.code == FRL_PAUSED;
+    frl_error error;
+    if (finished && !run->config.plan->settings.final_checkpoint)
+        end_run(run, NULL);
+    else if (!(winding_down ? frl_checkpointer_wind_down : frl_checkpointer_steer)(&run->checkpointer,
+                                                                                   &error))
+        end_run(run, &error);
+    else if (winding_down && frl_checkpointer_wound_down(&run->checkpointer))
+        end_run(run, finished ? NULL : &run->pause);
+    else
+        frl_exchange_proceed(run->exchange);
+}
+
+// The user must hear that there is no policy, even if the job had failed already.
+static void on_policy_saved(void *context, const frl_error *error) {
     frl_runner *run = context;
     frl_error *outcome = &run->config.status->outcome;
     if (error && frl_is_failure(outcome))
@@ -80,46 +117,66 @@ static void on_saved(void *context, const frl_error *error) {
     close_if_quiet(run);
 }
 
-static void send_requests(frl_runner *run, int actor) {
-    frl_call *call = frl_supervisor_stream(run->supervisor, actor);
-    if (call && run->exchange)
-        frl_exchange_send(run->exchange, actor, run->incarnations[actor], call);
+static void on_checkpoint_began(void *context, int64_t version) {
+    save_last_policy(context, version);
+}
+
+static void on_checkpoint_done(void *context, const frl_error *error) {
+    frl_runner *run = context;
+    if (error)
+        end_run(run, error);
+    steer(run);
+    close_if_quiet(run);
+}
+
+static frl_call *stream_of(void *context, int lease) {
+    const frl_runner *run = context;
+    return run->ending ? NULL : frl_supervisor_stream(run->supervisor, lease);
 }
 
 static bool meet_learner(frl_runner *run, frl_error *error) {
-    const frl_buffer *file = &frl_learner_thread_outline(run->learner)->first_policy;
-    return (run->policy = frl_policy_decode(file->data, file->size, error)) &&
-           (run->exchange = frl_exchange_create(run->config.plan, run->learner, error));
-}
-
-static void go_on_or_end(frl_runner *run) {
-    if (frl_exchange_finished(run->exchange))
-        end_run(run, NULL);
-    else if (!run->ending)
-        frl_exchange_release_rounds(run->exchange);
+    const frl_runner_config *config = &run->config;
+    run->learner_met = true;
+    frl_exchange_config exchanging = {config->plan, run->learner, stream_of, run};
+    if (!frl_results_start(&run->results, run->learner, error) ||
+        !(run->exchange = frl_exchange_create(&exchanging, error)))
+        return false;
+    frl_checkpointer_config checkpointing = {
+        .loop = config->host->loop,
+        .settings = &config->plan->settings,
+        .run_dir = config->run_dir,
+        .learner = run->learner,
+        .exchange = run->exchange,
+        .status = config->status,
+        .best_weights = &run->results.best_weights,
+        .context = run,
+        .began = on_checkpoint_began,
+        .done = on_checkpoint_done,
+    };
+    frl_checkpointer_start(&run->checkpointer, &checkpointing);
+    for (int lease = 0; lease < config->plan->actors; lease++)
+        frl_exchange_serve(run->exchange, lease);
+    return true;
 }
 
 static void follow_learner(frl_runner *run, const frl_learner_state *state) {
     frl_exchange_catch_up(run->exchange, state->learnt, run->config.status);
-    for (int actor = 0; actor < run->config.plan->actors; actor++)
-        send_requests(run, actor);
-    if (!run->last_policy_saved && (state->stopped || frl_exchange_all_learnt(run->exchange))) {
-        run->last_policy_saved = true;
-        save_policy(run, FRL_SAVE_LAST, frl_learner_thread_version(run->learner, state->learnt));
-    }
-    go_on_or_end(run);
+    frl_checkpointer_follow(&run->checkpointer, state);
+    if (state->stopped || frl_exchange_all_learnt(run->exchange))
+        save_last_policy(run, state->learnt);
 }
 
 static void on_learner_news(uv_async_t *handle) {
     frl_runner *run = handle->data;
     frl_learner_state state = frl_learner_thread_poll(run->learner);
     frl_error error;
-    if (state.ready && !run->policy && !meet_learner(run, &error))
+    if (state.ready && !run->learner_met && !meet_learner(run, &error))
         end_run(run, &error);
     if (run->exchange)
         follow_learner(run, &state);
     if (state.error)
         end_run(run, state.error);
+    steer(run);
     run->learner_ended = state.ended;
     close_if_quiet(run);
 }
@@ -128,43 +185,24 @@ static void wake_loop(void *context) {
     uv_async_send(&((frl_runner *)context)->learner_news);
 }
 
-static void write_evaluation(const frl_runner *run, const Fastrl__V1__Evaluation *result) {
-    double seconds = frl_train_seconds(&run->config.status->time);
-    const frl_metric metrics[] = {
-        {result->step, seconds, "eval/episodic_return", result->return_mean},
-        {result->step, seconds, "eval/episodic_return_std", result->return_std},
-        {result->step, seconds, "eval/episodic_length", result->length_mean},
-        {result->step, seconds, "eval/capped_episodes", result->capped_episodes},
-    };
-    for (size_t i = 0; i < FRL_COUNT(metrics); i++)
-        frl_run_dir_add_metric(run->config.run_dir, &metrics[i]);
-
-    frl_run_dir_log(run->config.run_dir, "evaluation at step %" PRId64 ": return %g +/- %g over %u episodes",
-                    result->step, result->return_mean, result->return_std, result->episodes);
-    if (result->capped_episodes > 0)
-        frl_run_dir_log(run->config.run_dir, "%u of them were capped at %d steps (eval_max_steps)",
-                        result->capped_episodes, run->config.plan->settings.eval_max_steps);
+static bool take_evaluation(frl_runner *run, int lease, const Fastrl__V1__Evaluation *result,
+                            frl_error *error) {
+    const frl_policy_version *version = frl_exchange_take_evaluation(run->exchange, lease, result, error);
+    frl_error failure;
+    if (version && !frl_results_add_evaluation(&run->results, result, version, &failure))
+        end_run(run, &failure);
+    steer(run);
+    return version != NULL;
 }
 
-static bool take_evaluation(frl_runner *run, int actor, const Fastrl__V1__Evaluation *result,
-                            frl_error *error) {
-    const frl_policy_version *version = frl_exchange_take_evaluation(run->exchange, actor, result, error);
-    if (!version)
+static bool take_state(frl_runner *run, int lease, const Fastrl__V1__SlotState *state, frl_error *error) {
+    if (!frl_exchange_take_state(run->exchange, lease, state, error))
         return false;
-    write_evaluation(run, result);
-
-    frl_job_status *status = run->config.status;
-    status->evaluation = *result;
-    status->evaluation.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&fastrl__v1__evaluation__descriptor);
-    if (status->best_evaluation.episodes == 0 || result->return_mean > status->best_evaluation.return_mean) {
-        status->best_evaluation = status->evaluation;
-        save_policy(run, FRL_SAVE_BEST, version);
-    }
-    go_on_or_end(run);
+    steer(run);
     return true;
 }
 
-static bool on_answer(void *context, int actor, frl_call *call, const Fastrl__V1__ActorMessage *message,
+static bool on_answer(void *context, int lease, frl_call *call, const Fastrl__V1__ActorMessage *message,
                       frl_error *error) {
     frl_runner *run = context;
     if (message->body_case == FASTRL__V1__ACTOR_MESSAGE__BODY_FAILURE) {
@@ -174,33 +212,48 @@ static bool on_answer(void *context, int actor, frl_call *call, const Fastrl__V1
         return true;
     }
     if (run->exchange && message->body_case == FASTRL__V1__ACTOR_MESSAGE__BODY_CHUNK)
-        return frl_exchange_take_chunk(run->exchange, actor, call, message->chunk, error);
+        return frl_exchange_take_chunk(run->exchange, lease, call, message->chunk, error);
     if (run->exchange && message->body_case == FASTRL__V1__ACTOR_MESSAGE__BODY_EVALUATION)
-        return take_evaluation(run, actor, message->evaluation, error);
+        return take_evaluation(run, lease, message->evaluation, error);
+    if (run->exchange && message->body_case == FASTRL__V1__ACTOR_MESSAGE__BODY_SLOT_STATE)
+        return take_state(run, lease, message->slot_state, error);
     return frl_fail(error, FRL_BAD_INPUT, "it sent a message that nothing had asked for");
 }
 
-static void on_joined(void *context, int actor) {
-    send_requests(context, actor);
+static void on_joined(void *context, int lease) {
+    frl_runner *run = context;
+    run->config.status->connected_actors = frl_supervisor_connected(run->supervisor);
+    if (run->exchange)
+        frl_exchange_serve(run->exchange, lease);
 }
 
-static bool actor_owes(void *context, int actor) {
+static bool holder_owes(void *context, int lease) {
     const frl_runner *run = context;
-    return run->exchange && frl_exchange_owes(run->exchange, actor);
+    return run->exchange && frl_exchange_owes(run->exchange, lease);
+}
+
+// Steering waits for the tick, by which time the lease may have another holder.
+static void on_lost(void *context, int lease) {
+    frl_runner *run = context;
+    if (run->exchange)
+        frl_exchange_lose_holder(run->exchange, lease);
+}
+
+static void on_recall(void *context, int lease) {
+    frl_runner *run = context;
+    if (run->exchange)
+        frl_exchange_recall(run->exchange, lease);
+}
+
+static bool on_vacate(void *context, int lease) {
+    frl_runner *run = context;
+    return !run->exchange || frl_exchange_vacate(run->exchange, lease);
 }
 
 static void on_restarted(void *context, const char *cause) {
-    frl_runner *run = context;
-    frl_job_status *status = run->config.status;
+    frl_job_status *status = ((frl_runner *)context)->config.status;
     status->actor_restarts++;
     snprintf(status->last_restart_cause, sizeof status->last_restart_cause, "%s", cause);
-}
-
-static void on_lost(void *context, int actor) {
-    frl_runner *run = context;
-    run->incarnations[actor]++;
-    if (run->exchange)
-        frl_exchange_forget_actor(run->exchange, actor);
 }
 
 static void on_actors_failed(void *context, const frl_error *error) {
@@ -214,9 +267,11 @@ static void on_reaped(void *context) {
 static void on_tick(uv_timer_t *timer) {
     frl_runner *run = timer->data;
     frl_supervisor_tick(run->supervisor, TICK_MS / 1000.0);
+    run->config.status->connected_actors = frl_supervisor_connected(run->supervisor);
     frl_error error;
     if (!frl_run_dir_flush(run->config.run_dir, &error))
         end_run(run, &error);
+    steer(run);
     run->config.progressed(run->config.context);
 }
 
@@ -233,7 +288,9 @@ static frl_supervisor *create_supervisor(frl_runner *run, frl_error *error) {
         .handlers = {.context = run,
                      .joined = on_joined,
                      .answered = on_answer,
-                     .owes = actor_owes,
+                     .owes = holder_owes,
+                     .recall = on_recall,
+                     .vacate = on_vacate,
                      .lost = on_lost,
                      .restarted = on_restarted,
                      .failed = on_actors_failed,
@@ -258,7 +315,15 @@ frl_runner *frl_runner_start(const frl_runner_config *config, frl_error *error) 
     }
     run->config = *config;
     run->learner_news.data = run;
-    run->saver = (frl_saver){.loop = loop, .run_dir = config->run_dir, .saved = on_saved, .context = run};
+    run->saved_version = -1;
+    run->results = (frl_results){
+        .saver = {.loop = loop, .run_dir = config->run_dir, .saved = on_policy_saved, .context = run},
+        .settings = &config->plan->settings,
+        .status = config->status,
+    };
+    config->status->outcome = (frl_error){0};
+    config->status->actor_restarts = 0; // these two come back with the checkpoint
+    config->status->last_restart_cause[0] = '\0';
 
     frl_learner_config learning = {config->plan, &config->host->budget, config->run_dir, wake_loop, run};
     if (!(run->supervisor = create_supervisor(run, error)) ||
@@ -283,12 +348,15 @@ void frl_runner_cancel(frl_runner *run, const char *reason) {
     end_run(run, &error);
 }
 
-frl_supervisor *frl_runner_supervisor(const frl_runner *run) {
-    return run->supervisor;
+void frl_runner_pause(frl_runner *run, const char *reason) {
+    if (run->pause.code != FRL_PAUSED)
+        frl_error_set(&run->pause, FRL_PAUSED, "%s", reason);
+    if (run->exchange)
+        steer(run);
+    else
+        end_run(run, &run->pause); // nothing has been learnt
 }
 
-void frl_runner_pause(frl_runner *run, const char *reason) {
-    frl_error error;
-    frl_error_set(&error, FRL_PAUSED, "%s", reason);
-    end_run(run, &error);
+frl_supervisor *frl_runner_supervisor(const frl_runner *run) {
+    return run->supervisor;
 }

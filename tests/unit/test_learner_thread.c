@@ -62,7 +62,7 @@ static void start(const char *job) {
 }
 
 static frl_learner_state stop(void) {
-    frl_learner_thread_stop(learner);
+    frl_learner_thread_stop(learner, false);
     frl_learner_state state = frl_learner_thread_poll(learner);
     while (!state.ended)
         state = await_news();
