@@ -35,7 +35,8 @@ bool frl_exchange_take_chunk(frl_exchange *exchange, int lease, frl_call *call,
 bool frl_exchange_take_state(frl_exchange *exchange, int lease, const Fastrl__V1__SlotState *message,
                              frl_error *error);
 
-// The version that was evaluated, good until the exchange next proceeds.
+// The version that was evaluated, good until the exchange next proceeds. NULL with FRL_OK if another
+// lease has already answered.
 const frl_policy_version *frl_exchange_take_evaluation(frl_exchange *exchange, int lease,
                                                        const Fastrl__V1__Evaluation *message,
                                                        frl_error *error);

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 // The learner is held while this many evaluations wait. The rounds that it has already may add theirs.
-enum { HOLDING_EVALUATIONS = 4, MAX_EVALUATIONS = FRL_MAX_PACING_DEPTH, NO_LEASE = -1 };
+enum { HOLDING_EVALUATIONS = 4, MAX_EVALUATIONS = FRL_MAX_PACING_DEPTH, NO_EVALUATION = -1 };
 
 typedef struct {
     frl_free_round round;
@@ -18,6 +18,7 @@ typedef struct {
     int64_t learnt;
     int64_t slot_steps; // that all its orders so far come to, priming aside
     errand errands[FRL_MAX_PACING_DEPTH];
+    int64_t evaluation; // that it has not answered, or NO_EVALUATION
 } window;
 
 typedef struct {
@@ -37,7 +38,7 @@ typedef struct {
     frl_versions evaluated;
     int64_t evaluations_due, evaluations_done;
     int64_t seen_steps;
-    int evaluator; // the lease that has the oldest, or NO_LEASE
+    int evaluators; // leases that have the oldest
 } free_exchange;
 
 static const frl_policy_version *newest(const frl_exchange *base) {
@@ -72,10 +73,9 @@ static bool start(frl_exchange *base, frl_error *error) {
     if (!frl_versions_allocate(&self->evaluated, MAX_EVALUATIONS, base->outline->weight_count, error))
         return false;
     for (int i = 0; i < plan->actors; i++)
-        self->windows[i].learnt = base->seats[i].lease.ordered;
+        self->windows[i] = (window){.learnt = base->seats[i].lease.ordered, .evaluation = NO_EVALUATION};
     self->arrived = base->submitted;
     self->seen_steps = newest(base)->progress.steps;
-    self->evaluator = NO_LEASE;
     if (plan->settings.eval_episodes > 0 && base->outline->start->owed_evaluations > 0)
         queue_evaluation(self, newest(base));
     return true;
@@ -104,19 +104,24 @@ static void learnt(frl_exchange *base, const frl_policy_version *version) {
     frl_exchange_serve(base, done.lease);
 }
 
+// Once an evaluation holds up the job, a second lease gets it too, in case the first one's actor has stopped.
 static bool evaluation_waits(const free_exchange *self) {
-    return self->evaluator == NO_LEASE && self->evaluations_done < self->evaluations_due;
+    int64_t waiting = self->evaluations_due - self->evaluations_done;
+    bool holds_up =
+        waiting >= HOLDING_EVALUATIONS || has_all_steps(&self->base) || self->base.boundary != FRL_NO_ROUND;
+    return waiting > 0 && self->evaluators < (holds_up ? 2 : 1);
 }
 
 static void serve(frl_exchange *base, frl_seat *seat, frl_call *call) {
     free_exchange *self = (free_exchange *)base;
     if (seat->recalled)
         return;
-    if (evaluation_waits(self)) {
-        self->evaluator = seat->number;
+    window *lane = &self->windows[seat->number];
+    if (evaluation_waits(self) && lane->evaluation == NO_EVALUATION) {
+        lane->evaluation = self->evaluations_done;
+        self->evaluators++;
         frl_seat_order_evaluation(seat, frl_versions_at(&self->evaluated, self->evaluations_done), call);
     }
-    window *lane = &self->windows[seat->number];
     const frl_policy_version *version = newest(base);
     while (seat->lease.ordered - lane->learnt < self->width && !frl_exchange_halted(base) &&
            !has_all_steps(base)) {
@@ -190,21 +195,28 @@ static bool take_chunk(frl_exchange *base, frl_seat *seat, frl_call *call, const
 static const frl_policy_version *take_evaluation(frl_exchange *base, frl_seat *seat,
                                                  const Fastrl__V1__Evaluation *message, frl_error *error) {
     free_exchange *self = (free_exchange *)base;
-    if (self->evaluator != seat->number) {
+    window *lane = &self->windows[seat->number];
+    if (lane->evaluation == NO_EVALUATION) {
         frl_error_set(error, FRL_BAD_INPUT, "an evaluation came out of turn");
+        return NULL;
+    }
+    if (lane->evaluation < self->evaluations_done) {
+        lane->evaluation = NO_EVALUATION;
+        error->code = FRL_OK;
         return NULL;
     }
     const frl_policy_version *version = frl_versions_at(&self->evaluated, self->evaluations_done);
     if (!frl_seat_check_evaluation(seat, version, message, error))
         return NULL;
     self->evaluations_done++;
-    self->evaluator = NO_LEASE;
+    self->evaluators = 0;
+    lane->evaluation = NO_EVALUATION;
     return version;
 }
 
 static bool owes(const frl_exchange *base, const frl_seat *seat) {
     return seat->lease.ordered > seat->lease.delivered ||
-           ((const free_exchange *)base)->evaluator == seat->number;
+           ((const free_exchange *)base)->windows[seat->number].evaluation != NO_EVALUATION;
 }
 
 static void rewind_seat(frl_exchange *base, frl_seat *seat) {
@@ -215,8 +227,8 @@ static void rewind_seat(frl_exchange *base, frl_seat *seat) {
         lane->slot_steps -= slot_steps;
         self->open_steps -= slot_steps * seat->lease.slots;
     }
-    if (self->evaluator == seat->number)
-        self->evaluator = NO_LEASE;
+    self->evaluators -= lane->evaluation == self->evaluations_done;
+    lane->evaluation = NO_EVALUATION;
 }
 
 static int64_t next_boundary(const frl_exchange *base) {
@@ -235,7 +247,7 @@ static void boundary_moved(frl_exchange *base) {
 // A checkpoint holds no evaluation's weights, so it waits for those that an actor is there to run.
 static bool at_boundary(const frl_exchange *base) {
     return all_evaluated(base) ||
-           (frl_exchange_halted(base) && ((const free_exchange *)base)->evaluator == NO_LEASE);
+           (frl_exchange_halted(base) && ((const free_exchange *)base)->evaluators == 0);
 }
 
 // The slots run ahead of the learner, each by its own amount, so their state is left out.

@@ -192,7 +192,7 @@ static bool take_evaluation(frl_runner *run, int lease, const Fastrl__V1__Evalua
     if (version && !frl_results_add_evaluation(&run->results, result, version, &failure))
         end_run(run, &failure);
     steer(run);
-    return version != NULL;
+    return version || error->code == FRL_OK;
 }
 
 static bool take_state(frl_runner *run, int lease, const Fastrl__V1__SlotState *state, frl_error *error) {
