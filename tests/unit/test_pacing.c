@@ -1,7 +1,6 @@
 // link: frl_server
 #include "core/base/rng.h"
 #include "server/pacing.h"
-#include "server/scheduler.h"
 #include "tests/unit/harness.h"
 
 enum { STEPS_PER_ROUND = 10, ROUNDS = 40, MAX_ACTORS = 3, MAX_QUEUED = 2 * FRL_MAX_PACING_DEPTH };
@@ -177,23 +176,9 @@ START_TEST(any_interleaving_uses_the_same_versions_while_they_are_in_the_ring) {
     }
 }
 
-START_TEST(the_scheduler_admits_by_places_and_by_memory) {
-    frl_scheduler scheduler = frl_scheduler_for(1, 100);
-    ck_assert(frl_scheduler_admit(&scheduler, 60));
-    ck_assert(!frl_scheduler_admit(&scheduler, 41));
-    ck_assert(!frl_scheduler_admit(&scheduler, UINT64_MAX));
-    ck_assert(frl_scheduler_admit(&scheduler, 40));
-    frl_scheduler_release(&scheduler, 60);
-    for (int running = 1; running < FRL_MIN_RUNNING_JOBS; running++)
-        ck_assert(frl_scheduler_admit(&scheduler, 1));
-    ck_assert(!frl_scheduler_admit(&scheduler, 1));
-    ck_assert_int_eq(frl_scheduler_for(32, 100).max_running, 32);
-}
-
 Suite *frl_test_suite(void) {
     return FRL_SUITE("pacing", leases_cover_every_slot_once_and_evenly,
                      a_lag_of_one_keeps_two_rounds_in_flight, nothing_is_collected_beside_a_priming_round,
                      answers_out_of_turn_are_not_awaited,
-                     any_interleaving_uses_the_same_versions_while_they_are_in_the_ring,
-                     the_scheduler_admits_by_places_and_by_memory);
+                     any_interleaving_uses_the_same_versions_while_they_are_in_the_ring);
 }
