@@ -128,9 +128,9 @@ frl_checkpoint_writer *frl_learning_save(frl_learning *learning, const frl_run_s
         return NULL;
     }
     frl_versions_save(&learning->versions, state->round, writer);
-    frl_trainer_save(learning->trainer, writer);
     if (learning->recorder)
         frl_recorder_checkpoint(learning->recorder, writer);
+    frl_trainer_save(learning->trainer, writer);
     return writer;
 }
 

@@ -32,6 +32,7 @@ struct frl_backend {
     // `first_row`.
     void (*run)(frl_session *session, frl_program program, int first_row, int rows);
 
+    // A second thread may read rows of a table that no program writes, and that are not being written.
     void (*write)(frl_session *session, frl_state state, int first_row, int rows, const void *data);
     void (*read)(frl_session *session, frl_state state, int first_row, int rows, void *data);
     void (*read_gradient)(frl_session *session, frl_state state, float *data); // the last, before clipping

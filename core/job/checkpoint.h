@@ -19,6 +19,10 @@ void frl_checkpoint_add_bulk(frl_checkpoint_writer *writer, const char *name);
 void frl_checkpoint_append(frl_checkpoint_writer *writer, const void *data,
                            size_t size); // to the last section
 
+// Has `finish` add the rest on a thread of its own, which the commit or the abandoning waits for.
+void frl_checkpoint_go_on_with(frl_checkpoint_writer *writer,
+                               void (*finish)(void *context, frl_checkpoint_writer *writer), void *context);
+
 // The commit syncs this file too. At most one; the descriptor stays the caller's.
 void frl_checkpoint_depend_on(frl_checkpoint_writer *writer, int descriptor);
 

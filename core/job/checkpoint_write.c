@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,6 +19,11 @@ struct frl_checkpoint_writer {
     int dependency;                     // or -1
     char temporary[FRL_MAX_NAME_BYTES]; // empty unless that file exists
     frl_error failure;                  // the first one
+
+    void (*finish)(void *context, frl_checkpoint_writer *writer);
+    void *finish_context;
+    pthread_t finisher;
+    bool finishing; // that thread has all the other fields
 
     frl_buffer entries; // of the finished sections
     frl_checkpoint_entry section;
@@ -140,7 +146,29 @@ void frl_checkpoint_depend_on(frl_checkpoint_writer *writer, int descriptor) {
         fail_to_write(writer);
 }
 
+static void *run_finisher(void *context) {
+    frl_checkpoint_writer *writer = context;
+    writer->finish(writer->finish_context, writer);
+    return NULL;
+}
+
+void frl_checkpoint_go_on_with(frl_checkpoint_writer *writer,
+                               void (*finish)(void *context, frl_checkpoint_writer *writer), void *context) {
+    assert(!writer->finish);
+    writer->finish = finish;
+    writer->finish_context = context;
+    if (!(writer->finishing = pthread_create(&writer->finisher, NULL, run_finisher, writer) == 0))
+        finish(context, writer);
+}
+
+static void await_finisher(frl_checkpoint_writer *writer) {
+    if (writer->finishing)
+        pthread_join(writer->finisher, NULL);
+    writer->finishing = false;
+}
+
 static bool finish_file(frl_checkpoint_writer *writer) {
+    await_finisher(writer);
     end_section(writer);
     const frl_buffer *entries = &writer->entries;
     if (entries->failed) {
@@ -180,6 +208,7 @@ bool frl_checkpoint_commit(frl_checkpoint_writer *writer, int keep, frl_error *e
 void frl_checkpoint_abandon(frl_checkpoint_writer *writer) {
     if (!writer)
         return;
+    await_finisher(writer);
     const int descriptors[] = {writer->file, writer->dependency, writer->folder};
     if (writer->temporary[0])
         unlinkat(writer->folder, writer->temporary, 0);

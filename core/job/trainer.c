@@ -62,6 +62,7 @@ frl_trainer *frl_trainer_create(const frl_settings *settings, const frl_spaces *
 void frl_trainer_destroy(frl_trainer *trainer) {
     if (!trainer)
         return;
+    frl_trailing_save_finish(trainer->trailing);
     frl_close(trainer->session);
     frl_policy_destroy(trainer->policy);
     frl_learner_release(&trainer->learner);

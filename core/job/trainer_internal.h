@@ -4,6 +4,7 @@
 #include "core/algo/learner.h"
 #include "core/job/episodes.h"
 #include "core/job/pace.h"
+#include "core/job/trailing_save.h"
 #include "core/job/trainer.h"
 
 // What differs between on-policy and off-policy training.
@@ -22,6 +23,7 @@ struct frl_trainer {
     frl_core_budget *budget;
     frl_trainer_hooks hooks;
     frl_arena arena;
+    frl_trailing_save *trailing; // of the last checkpoint, or NULL
 
     int64_t round;      // the next to be learnt
     int64_t slot_steps; // taken by each slot; with free pacing, on average

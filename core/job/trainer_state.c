@@ -200,6 +200,11 @@ static void move_state(transfer *t, int id) {
     // Replay's numbers were checked as they came.
     bool checked = def->dtype == FRL_F32 && !frl_is_replay_table(&learner->replay, id);
     section s = begin(t, "state.", def->name, checked ? FLOATS : BYTES, bytes);
+    if (t->writer && id == learner->replay.observations.id && bytes > FRL_TRAILING_SAVE_BYTES &&
+        is_going(t)) {
+        t->trainer->trailing = frl_trailing_save_start(&learner->replay, t->trainer->session, t->writer);
+        return;
+    }
     int at_once = (int)FRL_MAX(1, PIECE_BYTES / row_bytes);
     for (int i = 0; i < rows.count; i++)
         for (int64_t done = 0; done < rows.runs[i].count && is_going(t); done += at_once)
@@ -216,11 +221,16 @@ static void move_contents(transfer *t) {
     else
         move_replay(t, &learner->replay);
     for (int id = 1; id < learner->graph->state_count; id++)
-        move_state(t, id);
+        if (id != learner->replay.observations.id)
+            move_state(t, id);
+    if (learner->replay.observations.id) // last, because another thread may take the writer over
+        move_state(t, learner->replay.observations.id);
     frl_buffer_free(&t->piece);
 }
 
 void frl_trainer_save(frl_trainer *trainer, frl_checkpoint_writer *writer) {
+    frl_trailing_save_finish(trainer->trailing);
+    trainer->trailing = NULL;
     transfer t = {trainer, .writer = writer};
     move_identity(&t);
     move_position(&t);

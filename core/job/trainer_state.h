@@ -4,7 +4,8 @@
 #include "core/job/checkpoint.h"
 #include "core/job/trainer.h"
 
-// Between rounds. Its sections are named "trainer...". If the learner holds a number that is not finite, the
+// Between rounds, and as the last that is added to the writer: a large replay is copied while training goes
+// on. Its sections are named "trainer...". If the learner holds a number that is not finite, the
 // commit fails with FRL_DIVERGED.
 void frl_trainer_save(frl_trainer *trainer, frl_checkpoint_writer *writer);
 

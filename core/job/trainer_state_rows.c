@@ -40,6 +40,14 @@ static void add_tree_runs(frl_row_runs *rows, const frl_replay *replay) {
     add_run(rows, layout.largest / FRL_TREE_FAN, 1);
 }
 
+// Oldest first, which is the order in which training will overwrite them.
+static void add_observation_runs(frl_row_runs *rows, const frl_replay *replay) {
+    int64_t next_row = replay->observations_added % replay->observation_rows;
+    if (replay->observations_added >= replay->observation_rows)
+        add_run(rows, next_row, replay->observation_rows - next_row);
+    add_run(rows, 0, next_row);
+}
+
 frl_row_runs frl_rows_to_keep(const frl_learner *learner, int id) {
     const frl_replay *replay = &learner->replay;
     const frl_state_def *def = &learner->graph->states[id];
@@ -48,7 +56,7 @@ frl_row_runs frl_rows_to_keep(const frl_learner *learner, int id) {
     if (is_scratch(learner, id) || (learner->offline && frl_is_replay_table(replay, id)))
         return rows;
     if (id == replay->observations.id)
-        add_run(&rows, 0, FRL_MIN(replay->observations_added, def->rows));
+        add_observation_runs(&rows, replay);
     else if (frl_is_replay_table(replay, id))
         add_run(&rows, 0, frl_filled_rows(replay));
     else if (id == replay->sampler.ring.tree.id)
