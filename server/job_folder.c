@@ -118,6 +118,18 @@ static bool check_can_go_on(frl_run_dir *folder, bool finished, const frl_job_pl
            need_checkpoint(folder, "yet, so it needs its init_from", "put that file back", error);
 }
 
+// After a crash there is no result to compare the settings with.
+static bool check_against_checkpoint(frl_run_dir *folder, const frl_settings *wanted, frl_error *error) {
+    frl_checkpoint *checkpoint = frl_checkpoint_open(folder, error);
+    if (!checkpoint)
+        return error->code == FRL_NOT_FOUND;
+    frl_settings recorded;
+    bool ok = frl_recorded_job_load(checkpoint, &recorded, error) &&
+              check_continues(frl_run_dir_path(folder), &recorded, wanted, error);
+    frl_checkpoint_close(checkpoint);
+    return ok;
+}
+
 static bool take_over(frl_run_dir *folder, const found_result *found, frl_job_record *record,
                       frl_record_keeper keeper, frl_error *error) {
     record->status = found->record.status;
@@ -145,6 +157,7 @@ static bool requeue(const found_result *found, frl_job_record *record, const frl
     }
     frl_run_dir *folder = frl_run_dir_open(record->run_path, error);
     bool ok = folder && check_can_go_on(folder, finished, plan, error) &&
+              (found->text.size > 0 || check_against_checkpoint(folder, &plan->settings, error)) &&
               take_over(folder, found, record, keeper, error);
     frl_run_dir_close(folder, &(frl_error){0}); // only the log can have failed
     return ok;

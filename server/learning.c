@@ -1,6 +1,7 @@
 #include "server/learning.h"
 
 #include "core/base/file.h"
+#include "core/job/recorded_job.h"
 #include "core/job/trainer_state.h"
 
 #include <inttypes.h>
@@ -123,7 +124,8 @@ frl_checkpoint_writer *frl_learning_save(frl_learning *learning, const frl_run_s
                                          frl_error *error) {
     frl_checkpoint_writer *writer =
         frl_checkpoint_begin(learning->run_dir, frl_trainer_progress(learning->trainer).steps, error);
-    if (!writer || !frl_run_state_save(state, writer, error)) {
+    if (!writer || !frl_recorded_job_save(&learning->plan->settings, writer, error) ||
+        !frl_run_state_save(state, writer, error)) {
         frl_checkpoint_abandon(writer);
         return NULL;
     }

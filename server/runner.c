@@ -232,11 +232,12 @@ static bool holder_owes(void *context, int lease) {
     return run->exchange && frl_exchange_owes(run->exchange, lease);
 }
 
-// Steering waits for the tick, by which time the lease may have another holder.
 static void on_lost(void *context, int lease) {
     frl_runner *run = context;
     if (run->exchange)
         frl_exchange_lose_holder(run->exchange, lease);
+    if (run->pause.code == FRL_PAUSED) // it need not wait for the next holder
+        steer(run);
 }
 
 static void on_recall(void *context, int lease) {

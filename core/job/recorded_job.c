@@ -109,3 +109,19 @@ bool frl_recorded_job_check(const frl_settings *recorded, const frl_settings *wa
                     "directory, and init_from to keep the weights",
                     error->message);
 }
+
+bool frl_recorded_job_save(const frl_settings *settings, frl_checkpoint_writer *writer, frl_error *error) {
+    frl_buffer text = {0};
+    bool written = frl_settings_write_yaml(settings, NULL, 0, &text, error);
+    if (written)
+        frl_checkpoint_add(writer, "job", text.data, text.size);
+    frl_buffer_free(&text);
+    return written;
+}
+
+bool frl_recorded_job_load(const frl_checkpoint *checkpoint, frl_settings *recorded, frl_error *error) {
+    size_t size = 0;
+    const char *text = frl_checkpoint_find(checkpoint, "job", &size);
+    return text ? frl_job_parse(frl_checkpoint_path(checkpoint), text, size, recorded, error)
+                : frl_checkpoint_unfit(checkpoint, "job", error);
+}

@@ -1,7 +1,7 @@
 // The job that a run directory holds, and whether another may go on with it.
 #pragma once
 
-#include "core/base/error.h"
+#include "core/job/checkpoint.h"
 #include "core/job/settings.h"
 
 // FRL_NOT_FOUND if the folder has no job.yaml, or one that fastrl did not write.
@@ -12,3 +12,7 @@ bool frl_recorded_job_check_same(const frl_settings *recorded, const frl_setting
 
 // The same, but `steps` may be larger, and the message has a remedy.
 bool frl_recorded_job_check(const frl_settings *recorded, const frl_settings *wanted, frl_error *error);
+
+// A checkpoint has its own copy of the settings, which shows what an edited job.yaml hides.
+bool frl_recorded_job_save(const frl_settings *settings, frl_checkpoint_writer *writer, frl_error *error);
+bool frl_recorded_job_load(const frl_checkpoint *checkpoint, frl_settings *recorded, frl_error *error);

@@ -4,7 +4,7 @@ import random
 import time
 
 import pytest
-from daemon_process import SMALL_PPO, SMALL_SAC, policy_bytes
+from daemon_process import SMALL_PPO, SMALL_SAC, policy_bytes, wait_until
 
 EVALUATED = {"eval_every": 96, "eval_episodes": 2, "eval_max_steps": 30, "n_envs": 3, "log_every": 48}
 JOBS = {
@@ -45,3 +45,12 @@ def test_checkpoints_and_pauses_at_random_moments_change_nothing(daemon, name):
     assert pauses and pauses == sorted(pauses)
     assert (job.checkpoint_steps, job.actor_restarts) == (job.total_steps, 0)
     assert outcome(daemon, job) == outcome(daemon, straight)
+
+
+def test_a_pause_waits_for_a_stuck_env_only_until_its_deadline(daemon):
+    job = daemon.submit(SMALL_PPO | {"env": "Sleeps", "actor_timeout": 1})
+    wait_until(lambda: "asleep" in daemon.log(job))
+    paused = daemon.call("Pause", id=job.id)
+    assert daemon.state(paused) == "PAUSED"
+    assert paused.checkpoint_steps == paused.steps
+    assert daemon.log(job).count("asleep") == 1

@@ -59,6 +59,12 @@ def test_the_same_command_goes_on_after_sigterm_and_sigkill(client, probe_actor)
     wait_until(lambda: not client.processes())
     assert not (client.cwd / "run/result.json").exists()
 
+    job_file = client.cwd / "run/job.yaml"
+    recorded = job_file.read_text()
+    job_file.write_text(recorded.replace("gamma: 0.99", "gamma: 0.5"))
+    assert "gamma is 0.99 there and 0.5 here" in client.refusal("train", "run/job.yaml", "--out", "run")
+    job_file.write_text(recorded)
+
     brake.unlink()
     result = train(client, BRAKED)
     assert outcome(client.cwd / "run") == outcome(client.cwd / "straight")
