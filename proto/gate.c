@@ -108,7 +108,20 @@ static bool admit_probe(frl_call *call) {
     return false;
 }
 
-static void refuse_stranger(frl_call *call, bool lacks_tls) {
+static void report(const frl_gate *gate, const frl_call *call, const char *fault) {
+    if (gate->access.turned_away)
+        gate->access.turned_away(call->connection->peer, fault);
+}
+
+static void refuse_actor(const frl_gate *gate, frl_call *call) {
+    report(gate, call, "the actors' token for a client's method");
+    frl_call_refuse(
+        call, FRL_STATUS_PERMISSION_DENIED,
+        "an actor's token serves only to collect for jobs; use the daemon's " FRL_CLIENT_TOKEN_FILE);
+}
+
+static void refuse_stranger(const frl_gate *gate, frl_call *call, bool lacks_tls) {
+    report(gate, call, lacks_tls ? "no TLS" : call->token_offered ? "a wrong token" : "no token");
     frl_call_refuse(call, FRL_STATUS_UNAUTHENTICATED, "%s",
                     lacks_tls ? "this port needs TLS; give --tls-ca with the daemon's " FRL_CERTIFICATE_FILE
                     : call->token_offered
@@ -124,11 +137,9 @@ bool frl_gate_admit(frl_gate *gate, frl_call *call, const frl_method *method) {
     if (role == FRL_STRANGER && is_health(method))
         return admit_probe(call);
     if (role == FRL_STRANGER)
-        refuse_stranger(call, lacks_tls);
+        refuse_stranger(gate, call, lacks_tls);
     else if (role == FRL_ACTOR && !is_health(method) && (!method || method != gate->access.actor_method))
-        frl_call_refuse(
-            call, FRL_STATUS_PERMISSION_DENIED,
-            "an actor's token serves only to collect for jobs; use the daemon's " FRL_CLIENT_TOKEN_FILE);
+        refuse_actor(gate, call);
     else if (connection->role == FRL_STRANGER && !promote(gate, connection, role))
         frl_call_refuse(call, FRL_STATUS_RESOURCE_EXHAUSTED,
                         "the daemon has its limit of %d connections from %s; close one, or try again later",

@@ -24,6 +24,9 @@ typedef struct {
     frl_tls_identity *tls;          // NULL for none; it must last until the loop is empty
     bool insecure;                  // allows listening beyond loopback without TLS
 
+    // Hears of each call that lacks the right token, as often as anyone cares to try. May be NULL.
+    void (*turned_away)(const char *peer, const char *fault);
+
     // 0 for those of limits.h.
     int max_connections;
     uint64_t handshake_ms, idle_ms, dead_peer_ms;

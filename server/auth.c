@@ -1,9 +1,12 @@
 #include "server/auth.h"
 
+#include "core/base/clock.h"
 #include "core/base/file.h"
 #include "proto/messages.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <stdio.h>
 #include <unistd.h>
 
 // What needs a file, for the message when it is missing.
@@ -78,9 +81,25 @@ static bool check_flags(const frl_auth_flags *flags, bool has_tcp, frl_error *er
            frl_fail(error, FRL_BAD_INPUT, "%s is for TCP; leave it out, or add --listen HOST:PORT", given);
 }
 
+// Anyone can cause these lines, so they are rationed, and never wait for a pipe that nobody reads.
+static void log_refusal(const char *peer, const char *fault) {
+    static double period_end_seconds;
+    static int lines;
+    if (frl_now_seconds() >= period_end_seconds) {
+        period_end_seconds = frl_now_seconds() + FRL_REFUSAL_PERIOD_SECONDS;
+        lines = 0;
+    }
+    if (lines == FRL_MAX_LOGGED_REFUSALS ||
+        poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) != 1)
+        return;
+    fprintf(stderr, "fastrld: refused a call from %s, which came with %s%s\n", peer, fault,
+            ++lines == FRL_MAX_LOGGED_REFUSALS ? "; further ones are left out for a while" : "");
+}
+
 bool frl_auth_load(const frl_auth_flags *flags, const char *data_dir, const frl_address *addresses, int count,
                    frl_server_access *access, frl_error *error) {
-    *access = (frl_server_access){.actor_method = &frl_serve_method, .insecure = flags->insecure};
+    *access = (frl_server_access){
+        .actor_method = &frl_serve_method, .insecure = flags->insecure, .turned_away = log_refusal};
     const frl_address *tcp = NULL; // one beyond loopback, if there is any
     bool exposed = false;
     for (int i = 0; i < count && !exposed; i++) {

@@ -113,6 +113,8 @@
 #define FRL_MAX_TOKEN_BYTES 256
 #define FRL_MAX_TOKEN_FILE_BYTES 4096
 #define FRL_MAX_PEM_BYTES (4 << 20)
+#define FRL_MAX_LOGGED_REFUSALS 10 // of calls without the right token, in each period
+#define FRL_REFUSAL_PERIOD_SECONDS 600.0
 
 // Daemon.
 #define FRL_MAX_JOBS 10000       // remembered, in any state

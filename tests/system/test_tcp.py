@@ -1,5 +1,6 @@
 """The programs over TCP and TLS, with OpenSSL's own tools as the referee."""
 
+import os
 import re
 import shlex
 import socket
@@ -104,6 +105,45 @@ def test_the_commands_that_credentials_prints_work(client, run_daemon, out):
     daemon.terminate()
     assert daemon.wait(DEADLINE_SECONDS) == 0
     assert not (data / "addresses").exists()
+
+
+def start_on_tcp(client, run_daemon):
+    """A daemon as the docs start it, and the flags that reach it with TLS."""
+    client.run("credentials")
+    daemon = run_daemon("--listen", "0.0.0.0:0")
+    port = re.search(r":(\d+) \(TLS\)", daemon.stderr.readline())[1]
+    folder = Path(client.env["XDG_DATA_HOME"]) / "fastrl/credentials"
+    return daemon, folder, ["--connect", f"127.0.0.1:{port}", "--tls-ca", folder / "tls.crt"]
+
+
+def test_refused_calls_are_logged_within_a_ration_and_without_their_token(client, run_daemon):
+    daemon, folder, flags = start_on_tcp(client, run_daemon)
+    client.run("list", *flags, "--token-file", folder / "client.token")
+    client.refusal("list", *flags[:2], "--token-file", folder / "client.token")
+    client.refusal("list", *flags, "--token-file", folder / "actor.token")
+    client.env["FASTRL_TOKEN"] = "a-guess"
+    for _ in range(12):
+        client.refusal("list", *flags)
+    daemon.terminate()
+    lines = [line for line in daemon.stderr.read().splitlines() if "listening on" not in line]
+    assert [
+        re.sub(r"^fastrld: refused a call from 127.0.0.1:\d+, which came with ", "", line) for line in lines
+    ] == [
+        "no TLS",
+        "the actors' token for a client's method",
+        *["a wrong token"] * 7,
+        "a wrong token; further ones are left out for a while",
+    ]
+
+
+def test_a_full_pipe_on_standard_error_does_not_hold_up_a_refusal(client, run_daemon):
+    daemon, folder, flags = start_on_tcp(client, run_daemon)
+    client.run("list", *flags, "--token-file", folder / "client.token")
+    with Path(f"/proc/{daemon.pid}/fd/2").open("wb", buffering=0) as pipe:
+        os.set_blocking(pipe.fileno(), False)
+        while pipe.write(b"x"):
+            pass
+    assert "actor's token" in client.refusal("list", *flags, "--token-file", folder / "actor.token")
 
 
 @pytest.mark.parametrize("tls", [False, pytest.param(True, marks=pytest.mark.sanitized)])
