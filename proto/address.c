@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <uv.h>
 
 static bool set_unix_address(frl_address *address, const char *directory, const char *name,
@@ -81,12 +82,25 @@ static const char *absolute_variable(const char *name) {
     return value && value[0] == '/' ? value : NULL;
 }
 
+static const char *address_variable(void) {
+    const char *value = getenv("FASTRL_ADDRESS");
+    return value && *value ? value : NULL;
+}
+
+bool frl_address_in_data_directory(const char *data_dir, frl_address *address, frl_error *error) {
+    return set_unix_address(address, data_dir, "fastrld.sock", error);
+}
+
+static bool in_default_data_directory(frl_address *address, frl_error *error) {
+    char data[FRL_MAX_PATH_BYTES];
+    return frl_default_data_directory(data, error) && frl_address_in_data_directory(data, address, error);
+}
+
 bool frl_address_resolve(const char *flag, frl_address *address, frl_error *error) {
     if (flag)
         return frl_address_parse(flag, address, error);
-    const char *variable = getenv("FASTRL_ADDRESS");
-    if (variable && *variable) {
-        if (frl_address_parse(variable, address, error))
+    if (address_variable()) {
+        if (frl_address_parse(address_variable(), address, error))
             return true;
         frl_error_prefix(error, "FASTRL_ADDRESS");
         return false;
@@ -94,8 +108,17 @@ bool frl_address_resolve(const char *flag, frl_address *address, frl_error *erro
     const char *runtime = absolute_variable("XDG_RUNTIME_DIR");
     if (runtime)
         return set_unix_address(address, runtime, "fastrl/fastrld.sock", error);
-    char data[FRL_MAX_PATH_BYTES];
-    return frl_default_data_directory(data, error) && set_unix_address(address, data, "fastrld.sock", error);
+    return in_default_data_directory(address, error);
+}
+
+bool frl_address_find(const char *flag, frl_address *address, frl_error *error) {
+    if (!frl_address_resolve(flag, address, error))
+        return false;
+    frl_address other;
+    if (!flag && !address_variable() && access(address->path, F_OK) != 0 &&
+        in_default_data_directory(&other, &(frl_error){0}) && access(other.path, F_OK) == 0)
+        *address = other;
+    return true;
 }
 
 bool frl_default_data_directory(char path[FRL_MAX_PATH_BYTES], frl_error *error) {

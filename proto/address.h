@@ -28,5 +28,12 @@ bool frl_address_is_loopback(const frl_address *address, bool *loopback, frl_err
 // and fastrld.sock in the default data directory.
 bool frl_address_resolve(const char *flag, frl_address *address, frl_error *error);
 
+// The same for a caller. If the runtime directory has no socket and the default data directory has, it is
+// that.
+bool frl_address_find(const char *flag, frl_address *address, frl_error *error);
+
+// fastrld.sock in that directory, whose path is absolute.
+bool frl_address_in_data_directory(const char *data_dir, frl_address *address, frl_error *error);
+
 // $XDG_DATA_HOME/fastrl, or ~/.local/share/fastrl. Creates nothing.
 bool frl_default_data_directory(char path[FRL_MAX_PATH_BYTES], frl_error *error);

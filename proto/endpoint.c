@@ -35,7 +35,7 @@ static bool find_token(const char *file, frl_endpoint *endpoint, frl_error *erro
 
 bool frl_endpoint_resolve(const frl_endpoint_flags *flags, frl_endpoint *endpoint, frl_error *error) {
     *endpoint = (frl_endpoint){.insecure = flags->insecure};
-    if (!frl_address_resolve(flags->connect, &endpoint->address, error))
+    if (!frl_address_find(flags->connect, &endpoint->address, error))
         return false;
     if (endpoint->address.kind == FRL_ADDRESS_UNIX)
         return !frl_endpoint_tcp_flag(flags) ||

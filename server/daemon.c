@@ -92,6 +92,8 @@ static bool start_server(frl_daemon *daemon, const frl_daemon_config *config, fr
     for (int i = 0; i < config->address_count; i++)
         if (!frl_server_listen(daemon->server, &config->addresses[i], error))
             return false;
+    if (config->spare_address && frl_server_listen(daemon->server, config->spare_address, &(frl_error){0}))
+        daemon->host.address = config->spare_address->text;
     return frl_address_file_write(config->data_dir, daemon->server, error);
 }
 

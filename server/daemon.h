@@ -10,6 +10,7 @@ typedef struct {
     const frl_address *addresses;
     int address_count;
     const frl_address *local_address; // a Unix socket among them
+    const frl_address *spare_address; // NULL, or a further one that its actors use if it can be made
     frl_server_access access;
     const char *actor_program;
     int parent_descriptor;  // -1, or a stream whose end stops the daemon

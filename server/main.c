@@ -72,19 +72,29 @@ static bool resolve_addresses(const frl_words *given, frl_address *addresses, fr
     return given->count > 0 || frl_address_resolve(NULL, addresses, error);
 }
 
+// The default socket goes with the runtime directory when its user logs out, and the daemon may outlast that.
+static void choose_spare_address(frl_daemon_config *config) {
+    static frl_address spare;
+    if (frl_address_in_data_directory(config->data_dir, &spare, &(frl_error){0}) &&
+        strcmp(spare.path, config->local_address->path) != 0)
+        config->spare_address = &spare;
+}
+
 // The daemon's own actors have no token, so there is always a Unix socket.
-static bool choose_local_address(frl_daemon_config *config, frl_address *addresses, frl_error *error) {
+static bool choose_local_address(frl_daemon_config *config, frl_address *addresses, bool is_default,
+                                 frl_error *error) {
     for (int i = 0; i < config->address_count; i++) {
+        if (addresses[i].kind != FRL_ADDRESS_UNIX)
+            continue;
         config->local_address = &addresses[i];
-        if (addresses[i].kind == FRL_ADDRESS_UNIX)
-            return true;
+        if (is_default)
+            choose_spare_address(config);
+        return true;
     }
     if (config->address_count == FRL_MAX_LISTENERS)
         return frl_fail(error, FRL_BAD_INPUT, "give at most %d TCP addresses", FRL_MAX_LISTENERS - 1);
-    char text[sizeof addresses->text + sizeof "/fastrld.sock"];
-    snprintf(text, sizeof text, "unix:%s/fastrld.sock", config->data_dir);
     config->local_address = &addresses[config->address_count];
-    return frl_address_parse(text, &addresses[config->address_count++], error);
+    return frl_address_in_data_directory(config->data_dir, &addresses[config->address_count++], error);
 }
 
 static bool find_actor_program(char path[FRL_MAX_PATH_BYTES], frl_error *error) {
@@ -128,13 +138,14 @@ static void announce(const frl_daemon_config *config, const frl_server *server) 
                       sizeof ready - 1); // if it has gone, the loop will see
         return;
     }
-    const frl_address *address = NULL;
-    for (int i = 0; (address = frl_server_address(server, i)); i++)
+    for (int i = 0; i < config->address_count; i++) {
+        const frl_address *address = frl_server_address(server, i);
         fprintf(stderr, "fastrld: listening on %s%s, with data in %s\n", address->text,
                 address->kind == FRL_ADDRESS_UNIX ? ""
                 : config->access.tls              ? " (TLS)"
                                                   : " (no TLS)",
                 config->data_dir);
+    }
 }
 
 static bool serve(const frl_daemon_config *config, frl_error *error) {
@@ -172,7 +183,7 @@ static bool configure_and_serve(const options *given, frl_error *error) {
         resolve_addresses(&given->listen, addresses, error) &&
         (given->data_dir ? frl_path_absolute(given->data_dir, data_dir, error)
                          : frl_default_data_directory(data_dir, error)) &&
-        choose_local_address(&config, addresses, error) &&
+        choose_local_address(&config, addresses, given->listen.count == 0, error) &&
         frl_auth_load(&given->auth, data_dir, addresses, config.address_count, &config.access, error) &&
         find_actor_program(actor_program, error) && prepare_process(config.parent_descriptor, error) &&
         serve(&config, error);

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import socket
 import stat
 import subprocess
@@ -114,6 +115,21 @@ def start_on_tcp(client, run_daemon):
     port = re.search(r":(\d+) \(TLS\)", daemon.stderr.readline())[1]
     folder = Path(client.env["XDG_DATA_HOME"]) / "fastrl/credentials"
     return daemon, folder, ["--connect", f"127.0.0.1:{port}", "--tls-ca", folder / "tls.crt"]
+
+
+def test_a_client_with_no_flags_finds_a_daemon_that_was_started_for_tcp(client, run_daemon):
+    start_on_tcp(client, run_daemon)
+    assert client.json("submit", "--watch", *job_flags(SMALL_PPO))["state"] == "succeeded"
+
+
+def test_a_daemon_with_no_flags_outlasts_the_runtime_directory(client, run_daemon):
+    daemon = run_daemon()
+    assert client.env["XDG_RUNTIME_DIR"] in daemon.stderr.readline()
+    shutil.rmtree(client.env["XDG_RUNTIME_DIR"])  # as a logout does
+    assert client.json("submit", "--watch", *job_flags(SMALL_PPO))["state"] == "succeeded"
+    daemon.terminate()
+    assert daemon.wait(DEADLINE_SECONDS) == 0
+    assert not list(Path(client.env["XDG_DATA_HOME"]).rglob("*.sock"))
 
 
 def test_refused_calls_are_logged_within_a_ration_and_without_their_token(client, run_daemon):
