@@ -208,20 +208,23 @@ static Fastrl__V1__JobState state_for(const frl_error *outcome) {
 }
 
 // Without result.json a later start finds the last checkpoint, so failing to write it changes no outcome.
-static void write_result(const frl_job_record *record, const frl_job_text *job, frl_run_dir *folder) {
+static bool write_result(const frl_job_record *record, const frl_job_text *job, frl_run_dir *folder) {
     const frl_job_status *status = &record->status;
     frl_run_dir_log(folder, "%s after %" PRId64 " steps and %.3f s%s%s", frl_state_name(record->state),
                     status->progress.steps, frl_train_seconds(&status->time),
                     status->outcome.code == FRL_OK ? "" : ": ", status->outcome.message);
     frl_error error;
     frl_buffer text = {0};
-    if (!frl_job_result_write(record, job->yaml.data, &text, &error) ||
-        !frl_run_dir_save(folder, FRL_RUN_RESULT_FILE, text.data, text.size, &error))
+    bool written = frl_job_result_write(record, job->yaml.data, &text, &error) &&
+                   frl_run_dir_save(folder, FRL_RUN_RESULT_FILE, text.data, text.size, &error);
+    if (!written)
         frl_run_dir_log(folder, "%s", error.message);
     frl_buffer_free(&text);
+    return written;
 }
 
-void frl_job_folder_settle(frl_job_record *record, const frl_job_text *text, frl_run_dir *folder) {
+void frl_job_folder_settle(frl_job_record *record, const frl_job_text *text, frl_run_dir *folder,
+                           bool discard_checkpoints) {
     frl_error *outcome = &record->status.outcome;
     frl_error error;
     // A success has all of its metrics.
@@ -233,7 +236,11 @@ void frl_job_folder_settle(frl_job_record *record, const frl_job_text *text, frl
     record->state = state_for(outcome);
     record->interrupted = record->interrupted && outcome->code == FRL_PAUSED;
     record->crashes = 0;
-    if (folder)
-        write_result(record, text, folder);
+    discard_checkpoints = discard_checkpoints && outcome->code == FRL_OK;
+    if (discard_checkpoints)
+        record->status.checkpoint_steps = 0;
+    if (folder && write_result(record, text, folder) && discard_checkpoints &&
+        !frl_checkpoints_remove(folder, &error))
+        frl_run_dir_log(folder, "%s", error.message);
     frl_run_dir_close(folder, &error);
 }

@@ -35,5 +35,6 @@ frl_run_dir *frl_job_folder_open(frl_job_record *record, const frl_settings *set
 bool frl_job_folder_remove_result(frl_run_dir *folder, frl_error *error);
 
 // Gives the record the state that its outcome implies, writes that down in the folder, which may be NULL, and
-// closes it.
-void frl_job_folder_settle(frl_job_record *record, const frl_job_text *text, frl_run_dir *folder);
+// closes it. Checkpoints are discarded only after a success, and only once result.json tells of it.
+void frl_job_folder_settle(frl_job_record *record, const frl_job_text *text, frl_run_dir *folder,
+                           bool discard_checkpoints);

@@ -74,7 +74,7 @@ static bool stop_resting_job(frl_job_task *task, frl_error *error) {
     frl_run_dir *folder = NULL;
     if (frl_job_table_read_definition(task->job->table, task->record.number, &text, &definition, error))
         folder = frl_job_folder_open(&task->record, &definition.settings, &text, error);
-    frl_job_folder_settle(&task->record, &text, folder);
+    frl_job_folder_settle(&task->record, &text, folder, false);
     frl_job_text_free(&text);
     frl_job_task_save(task);
     return true;

@@ -32,7 +32,8 @@ static frl_task_step begin_ending(frl_job_task *task) {
 
 static bool settle(frl_job_task *task, frl_error *error) {
     (void)error;
-    frl_job_folder_settle(&task->record, &task->job->active->text, task->job->active->folder);
+    const frl_job_run *run = task->job->active;
+    frl_job_folder_settle(&task->record, &run->text, run->folder, run->discards_checkpoints);
     frl_job_task_save(task);
     return true;
 }
@@ -125,6 +126,7 @@ static bool prepare(frl_job_task *task, frl_error *outcome) {
     if (record->status.checkpoint_steps == 0)
         record->status = frl_unstarted_status();
     record->status.outcome = (frl_error){0};
+    run->discards_checkpoints = !run->plan.settings.final_checkpoint;
     frl_job_task_save(task);
     frl_run_dir_log(run->folder, "started on %s with threads: %d, actors: %d",
                     frl_backend_name(run->plan.backend), record->threads, record->actors);

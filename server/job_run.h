@@ -11,8 +11,9 @@ typedef struct frl_job_run {
 
     frl_job_text text;
     frl_job_plan plan;
-    frl_run_dir *folder;   // NULL if it could not be opened
-    frl_job_status status; // the runner's
+    frl_run_dir *folder;       // NULL if it could not be opened
+    frl_job_status status;     // the runner's
+    bool discards_checkpoints; // if it succeeds
 } frl_job_run;
 
 // The two steps of an admission. Only the first can fail, for want of memory.
