@@ -230,9 +230,7 @@ void frl_job_folder_settle(frl_job_record *record, const frl_job_text *text, frl
     // A success has all of its metrics.
     if (folder && outcome->code == FRL_OK &&
         !(frl_run_dir_flush(folder, &error) && frl_run_dir_sync(folder, &error)))
-        *outcome = error;
-    if (outcome->code == FRL_DISK_FULL)
-        outcome->code = FRL_PAUSED;
+        *outcome = frl_outcome_for_wanted_job(&error);
     record->state = state_for(outcome);
     record->interrupted = record->interrupted && outcome->code == FRL_PAUSED;
     record->crashes = 0;

@@ -149,7 +149,7 @@ static void finish_starting(frl_job_task *task, const frl_error *failure) {
         .ended = on_run_ended,
     };
     if (failure || run->stop.code != FRL_OK)
-        run->status.outcome = failure ? *failure : run->stop;
+        run->status.outcome = failure ? frl_outcome_for_wanted_job(failure) : run->stop;
     else
         job->run = frl_runner_start(&config, &run->status.outcome);
     if (job->run)

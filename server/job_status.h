@@ -20,6 +20,14 @@ typedef struct {
     frl_error outcome;        // once a run has ended: FRL_OK, FRL_CANCELLED, FRL_PAUSED or its failure
 } frl_job_status;
 
+// A full disk is no failure of a job that is still wanted.
+static inline frl_error frl_outcome_for_wanted_job(const frl_error *trouble) {
+    frl_error outcome = *trouble;
+    if (trouble->code == FRL_DISK_FULL)
+        frl_error_set(&outcome, FRL_PAUSED, "the disk is full: %s", trouble->message);
+    return outcome;
+}
+
 static inline bool frl_is_failure(const frl_error *outcome) {
     return outcome->code != FRL_OK && outcome->code != FRL_CANCELLED && outcome->code != FRL_PAUSED;
 }

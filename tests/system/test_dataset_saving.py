@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 import pytest
 from client_process import job_flags
-from daemon_process import ENDLESS, SMALL_PPO, SMALL_SAC, policy_bytes
+from daemon_process import ENDLESS, IDLE, SMALL_PPO, SMALL_SAC, policy_bytes
 from dataset_files import CLONING, as_lists, read_own
 
 SAVING = {"save_dataset": True, "eval_episodes": 0, "threads": 1}
@@ -140,6 +140,15 @@ def test_a_full_disk_pauses_the_job_and_loses_no_step(start_daemon, steps):
     assert daemon.state(daemon.wait(job)) == "SUCCEEDED"
     assert saved(job).read_bytes() == saved(daemon.train(settings)).read_bytes()
     assert not Path(job.run_dir, "checkpoint").exists()
+
+
+def test_a_cancel_that_cannot_save_says_so(daemon, client):
+    job = daemon.wait_for_steps(daemon.submit(IDLE | SAVING | {"log_every": 10**6}))
+    room = (len(daemon.log(job)) + 1024, resource.RLIM_INFINITY)  # for the log, and not for the policy
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, room)
+    told = client.text("--connect", daemon.address, "cancel", job.id)
+    assert told.startswith("job 1 has failed: ") and "File too large" in told
+    assert daemon.state(daemon.get(job)) == "FAILED"
 
 
 def test_a_fetched_run_is_a_dataset(daemon, client):

@@ -79,6 +79,8 @@ static bool cancel(frl_cli *cli, frl_error *error) {
         return frl_output_json(frl_job_to_json(job), error);
     if (job->state == FASTRL__V1__JOB_STATE__JOB_STATE_CANCELLED)
         frl_print(stdout, "job %s is cancelled; its run directory is %s\n", job->id, job->run_dir);
+    else if (job->state == FASTRL__V1__JOB_STATE__JOB_STATE_FAILED)
+        frl_print(stdout, "job %s has failed: %s\n", job->id, frl_job_failure(job).message);
     else
         frl_print(stdout, "job %s had already %s\n", job->id, frl_job_state_name(job));
     return true;
