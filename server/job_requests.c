@@ -5,6 +5,7 @@
 #include "server/job_result.h"
 #include "server/job_run.h"
 #include "server/job_table.h"
+#include "server/resting_dataset.h"
 #include "server/watchers.h"
 
 #include <inttypes.h>
@@ -74,6 +75,9 @@ static bool stop_resting_job(frl_job_task *task, frl_error *error) {
     frl_run_dir *folder = NULL;
     if (frl_job_table_read_definition(task->job->table, task->record.number, &text, &definition, error))
         folder = frl_job_folder_open(&task->record, &definition.settings, &text, error);
+    frl_error *outcome = &task->record.status.outcome;
+    if (folder && outcome->code == FRL_CANCELLED && !frl_resting_dataset_save(folder, &definition, error))
+        *outcome = *error;
     frl_job_folder_settle(&task->record, &text, folder, false);
     frl_job_text_free(&text);
     frl_job_task_save(task);

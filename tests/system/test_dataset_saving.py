@@ -100,6 +100,21 @@ def test_a_cancelled_job_keeps_its_steps_and_a_lost_actor_cuts_the_episode(daemo
     assert not list(Path(job.run_dir).glob(".*"))
 
 
+@pytest.mark.sanitized
+def test_a_job_that_is_cancelled_while_paused_saves_its_steps_too(daemon):
+    settings = (
+        SMALL_SAC | SAVING | {"n_envs": 2, "frame_stack": 2, "action_bounds": [-1, 1], "buffer_size": 999}
+    )
+    job = daemon.wait_for_steps(daemon.submit(settings | {"steps": 10**6}), 500)
+    steps = daemon.call("Pause", id=job.id).steps
+    assert daemon.state(daemon.call("Cancel", id=job.id)) == "CANCELLED"
+    assert saved(job).read_bytes() == saved(daemon.train(settings | {"steps": steps})).read_bytes()
+
+    daemon.wait_for_steps(daemon.call("Resume", id=job.id), steps + 1)
+    steps = daemon.call("Cancel", id=job.id).steps
+    assert steps_in(read_own(saved(job))) == steps
+
+
 def test_a_recording_used_with_another_env_or_action_repeat_gets_a_warning(daemon, client):
     same = {"env": "HalfCheetah-v5", "action_repeat": 2}
     recorded = daemon.train(SMALL_SAC | SAVING | same | {"steps": 5})
