@@ -8,6 +8,7 @@ static void check_slice(uv_work_t *work) {
     review->checker.spaces = &review->spaces;
     review->summary = *frl_dataset_summarize(review->dataset);
     frl_dataset_check_slice(&review->checker, &review->error);
+    review->hash = review->checker.hash;
     review->mean_return = review->checker.total_reward / (double)review->summary.episodes;
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     // The findings.
     frl_dataset_summary summary;
     double mean_return;
+    uint64_t hash;
 
     // The pool's, while it works.
     uv_work_t work;

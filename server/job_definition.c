@@ -1,6 +1,7 @@
 #include "server/job_definition.h"
 
 #include "core/job/job_file.h"
+#include "core/job/recorded_job.h"
 #include "core/job/settings_output.h"
 #include "core/policy/json.h"
 
@@ -62,8 +63,9 @@ static bool dataset_from_json(json_t *json, frl_dataset_summary *dataset) {
 }
 
 bool frl_job_definition_write(const frl_job_definition *definition, frl_job_text *text, frl_error *error) {
-    json_t *facts = json_pack("{so so}", "env", env_to_json(&definition->env), "dataset",
-                              dataset_to_json(&definition->settings.dataset.summary));
+    json_t *facts = json_pack("{so so ss}", "env", env_to_json(&definition->env), "dataset",
+                              dataset_to_json(&definition->settings.dataset.summary), "dataset_version",
+                              definition->dataset_version);
     char *dumped = json_dumps(facts, JSON_COMPACT);
     frl_job_text_free(text);
     if (dumped)
@@ -72,9 +74,14 @@ bool frl_job_definition_write(const frl_job_definition *definition, frl_job_text
     json_decref(facts);
     if (!text->facts.data)
         return frl_fail(error, FRL_NO_MEMORY, "no memory to write the job");
-    frl_library_version simulator = {definition->env.simulator.name, definition->env.simulator.version};
-    return frl_settings_write_yaml(&definition->settings, &simulator, simulator.name[0] ? 1 : 0, &text->yaml,
-                                   error);
+    frl_library_version versions[2];
+    int count = 0;
+    if (definition->env.simulator.name[0])
+        versions[count++] =
+            (frl_library_version){definition->env.simulator.name, definition->env.simulator.version};
+    if (definition->dataset_version[0])
+        versions[count++] = (frl_library_version){FRL_DATASET_VERSION_KEY, definition->dataset_version};
+    return frl_settings_write_yaml(&definition->settings, versions, count, &text->yaml, error);
 }
 
 bool frl_job_definition_read(const frl_job_text *text, frl_job_definition *definition, frl_error *error) {
@@ -83,6 +90,8 @@ bool frl_job_definition_read(const frl_job_text *text, frl_job_definition *defin
     json_t *facts = json_loadb(text->facts.data, text->facts.size, 0, NULL);
     bool ok = env_from_json(json_object_get(facts, "env"), &definition->env, error) &&
               dataset_from_json(json_object_get(facts, "dataset"), &definition->settings.dataset.summary);
+    const char *version = json_string_value(json_object_get(facts, "dataset_version"));
+    snprintf(definition->dataset_version, sizeof definition->dataset_version, "%s", version ? version : "");
     json_decref(facts);
     return ok || frl_fail(error, FRL_IO_FAILED,
                           "the stored description of the job's env is damaged; submit the job again");

@@ -8,6 +8,7 @@
 typedef struct {
     frl_settings settings; // with the dataset's summary
     frl_env_description env;
+    char dataset_version[24]; // the hash of its steps as text, or empty
 } frl_job_definition;
 
 // As the store keeps it. Start it zeroed.

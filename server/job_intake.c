@@ -43,7 +43,9 @@ static bool inspect_run_path(frl_job_intake *intake, bool *holds_run, frl_error 
     }
     if (settings->threads == 0)
         settings->threads = recorded.threads;
-    return frl_job_folder_check(intake->run_path, settings, error);
+    return frl_job_folder_check(intake->run_path, settings, error) &&
+           frl_recorded_job_check_dataset(intake->run_path, settings->dataset.source,
+                                          intake->definition.dataset_version, error);
 }
 
 static bool check_warm_start(const frl_job_intake *intake, bool holds_run, frl_error *error) {

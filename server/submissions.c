@@ -5,6 +5,7 @@
 #include "server/dataset_review.h"
 #include "server/job_intake.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -134,6 +135,7 @@ static void on_reviewed(void *context, const frl_error *failure) {
                       frames);
     frl_error_prefix(&error, "dataset %.400s", job->settings.dataset.source);
     job->settings.dataset.summary = *summary;
+    snprintf(job->dataset_version, sizeof job->dataset_version, "xxh3-%016" PRIx64, request->review.hash);
     end_examination(request, failure ? &error : NULL);
 }
 

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <xxhash.h>
 
 enum { SLICE_BYTES = 4 << 20 };
 
@@ -84,6 +85,21 @@ static bool check_step(frl_dataset_checker *checker, const frl_dataset_summary *
     return !space || (space->kind == FRL_ACTION_BOX ? check_box : check_choices)(space, action, error);
 }
 
+static void hash_row(frl_dataset_checker *checker, const float *rows, int width) {
+    checker->hash = XXH3_64bits_withSeed(rows + checker->step * width, width * sizeof(float), checker->hash);
+}
+
+static void hash_step(frl_dataset_checker *checker, const frl_dataset_summary *summary) {
+    const frl_dataset_episode *episode = &checker->episode;
+    hash_row(checker, episode->observations, summary->observation_size);
+    if (checker->step == episode->steps) {
+        checker->hash = XXH3_64bits_withSeed(&(uint8_t){episode->terminated}, 1, checker->hash);
+        return;
+    }
+    hash_row(checker, episode->actions, summary->action_size);
+    hash_row(checker, episode->rewards, 1);
+}
+
 static bool check_slice(void *context, frl_error *error) {
     frl_dataset_checker *checker = context;
     const frl_dataset_summary *summary = frl_dataset_summarize(checker->dataset);
@@ -101,6 +117,7 @@ static bool check_slice(void *context, frl_error *error) {
                              checker->step);
             return false;
         }
+        hash_step(checker, summary);
     }
     frl_dataset_release_pages(checker->dataset);
     return true;

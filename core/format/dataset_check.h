@@ -13,6 +13,7 @@ typedef struct {
     frl_dataset_episode episode;
     int64_t step; // the next to be checked in it
     double total_reward;
+    uint64_t hash; // of the steps so far, whatever file they came in. Run directories keep it
     bool finished;
 } frl_dataset_checker;
 

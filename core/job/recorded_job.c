@@ -34,6 +34,27 @@ bool frl_recorded_job_read(const char *run_path, frl_settings *recorded, frl_err
     return ok;
 }
 
+bool frl_recorded_job_check_dataset(const char *run_path, const char *source, const char *version,
+                                    frl_error *error) {
+    char path[FRL_MAX_PATH_BYTES];
+    frl_buffer text = {0};
+    frl_arena arena = {0};
+    const frl_yaml *file = NULL;
+    bool ok = frl_path_join(path, sizeof path, run_path, FRL_RUN_JOB_FILE, error) &&
+              frl_file_read(path, FRL_MAX_JOB_FILE_BYTES, &text, error) &&
+              (file = frl_yaml_load(&arena, path, text.data, text.size, error));
+    const frl_yaml *versions = ok ? frl_yaml_find(file, FRL_VERSIONS_KEY) : NULL;
+    const frl_yaml *recorded = versions ? frl_yaml_find(versions, FRL_DATASET_VERSION_KEY) : NULL;
+    if (recorded && strcmp(recorded->text, version) != 0)
+        ok = frl_fail(error, FRL_BAD_INPUT,
+                      "%.300s already holds a run, and its dataset %.300s has changed since; put back the "
+                      "one that it began with, or use a new run directory",
+                      run_path, source);
+    frl_arena_free(&arena);
+    frl_buffer_free(&text);
+    return ok;
+}
+
 typedef struct {
     frl_buffer text;
     int count;

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from client_process import job_flags
 from daemon_process import DEADLINE_SECONDS, ENDLESS, SMALL_PPO, SMALL_SAC, refusal, wait_until
+from dataset_files import CLONING, make_episodes, own_arrays, write_own
 from run_outcomes import checkpoints, outcome, snapshot
 
 BRAKED = SMALL_PPO | {
@@ -156,6 +157,31 @@ def test_init_from_is_found_beside_the_job_file_and_needed_only_until_a_checkpoi
     (client.cwd / "run/result.json").unlink()
     shutil.rmtree(client.cwd / "run/checkpoint")
     assert "needs its init_from" in client.refusal("train", "run/job.yaml", "--out", "run")
+
+
+def test_a_run_goes_on_only_with_the_steps_that_its_dataset_had(client, probe_actor):
+    client.env["FASTRL_ACTOR"] = str(probe_actor)
+    job = CLONING | {"dataset": "d.safetensors", "steps": 100}
+    file = client.cwd / job["dataset"]
+    arrays = own_arrays(make_episodes())
+    write_own(file, arrays)
+    train(client, job)
+    train(client, job | {"steps": 200})
+    before = snapshot(client.cwd / "run")
+
+    changes = [
+        own_arrays(make_episodes((3, 1, 5, 2))),
+        arrays | {"episode_terminated": 1 - arrays["episode_terminated"]},
+    ]
+    changes += [arrays | {name: arrays[name] / 2} for name in ("observations", "actions", "rewards")]
+    for changed in changes:
+        write_own(file, changed)
+        flags = job_flags(job | {"steps": 300})
+        assert f"its dataset {file} has changed" in client.refusal("train", *flags, "--out", "run")
+    assert snapshot(client.cwd / "run") == before
+
+    write_own(file, arrays, note="the same steps in other bytes")
+    assert train(client, job | {"steps": 300})["steps"] == 300
 
 
 def test_the_pause_and_resume_commands(client, daemon):
