@@ -170,8 +170,12 @@ static frl_task_step begin_deleting(frl_job_task *task) {
 static bool remove_job(frl_job_task *task, frl_error *error) {
     const frl_job_table *table = task->job->table;
     char folder[FRL_MAX_PATH_BYTES];
-    return frl_data_dir_job_folder(table->data_dir, task->record.number, folder, error) &&
-           frl_remove_tree(folder, error) && frl_store_delete(table->store, task->record.number, error);
+    if (!frl_data_dir_job_folder(table->data_dir, task->record.number, folder, error))
+        return false;
+    if (frl_run_dir_is_held(folder))
+        return frl_fail(error, FRL_BAD_INPUT, "another process is training in %s; wait for it or stop it",
+                        folder);
+    return frl_remove_tree(folder, error) && frl_store_delete(table->store, task->record.number, error);
 }
 
 static void finish_deleting(frl_job_task *task, const frl_error *failure) {

@@ -139,6 +139,16 @@ def test_a_second_training_in_one_folder_is_refused(client):
     assert json.loads(first.communicate(timeout=DEADLINE_SECONDS)[0])["state"] == "paused"
 
 
+def test_a_job_is_not_deleted_from_under_a_training(client, daemon):
+    job = daemon.train(SMALL_PPO)
+    process = client.start("train", *job_flags(ENDLESS), "--out", job.run_dir, "--json")
+    wait_until(lambda: daemon.log(job).count("started on") == 2)
+    assert "another process is training" in refusal(daemon.call, "Delete", id=job.id)[1]
+    process.send_signal(signal.SIGINT)
+    assert json.loads(process.communicate(timeout=DEADLINE_SECONDS)[0])["state"] == "paused"
+    assert daemon.call("Delete", id=job.id).run_dir_removed
+
+
 def test_init_from_is_found_beside_the_job_file_and_needed_only_until_a_checkpoint(client):
     first = train(client, SMALL_PPO | {"steps": 8192}, "jobs/first")
     (client.cwd / "jobs/next.yaml").write_text(
