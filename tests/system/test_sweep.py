@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from client_process import job_flags
-from daemon_process import DEADLINE_SECONDS, ENDLESS, SMALL_PPO, SMALL_SAC, wait_until
+from daemon_process import DEADLINE_SECONDS, ENDLESS, IDLE, SMALL_PPO, SMALL_SAC, wait_until
 
 
 @pytest.fixture
@@ -186,3 +186,30 @@ def test_a_file_is_sent_once_for_all_its_jobs_also_over_tcp(client, start_daemon
 
     shutil.copy(client.cwd / "plans" / "s.yaml", client.cwd)
     assert "s.yaml:6: dataset first" in client.refusal("sweep", "s.yaml", "--dry-run")
+
+
+def test_two_sweeps_in_one_folder_share_its_jobs(client, probe_actor):
+    client.env["FASTRL_ACTOR"] = str(probe_actor)
+    write(client, IDLE | {"threads": os.cpu_count(), "seeds": 5})  # four run, and the fifth waits
+
+    def logs(*seeds):
+        return [client.cwd / f"o/s,seed={seed}/log" for seed in seeds]
+
+    def started(*seeds):
+        return all(log.exists() and "is process" in log.read_text() for log in logs(*seeds))
+
+    def states(process):
+        process.send_signal(signal.SIGINT)
+        jobs = json.loads(process.communicate(timeout=DEADLINE_SECONDS)[0])["jobs"]
+        return [(job["state"], job["action"]) for job in jobs]
+
+    first = client.start("sweep", "s.yaml", "--out", "o", "--json")
+    wait_until(lambda: started(1, 2, 3, 4))
+    (socket,) = client.temporary.glob("*/fastrld.sock")
+    wait_until(lambda: len(client.json("list", "--connect", f"unix:{socket}")["jobs"]) == 5)
+    second = client.start("sweep", "s.yaml", "--out", "o", "--json")
+    wait_until(lambda: started(5))
+    client.run("cancel", "1", "--connect", f"unix:{socket}")  # which gives the fifth its turn
+    assert any("seed=5" in line for line in first.stderr)
+    assert states(first)[4] == ("running", "keep")
+    assert states(second) == [("running", "keep")] * 4 + [("paused", "resume")]

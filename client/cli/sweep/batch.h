@@ -15,7 +15,7 @@ typedef struct {
     char run_dir[FRL_MAX_PATH_BYTES]; // empty until the daemon has chosen it
     frl_outcome outcome;
     frl_batch_action action;
-    bool refused; // by the daemon, so the outcome is not a job's
+    bool detached; // the outcome is no job's of the daemon, which refused it or found its folder taken
 } frl_batch_entry;
 
 typedef struct {
@@ -38,6 +38,9 @@ bool frl_batch_survey(frl_batch *batch, frl_error *error);
 // Updates the entries from the daemon's list, where their names are.
 bool frl_batch_refresh(frl_batch *batch, frl_error *error);
 void frl_batch_entry_update(frl_batch_entry *entry, const Fastrl__V1__Job *job);
+
+// For a job that has failed: if another process has taken its folder meanwhile, leaves it to that one.
+bool frl_batch_yield(const frl_batch *batch, frl_batch_entry *entry);
 
 // Updates those that were queued or running from their folders, once the private daemon has gone.
 bool frl_batch_reread_folders(frl_batch *batch, frl_error *error);

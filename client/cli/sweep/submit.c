@@ -127,9 +127,10 @@ bool frl_batch_start(frl_batch *batch, frl_error *error) {
         } else if (error->code == FRL_UNAVAILABLE) {
             return false;
         } else {
-            frl_print(stderr, "%s was refused: %s\n", entry->job->name, error->message);
             entry->outcome = frl_outcome_of_failure(error);
-            entry->refused = true;
+            entry->detached = true;
+            if (!frl_batch_yield(batch, entry))
+                frl_print(stderr, "%s was refused: %s\n", entry->job->name, error->message);
         }
     }
     return true;

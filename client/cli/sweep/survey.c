@@ -12,6 +12,20 @@ void frl_batch_entry_update(frl_batch_entry *entry, const Fastrl__V1__Job *job) 
     entry->outcome = frl_outcome_of_job(job);
 }
 
+bool frl_batch_yield(const frl_batch *batch, frl_batch_entry *entry) {
+    frl_outcome found;
+    frl_error unreadable;
+    if (!frl_batch_in_folders(batch) || !frl_outcome_is(&entry->outcome, "failed") ||
+        !frl_outcome_of_directory(entry->run_dir, &found, &unreadable) ||
+        !(frl_outcome_is(&found, "running") || frl_outcome_is(&found, "succeeded")))
+        return false;
+    entry->outcome = found;
+    entry->action = FRL_KEEP;
+    entry->id[0] = '\0';
+    entry->detached = true;
+    return true;
+}
+
 typedef struct {
     frl_batch *batch;
     bool listed[FRL_MAX_SWEEP_JOBS];
@@ -25,8 +39,9 @@ static bool take_job(void *context, const Fastrl__V1__Job *job, frl_error *error
         return true;
     for (int i = 0; i < batch->count; i++) {
         frl_batch_entry *entry = &batch->entries[i];
-        if (strcmp(entry->job->name, job->name) == 0 && !entry->refused) {
+        if (strcmp(entry->job->name, job->name) == 0 && !entry->detached) {
             frl_batch_entry_update(entry, job);
+            frl_batch_yield(batch, entry);
             list->listed[i] = true;
         }
     }
@@ -39,7 +54,7 @@ bool frl_batch_refresh(frl_batch *batch, frl_error *error) {
         return false;
     for (int i = 0; i < batch->count; i++) {
         frl_batch_entry *entry = &batch->entries[i];
-        if (entry->id[0] && !entry->refused && !list.listed[i]) {
+        if (entry->id[0] && !entry->detached && !list.listed[i]) {
             entry->id[0] = '\0';
             entry->outcome = frl_outcome_in_state(FRL_MISSING, "it has been deleted");
         }
