@@ -20,12 +20,6 @@ static int local_actors(const frl_settings *settings, bool expensive_env, int co
     return FRL_MIN(FRL_MIN(settings->n_envs, cores), FRL_MAX_ACTORS);
 }
 
-static int remote_actors(const frl_settings *settings) {
-    if (settings->remote_actors != FRL_AUTO)
-        return settings->remote_actors;
-    return settings->actors == 0 ? FRL_MIN(settings->n_envs, FRL_AUTO_REMOTE_ACTORS) : 0;
-}
-
 // The whole round is held to the limit, so that whether a job is accepted does not depend on `actors`.
 static bool check_round_size(const frl_job_plan *plan, frl_error *error) {
     const uint64_t framing_bytes = 1024;
@@ -82,7 +76,7 @@ bool frl_job_plan_complete(frl_job_plan *plan, bool expensive_env, int cores, ui
         !frl_job_measure(settings, &plan->spaces, cores, &plan->needs, error))
         return false;
     settings->threads = plan->needs.threads;
-    plan->remote_actors = remote_actors(settings);
+    plan->remote_actors = frl_remote_actors(settings);
     plan->actors = local_actors(settings, expensive_env, cores) + plan->remote_actors;
     return check_round_size(plan, error) && check_memory(plan, memory_bytes, error);
 }

@@ -122,6 +122,13 @@ bool frl_private_daemon_start(frl_private_daemon *private, frl_cli *cli, frl_err
     return (cli->channel = frl_channel_open(&cli->loop, &address, error)) != NULL;
 }
 
+bool frl_private_daemon_can_run(const frl_settings *settings, frl_error *error) {
+    return frl_remote_actors(settings) == 0 ||
+           frl_fail(error, FRL_BAD_INPUT,
+                    "the job would wait for remote actors (remote_actors, or actors: 0), and none can reach "
+                    "a private daemon; start `fastrld` and queue it there, or use only local actors");
+}
+
 static void reap(pid_t process) {
     while (waitpid(process, NULL, 0) < 0 && errno == EINTR)
         continue;

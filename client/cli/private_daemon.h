@@ -18,3 +18,6 @@ bool frl_private_daemon_start(frl_private_daemon *private, frl_cli *cli, frl_err
 
 // Disconnects, and returns once the processes and the folder are gone.
 void frl_private_daemon_stop(frl_private_daemon *private, frl_cli *cli);
+
+// FRL_BAD_INPUT for a job that needs a daemon that others can reach.
+bool frl_private_daemon_can_run(const frl_settings *settings, frl_error *error);

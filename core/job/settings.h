@@ -176,3 +176,10 @@ typedef struct {
     bool final_checkpoint;
     char init_from[FRL_MAX_PATH_BYTES]; // a policy file, as the client found it; or empty
 } frl_settings;
+
+// With `auto` settled.
+static inline int frl_remote_actors(const frl_settings *settings) {
+    if (settings->remote_actors != FRL_AUTO)
+        return settings->remote_actors;
+    return settings->actors == 0 ? FRL_MIN(settings->n_envs, FRL_AUTO_REMOTE_ACTORS) : 0;
+}

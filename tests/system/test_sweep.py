@@ -213,3 +213,13 @@ def test_two_sweeps_in_one_folder_share_its_jobs(client, probe_actor):
     assert any("seed=5" in line for line in first.stderr)
     assert states(first)[4] == ("running", "keep")
     assert states(second) == [("running", "keep")] * 4 + [("paused", "resume")]
+
+
+@pytest.mark.parametrize("remote", [{"actors": 0}, {"actors": 1, "remote_actors": 1}])
+def test_a_private_daemon_takes_no_job_that_waits_for_remote_actors(client, remote):
+    write(client, SMALL_PPO | {"n_envs": 2} | remote)
+    assert "remote actors" in client.refusal("train", "s.yaml")
+    assert "remote actors" in client.refusal("sweep", "s.yaml", "--out", "o")
+    assert [path.name for path in client.cwd.iterdir()] == ["s.yaml"]
+    client.run("check", "s.yaml")
+    client.run("sweep", "s.yaml", "--dry-run")

@@ -98,9 +98,21 @@ static bool lacks_daemon(frl_cli *cli) {
     return true;
 }
 
+static bool check_runs_privately(const frl_batch *batch, frl_error *error) {
+    for (const frl_batch_entry *entry = batch->entries; entry < batch->entries + batch->count; entry++) {
+        const frl_sweep_point *point = entry->job->point;
+        if (entry->action != FRL_KEEP && !frl_private_daemon_can_run(&point->settings, error)) {
+            frl_error_prefix(error, "%s:%d: %s", point->place->source, point->place->line, point->name);
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool carry_out(frl_batch *batch, frl_error *error) {
     if (frl_batch_in_folders(batch))
-        return frl_batch_survey(batch, error) && launch_privately(batch, error);
+        return frl_batch_survey(batch, error) && check_runs_privately(batch, error) &&
+               launch_privately(batch, error);
     if (lacks_daemon(batch->cli))
         return launch_privately(batch, error);
     if (frl_cli_connect(batch->cli, error))

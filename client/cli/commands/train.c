@@ -82,7 +82,8 @@ static bool run(frl_cli *cli, frl_error *error) {
         return frl_fail(error, FRL_BAD_INPUT,
                         "train starts its own daemon; leave out --connect, or use `submit --watch`");
     training t = {.follower = {.cli = cli, .owned = true}};
-    bool trained = frl_job_request_prepare(&t.request, cli, error);
+    bool trained = frl_job_request_prepare(&t.request, cli, error) &&
+                   frl_private_daemon_can_run(&t.request.settings, error);
     if (trained) {
         frl_stop_signals_catch(&t.signals, &cli->loop, on_stop_signal, &t);
         trained = choose_run_dir(&t, cli->options.out, &t.request.settings, error) && train(&t, cli, error);
