@@ -215,6 +215,9 @@ static bool check_request(const frl_submissions *all, const Fastrl__V1__SubmitRe
             return frl_fail(error, FRL_BAD_INPUT,
                             "a job's name may have up to %d bytes, and no control characters",
                             FRL_MAX_NAME_BYTES - 1);
+    if (job->name[0] && !job->name[strspn(job->name, "0123456789")])
+        return frl_fail(error, FRL_BAD_INPUT, "the name %s would be taken for a job's id; add a letter to it",
+                        job->name);
     if (check_only)
         return all->count < FRL_MAX_QUEUED_JOBS || frl_job_queue_has_room(all->table, all->count, error);
     return frl_job_table_has_room(all->table, all->count, error) &&

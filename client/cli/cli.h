@@ -25,6 +25,7 @@ typedef struct {
     frl_cli_options options;
     const char *operand; // NULL if an optional one was left out
     frl_words operands;  // all of them
+    char named_id[32];   // which `operand` points to if it was a job's name
     uv_loop_t loop;
     frl_endpoint endpoint; // zero until it is resolved
     frl_channel *channel;  // opened by the first request

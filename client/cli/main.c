@@ -2,6 +2,7 @@
 #include "client/cli/cli.h"
 #include "client/cli/display/terminal.h"
 #include "client/cli/output.h"
+#include "client/cli/records.h"
 #include "core/base/suggest.h"
 #include "core/base/system.h"
 #include "core/job/settings_absent.h"
@@ -136,6 +137,12 @@ static bool take_operand(frl_cli *cli, const frl_cli_command *command, const frl
     return true;
 }
 
+static bool resolve_operand(frl_cli *cli, const frl_cli_command *command, frl_error *error) {
+    bool or_directory = strcmp(operand_of(command), "ID-OR-DIR") == 0;
+    bool names_one_job = !command->takes_many && (or_directory || strcmp(operand_of(command), "ID") == 0);
+    return !names_one_job || frl_resolve_job_name(cli, or_directory, error);
+}
+
 static bool has_flag(const frl_cli_command *command, const char *name_without_dashes) {
     flag_table flags = flags_of(command);
     for (size_t i = 0; i < flags.count; i++)
@@ -192,7 +199,7 @@ static bool run(frl_cli *cli, int count, char **words, frl_error *error) {
         return frl_fail(error, FRL_BAD_INPUT,
                         "no command was given; `fastrl-client --help` lists the commands");
     return frl_cli_check_daemon_flags(cli, error) && take_operand(cli, command, &line.operands, error) &&
-           command->run(cli, error);
+           resolve_operand(cli, command, error) && command->run(cli, error);
 }
 
 // Looks for itself, because a mistake earlier on the line stops the parser.

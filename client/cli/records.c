@@ -12,13 +12,22 @@ bool frl_is_job_id(const char *run) {
     return !run[strspn(run, "0123456789")];
 }
 
+static bool is_directory(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static bool fail_no_run(const char *run, frl_error *error) {
+    return frl_fail(error, FRL_NOT_FOUND,
+                    "\"%s\" is neither a job nor a directory; give an id or a name from `fastrl-client "
+                    "list`, or a run directory",
+                    run);
+}
+
 static bool find_file(const char *run, const char *name, char path[FRL_MAX_PATH_BYTES], frl_error *error) {
     struct stat status;
-    if (stat(run, &status) != 0 || !S_ISDIR(status.st_mode))
-        return frl_fail(error, FRL_NOT_FOUND,
-                        "\"%s\" is neither a job id nor a directory; give an id from `fastrl-client list`, "
-                        "or a run directory",
-                        run);
+    if (!is_directory(run))
+        return fail_no_run(run, error);
     if (!frl_path_join(path, FRL_MAX_PATH_BYTES, run, name, error))
         return false;
     return stat(path, &status) == 0 ||
@@ -43,6 +52,32 @@ bool frl_visit_jobs(frl_cli *cli, bool (*visit)(void *context, const Fastrl__V1_
     }
     return frl_fail(error, FRL_NO_MEMORY, "the daemon lists more than %d pages of jobs; delete some",
                     FRL_MAX_LIST_PAGES);
+}
+
+static bool take_if_named(void *context, const Fastrl__V1__Job *job, frl_error *error) {
+    frl_cli *cli = context;
+    (void)error;
+    if (strcmp(job->name, cli->operand) == 0)
+        snprintf(cli->named_id, sizeof cli->named_id, "%s", job->id);
+    return true;
+}
+
+bool frl_resolve_job_name(frl_cli *cli, bool or_directory, frl_error *error) {
+    if (frl_is_job_id(cli->operand) || (or_directory && is_directory(cli->operand)))
+        return true;
+    if (or_directory && !frl_cli_connect(cli, error)) {
+        frl_error_prefix(error, "\"%s\" is no directory, and as a name it needs a daemon", cli->operand);
+        return false;
+    }
+    if (!frl_visit_jobs(cli, take_if_named, cli, error))
+        return false;
+    if (!cli->named_id[0])
+        return or_directory ? fail_no_run(cli->operand, error)
+                            : frl_fail(error, FRL_NOT_FOUND,
+                                       "the daemon has no job \"%s\"; `fastrl-client list` shows its jobs",
+                                       cli->operand);
+    cli->operand = cli->named_id;
+    return true;
 }
 
 bool frl_read_settings(frl_cli *cli, const char *run, frl_settings *settings, frl_error *error) {

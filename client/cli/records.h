@@ -15,6 +15,9 @@ bool frl_is_job_id(const char *run);
 bool frl_visit_jobs(frl_cli *cli, bool (*visit)(void *context, const Fastrl__V1__Job *job, frl_error *error),
                     void *context, frl_error *error);
 
+// If the command's operand is a job's name, puts that job's id in its place.
+bool frl_resolve_job_name(frl_cli *cli, bool or_directory, frl_error *error);
+
 bool frl_read_settings(frl_cli *cli, const char *run, frl_settings *settings, frl_error *error);
 
 typedef struct {

@@ -49,7 +49,7 @@ def test_every_command_and_flag_has_help_and_documentation(client, source_dir):
         (["eval", "x", "--episodes", "0"], "whole number from 1"),
         (["check", "missing.yaml"], "missing.yaml"),
         (["--connect", "localhost:50051", "list"], "needs a token"),
-        (["plot", "nowhere"], "neither a job id nor a directory"),
+        (["plot", "nowhere"], "is no directory, and as a name it needs a daemon"),
         (["logs", "."], 'no file "log"'),
     ],
 )

@@ -54,7 +54,7 @@ def test_names_are_unique_and_stay_text(start_daemon):
 
     job = daemon.wait(submit(name))
     assert refusal(submit, name)[0] == "ALREADY_EXISTS"
-    for bad in ("x" * 256, "two\nlines"):
+    for bad in ("x" * 256, "two\nlines", "7"):
         assert refusal(submit, bad)[0] == "INVALID_ARGUMENT"
     assert sql(daemon, "SELECT id, name, state FROM jobs") == [(1, name, "succeeded")]
     daemon.call("Delete", id=job.id)

@@ -220,6 +220,18 @@ def test_the_pause_and_resume_commands(client, daemon):
     assert client.json("resume", done.id, "--steps", "2_048", "--watch")["steps"] == 2048
 
 
+def test_a_name_stands_for_its_job_in_every_command(client, daemon):
+    client.env["FASTRL_ADDRESS"] = daemon.address
+    for name in ("a,b", "a", "a b"):
+        client.run("submit", *job_flags(SMALL_PPO), "--name", name, "--watch")
+    for command in ("status", "watch", "pause", "resume", "cancel", "metrics", "plot", "logs"):
+        assert client.json(command, "a") == client.json(command, "2")
+        assert '"b"' in client.refusal(command, "b")
+    assert client.json("fetch", "a b", "--out", "a")["id"] == "3"
+    assert client.json("logs", "a") == client.json("logs", "3")  # now a directory
+    assert client.json("delete", "a")["id"] == "2"
+
+
 def test_submit_with_out_takes_over_a_run_as_train_does(client, daemon):
     first = train(client, SMALL_PPO)
     flags = [*job_flags(SMALL_PPO), "--out", "run", "--watch", "--connect", daemon.address]

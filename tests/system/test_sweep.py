@@ -190,7 +190,9 @@ def test_a_file_is_sent_once_for_all_its_jobs_also_over_tcp(client, start_daemon
 
 def test_two_sweeps_in_one_folder_share_its_jobs(client, probe_actor):
     client.env["FASTRL_ACTOR"] = str(probe_actor)
-    write(client, IDLE | {"threads": os.cpu_count(), "seeds": 5})  # four run, and the fifth waits
+    write(
+        client, IDLE | {"threads": len(os.sched_getaffinity(0)), "seeds": 5}
+    )  # four run, and the fifth waits
 
     def logs(*seeds):
         return [client.cwd / f"o/s,seed={seed}/log" for seed in seeds]
