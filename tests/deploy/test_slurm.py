@@ -40,18 +40,12 @@ def slurm(bin_dir, build_dir, tmp_path):
         yield Slurm(hosts, programs, bin_dir)
 
 
-def hold_midway(slurm, run, nodes):
-    """Stops the run's actors once it has a checkpoint, so that it cannot end before Slurm acts."""
+def hold_midway(slurm, run, node):
+    """Stops the run's daemon once it has a checkpoint, so that it cannot end before Slurm acts."""
     wait_until(lambda: list(run.glob("checkpoint/[!.]*")), f"{run} has a checkpoint", 0.005)
-    actors = [pid for node in nodes for pid in slurm.hosts.processes(node, "fastrl-actor")]
-    for pid in actors:
-        os.kill(pid, signal.SIGSTOP)
-    return actors
-
-
-def release(actors):
-    for pid in actors:
-        os.kill(pid, signal.SIGCONT)
+    (daemon,) = slurm.hosts.processes(node, "fastrld")
+    os.kill(daemon, signal.SIGSTOP)
+    return daemon
 
 
 def paused_steps(run):
@@ -77,17 +71,17 @@ def test_an_array_survives_preemption_and_the_time_limit(slurm, source_dir, bin_
     (tmp_path / "sweep.yaml").write_text(json.dumps(JOB | {"seeds": 3}))
 
     seeds = slurm.submit("--array=1-2", "--nodelist=node2", "--exclusive", script, "train", "out", "job.yaml")
-    hold_midway(slurm, tmp_path / "out/seed-1", ["node2"])  # Slurm sends SIGCONT before SIGTERM
+    hold_midway(slurm, tmp_path / "out/seed-1", "node2")  # Slurm sends SIGCONT before SIGTERM
     slurm.submit("--partition=urgent", "--nodelist=node2", "--exclusive", "--wrap=true")
     paused_steps(tmp_path / "out/seed-1")
 
     # The signal that the script asks for before its time limit, which itself is a minute at the least.
     sweep = slurm.submit("--array=3", "--nodelist=node3", script, "sweep", "swept", "sweep.yaml")
     (swept,) = wait_until(lambda: list(tmp_path.glob("swept/*seed=3")), "the sweep's job has begun", 0.005)
-    actors = hold_midway(slurm, swept, ["node3"])
+    daemon = hold_midway(slurm, swept, "node3")
     slurm.run("scancel", "--batch", "--signal=USR1", f"{sweep}_3")
     wait_until(lambda: "pausing" in (tmp_path / f"slurm-{sweep}_3.out").read_text(), "the job is pausing")
-    release(actors)
+    os.kill(daemon, signal.SIGCONT)
     paused_steps(swept)
 
     check_finished(slurm, f"{seeds}_1", tmp_path / "out/seed-1", 1, 1, bin_dir)
@@ -99,9 +93,11 @@ def test_an_array_survives_preemption_and_the_time_limit(slurm, source_dir, bin_
 def test_a_learner_with_actors_on_other_nodes_survives_a_requeue(slurm, source_dir, bin_dir, tmp_path):
     script, run = source_dir / "docker/slurm/distributed.sbatch", tmp_path / "run"
     job = slurm.submit("--ntasks-per-node=2", script, "run", "job.yaml", "--seed=7")
-    hold_midway(slurm, run, NODES)
-    assert [len(slurm.hosts.processes(node, "fastrld")) for node in NODES] == [1, 0, 0]
-    assert [len(slurm.hosts.processes(node, "fastrl-actor")) for node in NODES] == [0, 2, 2]
+    hold_midway(slurm, run, "node1")
+    wait_until(
+        lambda: [len(slurm.hosts.processes(node, "fastrl-actor")) for node in NODES] == [0, 2, 2],
+        "the actors are on the other nodes",
+    )
     slurm.run("scontrol", "requeue", job)
     paused_steps(run)
 
