@@ -118,21 +118,3 @@ void frl_checkpointer_follow(frl_checkpointer *checkpointer, const frl_learner_s
         checkpointer->phase = FRL_CHECKPOINT_IDLE;
     }
 }
-
-static void remove_all(uv_work_t *work) {
-    frl_checkpointer *self = work->data;
-    if (frl_checkpoints_remove(self->config.run_dir, &self->error))
-        self->error.code = FRL_OK;
-}
-
-static void on_removed(uv_work_t *work, int status) {
-    (void)status;
-    frl_checkpointer *self = work->data;
-    self->config.status->checkpoint_steps = 0;
-    report(self);
-}
-
-void frl_checkpointer_discard(frl_checkpointer *checkpointer) {
-    checkpointer->phase = FRL_CHECKPOINT_SYNCING;
-    uv_queue_work(checkpointer->config.loop, &checkpointer->work, remove_all, on_removed);
-}

@@ -57,9 +57,6 @@ bool frl_checkpointer_wound_down(const frl_checkpointer *checkpointer);
 // With every state of the learner, up to its last.
 void frl_checkpointer_follow(frl_checkpointer *checkpointer, const frl_learner_state *state);
 
-// Removes all checkpoints, and calls `done`. It must not be busy.
-void frl_checkpointer_discard(frl_checkpointer *checkpointer);
-
 static inline bool frl_checkpointer_busy(const frl_checkpointer *checkpointer) {
     return checkpointer->phase >= FRL_CHECKPOINT_WRITING;
 }

@@ -23,7 +23,6 @@ struct frl_runner {
     bool ending;
     bool learner_met, learner_ended;
     int64_t saved_version; // in policy.safetensors, or -1
-    bool checkpoints_discarded;
 };
 
 // The first reason decides the outcome, except that later trouble overrules one that was no failure. A full
@@ -65,12 +64,6 @@ static void close_if_quiet(frl_runner *run) {
     if (!run->learner || !run->learner_ended || run->results.saver.busy ||
         frl_checkpointer_busy(&run->checkpointer) || frl_supervisor_has_processes(run->supervisor))
         return;
-    if (run->config.status->outcome.code == FRL_OK && !run->config.plan->settings.final_checkpoint &&
-        !run->checkpoints_discarded) { // only now that all the results are safe
-        run->checkpoints_discarded = true;
-        frl_checkpointer_discard(&run->checkpointer);
-        return;
-    }
     frl_learner_thread_destroy(run->learner); // first, because its thread may still be signalling the loop
     run->learner = NULL;
     frl_exchange_destroy(run->exchange);

@@ -72,6 +72,22 @@ def test_the_same_command_goes_on_after_sigterm_and_sigkill(client, probe_actor)
     assert all(result[key] == straight[key] for key in ("state", "updates", "episodes", "eval_return_mean"))
 
 
+def test_checkpoints_are_discarded_only_once_the_result_is_written(client, probe_actor):
+    brake, result = client.cwd / "brake", client.cwd / "run/result.json"
+    client.env |= {"FASTRL_ACTOR": str(probe_actor), "PROBE_BRAKE": str(brake)}
+    job = BRAKED | {"final_checkpoint": False}
+    brake.touch()
+    process = start_and_await_checkpoint(client, job)
+    result.mkdir()  # which no file can replace
+    brake.unlink()
+    assert process.wait(DEADLINE_SECONDS) == 0
+
+    result.rmdir()
+    assert train(client, job)["checkpoint_steps"] == 0
+    assert "resumed from the checkpoint" in client.text("logs", "run")
+    assert not (client.cwd / "run/checkpoint").exists()
+
+
 def test_a_finished_run_gives_its_result_again_and_is_not_touched(client):
     result = train(client, SMALL_PPO)
     before = snapshot(client.cwd / "run")
