@@ -60,6 +60,8 @@ frl_call *frl_call_create(frl_connection *connection) {
 }
 
 void frl_call_bind(frl_call *call, const frl_method *method, frl_call_handlers handlers, void *context) {
+    if (call->connection->idle_ms) // a call that never says anything must not keep its connection for ever
+        call->deadline_ms = uv_now(call->connection->timer.loop) + call->connection->idle_ms;
     call->method = method;
     call->types = protobuf_c_service_descriptor_get_method_by_name(method->service, method->name);
     assert(call->types && "the service has no method of that name");

@@ -29,6 +29,8 @@ static void deliver(frl_call *call, const char *packed, size_t size) {
         frl_call_on_server(call) ? call->types->input : call->types->output;
     const void *message = frl_wire_unpack(type, packed, size, &call->message_memory, &error);
     call->messages_received++;
+    if (frl_call_on_server(call))
+        call->deadline_ms = 0;
     if (!message)
         frl_call_end(call, frl_call_on_server(call) ? frl_status_from_code(error.code) : FRL_STATUS_INTERNAL,
                      error.message);
@@ -89,6 +91,17 @@ static void report_input_end(frl_call *call) {
         call->handlers.input_ended(call);
 }
 
+static void expire(frl_call *call) {
+    if (frl_call_on_server(call)) {
+        call->deadline_ms = 0;
+        frl_call_refuse(call, FRL_STATUS_DEADLINE_EXCEEDED,
+                        "the call sent no message within the daemon's idle time");
+    } else {
+        frl_call_abort(call, FRL_STATUS_DEADLINE_EXCEEDED,
+                       "the daemon did not answer in time; check that it is running");
+    }
+}
+
 void frl_call_dispatch(frl_call *call) {
     if (!call->method)
         return;
@@ -100,8 +113,7 @@ void frl_call_dispatch(frl_call *call) {
     if (delivered && !call->ending && call->input_ended && !call->input_end_reported)
         report_input_end(call);
     if (call->stream && call->deadline_ms && uv_now(call->connection->timer.loop) >= call->deadline_ms)
-        frl_call_abort(call, FRL_STATUS_DEADLINE_EXCEEDED,
-                       "the daemon did not answer in time; check that it is running");
+        expire(call);
     if (call->awaits_drain && frl_call_writable(call)) {
         call->awaits_drain = false;
         if (call->handlers.drained)

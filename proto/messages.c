@@ -204,6 +204,21 @@ static bool same_length(const char *name, ProtobufCBinaryData got, ProtobufCBina
     return true;
 }
 
+// A value that is not finite is left to the trainer, which knows it for a diverged policy.
+static bool check_choices(const frl_chunk *chunk, const frl_action_space *space, frl_error *error) {
+    size_t count = (size_t)chunk->steps * chunk->slots * space->size;
+    for (int dimension = 0; space->kind != FRL_ACTION_BOX && dimension < space->size; dimension++) {
+        int choices = frl_choices_of(space, dimension).count;
+        for (size_t at = dimension; at < count; at += space->size) {
+            float action = chunk->actions[at];
+            if (isfinite(action) && !(action >= 0 && action < (float)choices && action == (float)(int)action))
+                return frl_fail(error, FRL_BAD_INPUT, "a chunk has the action %g, of %d choices", action,
+                                choices);
+        }
+    }
+    return true;
+}
+
 bool frl_chunk_from_message(const Fastrl__V1__Chunk *message, const frl_order *order, int first_slot,
                             int slots, const frl_spaces *spaces, frl_chunk *chunk, frl_error *error) {
     if (message->round != order->round || message->steps != (uint32_t)order->steps)
@@ -237,5 +252,6 @@ bool frl_chunk_from_message(const Fastrl__V1__Chunk *message, const frl_order *o
            same_length("actions", message->actions, due.actions, error) &&
            same_length("log_probs", message->log_probs, due.log_probs, error) &&
            same_length("rewards", message->rewards, due.rewards, error) &&
-           same_length("final_observations", message->final_observations, due.final_observations, error);
+           same_length("final_observations", message->final_observations, due.final_observations, error) &&
+           check_choices(chunk, &spaces->action, error);
 }

@@ -41,6 +41,12 @@ static bool write_if_at_boundary(frl_checkpointer *self, frl_error *error) {
         frl_run_state_free(state);
         return false;
     }
+    if (state->lost_slots > 0)
+        frl_run_dir_log(
+            config->run_dir,
+            "an actor is missing, so the checkpoint lacks the state of %d envs; they will begin new "
+            "episodes",
+            state->lost_slots);
     state->status = *config->status;
     if (config->best_weights->size > 0)
         frl_buffer_append(&state->best_weights, config->best_weights->data, config->best_weights->size);

@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+// Each lease gets its own weights, so one holder of many could otherwise be sent more than a call may queue.
+enum { AMPLE_QUEUED_BYTES = 32 << 20 };
+
 frl_exchange *frl_exchange_create(const frl_exchange_config *config, frl_error *error) {
     const frl_job_plan *plan = config->plan;
     const frl_exchange_pacing *pacing =
@@ -70,7 +73,17 @@ void frl_exchange_catch_up(frl_exchange *exchange, int64_t learnt, frl_job_statu
     }
 }
 
+static void serve_deferred(frl_exchange *exchange) {
+    if (!exchange->any_deferred)
+        return;
+    exchange->any_deferred = false;
+    for (int i = 0; i < exchange->config.plan->actors; i++)
+        if (exchange->seats[i].deferred)
+            frl_exchange_serve(exchange, i);
+}
+
 void frl_exchange_proceed(frl_exchange *exchange) {
+    serve_deferred(exchange);
     exchange->pacing->proceed(exchange);
 }
 
@@ -84,7 +97,10 @@ bool frl_exchange_finished(const frl_exchange *exchange) {
 
 bool frl_exchange_take_chunk(frl_exchange *exchange, int lease, frl_call *call,
                              const Fastrl__V1__Chunk *message, frl_error *error) {
-    return exchange->pacing->take_chunk(exchange, &exchange->seats[lease], call, message, error);
+    if (!exchange->pacing->take_chunk(exchange, &exchange->seats[lease], call, message, error))
+        return false;
+    serve_deferred(exchange);
+    return true;
 }
 
 bool frl_exchange_take_state(frl_exchange *exchange, int lease, const Fastrl__V1__SlotState *message,
@@ -101,13 +117,25 @@ const frl_policy_version *frl_exchange_take_evaluation(frl_exchange *exchange, i
     return exchange->pacing->take_evaluation(exchange, &exchange->seats[lease], message, error);
 }
 
+// True if no other lease is changing hands.
+static bool end_change(frl_exchange *exchange, frl_seat *seat) {
+    bool was_changing = seat->changing;
+    seat->changing = false;
+    return was_changing && --exchange->changing == 0;
+}
+
 void frl_exchange_serve(frl_exchange *exchange, int lease) {
     frl_seat *seat = &exchange->seats[lease];
     frl_call *call = frl_exchange_stream(exchange, seat);
-    if (!call || (seat->recalled && !seat->assigned))
+    seat->deferred = call && frl_call_queued_bytes(call) > AMPLE_QUEUED_BYTES;
+    exchange->any_deferred |= seat->deferred;
+    if (!call || seat->deferred || (seat->recalled && !seat->assigned))
         return;
-    if (!seat->assigned)
+    if (!seat->assigned) {
         frl_seat_assign(seat, call);
+        if (end_change(exchange, seat))
+            frl_exchange_proceed(exchange);
+    }
     exchange->pacing->serve(exchange, seat, call);
     if (seat->recalled)
         frl_seat_fetch_state(seat, call);
@@ -124,13 +152,17 @@ void frl_exchange_lose_holder(frl_exchange *exchange, int lease) {
         // Its state may be what made the env crash, so the next holder takes streams that none has had.
         seat->state_round = FRL_NO_ROUND;
         seat->incarnation = ++exchange->incarnation;
+        end_change(exchange, seat);
     }
     frl_seat_forget_holder(seat);
     exchange->pacing->rewind(exchange, seat);
 }
 
 void frl_exchange_recall(frl_exchange *exchange, int lease) {
-    exchange->seats[lease].recalled = true;
+    frl_seat *seat = &exchange->seats[lease];
+    if (!seat->changing && exchange->changing++ == 0)
+        exchange->meeting_round = exchange->pacing->next_boundary(exchange);
+    seat->changing = seat->recalled = true;
     frl_exchange_serve(exchange, lease);
 }
 
@@ -160,20 +192,12 @@ bool frl_exchange_seek_boundary(frl_exchange *exchange) {
     return true;
 }
 
-static bool lacks_a_holder(const frl_exchange *exchange) {
-    for (int i = 0; i < exchange->config.plan->actors; i++) {
-        const frl_seat *seat = &exchange->seats[i];
-        if (seat->lease.delivered < exchange->last && !frl_exchange_stream(exchange, seat))
-            return true;
-    }
-    return false;
-}
-
 int64_t frl_exchange_halt(frl_exchange *exchange) {
     if (!frl_exchange_halted(exchange))
         exchange->last = exchange->pacing->next_boundary(exchange);
-    if (exchange->last > exchange->submitted && lacks_a_holder(exchange))
-        exchange->last = exchange->submitted;
+    for (int i = 0; i < exchange->config.plan->actors && exchange->last > exchange->submitted; i++)
+        if (!frl_exchange_stream(exchange, &exchange->seats[i]))
+            exchange->last = FRL_MIN(exchange->last, exchange->seats[i].lease.delivered);
     if (exchange->boundary != FRL_NO_ROUND)
         move_boundary(exchange, exchange->last);
     return exchange->last;

@@ -58,14 +58,19 @@ static void gather_state(lockstep *self, const frl_seat *seat) {
         !frl_slot_states_put(&self->states, seat->plan->settings.n_envs, &seat->lease, &seat->state);
 }
 
+static bool must_wait(const frl_exchange *base, const frl_lease *lease) {
+    return (frl_exchange_halted(base) && lease->ordered >= base->last) ||
+           (base->changing > 0 && lease->ordered >= base->meeting_round);
+}
+
 static void serve(frl_exchange *base, frl_seat *seat, frl_call *call) {
     lockstep *self = (lockstep *)base;
     frl_lease *lease = &seat->lease;
     gather_state(self, seat);
-    while (!seat->recalled) {
+    while (!(seat->recalled && must_wait(base, lease))) {
         bool state_first =
             lease->ordered == base->boundary && awaits_state(self, seat) && !frl_seat_fetch_state(seat, call);
-        lease->held = state_first || (frl_exchange_halted(base) && lease->ordered >= base->last);
+        lease->held = state_first || must_wait(base, lease);
         frl_request request;
         if (!frl_pacing_next(&self->pacing, lease, &request))
             return;
@@ -190,6 +195,8 @@ static bool describe_boundary(frl_exchange *base, frl_run_state *state, frl_erro
     for (int64_t i = pacing->evaluations_done; i < pacing->evaluations_due; i++)
         state->evaluated_versions[state->owed_evaluations++] =
             pacing->evaluated_versions[i % FRL_MAX_PACING_DEPTH];
+    for (int i = 0; i < base->config.plan->actors; i++)
+        state->lost_slots += awaits_state(self, &base->seats[i]) ? base->seats[i].lease.slots : 0;
     state->slots = self->states;
     self->states = (frl_slot_states){0};
     return !self->out_of_memory || frl_fail(error, FRL_NO_MEMORY, "no memory for the slots' state");

@@ -22,6 +22,12 @@ struct frl_exchange {
     int64_t submitted, learnt; // rounds
     frl_round_delay delays[FRL_MAX_PACING_DEPTH];
 
+    bool any_deferred;
+
+    // While leases change hands, all stop at one round, so that a pause there finds the state of every slot.
+    int changing;
+    int64_t meeting_round;
+
     int64_t boundary; // that is sought, or FRL_NO_ROUND
     int64_t last;     // the boundary of a halt, or FRL_NO_ROUND
 };

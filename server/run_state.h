@@ -18,6 +18,7 @@ typedef struct {
     int owed_evaluations;
     int64_t evaluated_versions[FRL_MAX_PACING_DEPTH]; // of those, oldest first
     frl_slot_states slots;
+    int lost_slots; // whose state went with an actor; only for the log
 
     frl_run_marks marks;
     frl_job_status status;   // but for its progress, which is the trainer's

@@ -115,8 +115,6 @@ bool frl_seat_take_chunk(frl_seat *seat, const frl_order *order, int place, frl_
                          const Fastrl__V1__Chunk *message, frl_chunk *chunk, frl_error *error) {
     if (seat->asked_round == seat->lease.delivered)
         return frl_fail(error, FRL_BAD_INPUT, "a chunk came in place of the slots' state");
-    if (!isfinite(message->collect_seconds) || message->collect_seconds < 0)
-        return frl_fail(error, FRL_BAD_INPUT, "a chunk's collect_seconds is no length of time");
     if (!frl_chunk_from_message(message, order, seat->lease.first_slot, seat->lease.slots,
                                 &seat->plan->spaces, chunk, error))
         return false;

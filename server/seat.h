@@ -16,6 +16,8 @@ typedef struct {
     bool assigned;    // these three are about its present holder
     int64_t revision; // of the weights that it has
     bool recalled;    // it is to give the lease up
+    bool changing;    // from a recall until the next holder has it
+    bool deferred;    // it was not served, because its holder had enough to read
     bool held_up;     // it started or evaluated since its last chunk
 
     int64_t asked_round; // after which the state is on its way, or FRL_NO_ROUND

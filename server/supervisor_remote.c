@@ -158,7 +158,7 @@ static void on_admitted(void *context, frl_guest *guest) {
     *member = (frl_member){.next = crew->members, .crew = crew, .guest = guest, .arrival = ++crew->arrivals};
     memcpy(member->name, guest->name, sizeof member->name);
     guest->member = crew->members = member;
-    note(crew, "remote actor %s has joined, making %d of %d", member->name, ++crew->member_count,
+    note(crew, "remote actor %s has joined, making %d for %d leases", member->name, ++crew->member_count,
          crew->lease_count);
     name_heirs(crew);
     settle_all(crew);

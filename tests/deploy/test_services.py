@@ -169,7 +169,7 @@ def test_kubernetes(image, hosts, source_dir, bin_dir, tmp_path):
 
 def test_systemd(image, hosts, source_dir, tmp_path):
     text = (source_dir / "docker/systemd/fastrld.service").read_text().replace("\\\n", " ")
-    unit = dict(re.findall(r"^(\w+)=(.*)", text.replace("%H", "daemon"), re.MULTILINE))
+    unit = dict(re.findall(r"^(\w+)=(.*)", text.replace("HOST=localhost", "HOST=daemon"), re.MULTILINE))
     variables = dict(word.split("=", 1) for word in shlex.split(unit["Environment"]))
 
     def command(key):

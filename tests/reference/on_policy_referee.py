@@ -1,7 +1,5 @@
 """Several rollouts in a row, collected by Stable-Baselines3 and learnt by both sides from one start."""
 
-import ctypes
-
 import pytest
 from sb3_referee import ACTIONS, OBSERVATIONS, Recorder, assert_close, flat, linears, name_layers
 from stable_baselines3.common.logger import Logger
@@ -12,16 +10,8 @@ ROLLOUTS, SLOTS = 4, 4
 both_spaces = pytest.mark.parametrize("discrete", [False, True], ids=["box", "discrete"])
 
 
-class Progress(ctypes.Structure):
-    _fields_ = (
-        *((name, ctypes.c_int64) for name in ("steps", "updates", "episodes")),
-        ("recent", ctypes.c_double),
-    )
-
-
 def updates_made(trainer):
-    trainer.library.frl_trainer_progress.restype = Progress
-    return trainer.library.frl_trainer_progress(trainer.handle).updates
+    return trainer.library.probe_updates(trainer.handle)
 
 
 def linear(initial):

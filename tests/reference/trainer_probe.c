@@ -11,6 +11,7 @@
 
 frl_trainer *probe_create(const char *job, const char *spaces_json, bool (*before_update)(void *),
                           frl_error *error);
+int probe_updates(const frl_trainer *trainer);
 bool probe_shape(frl_trainer *trainer, const char *name, int shape[3]);
 void probe_read(frl_trainer *trainer, const char *name, bool gradient, float *data);
 void probe_write(frl_trainer *trainer, const char *name, const float *data);
@@ -47,6 +48,10 @@ frl_trainer *probe_create(const char *job, const char *spaces_json, bool (*befor
 
 static frl_state find(const frl_trainer *trainer, const char *name) {
     return frl_find_state(trainer->learner.graph, name);
+}
+
+int probe_updates(const frl_trainer *trainer) {
+    return (int)frl_trainer_progress(trainer).updates;
 }
 
 bool probe_shape(frl_trainer *trainer, const char *name, int shape[3]) {

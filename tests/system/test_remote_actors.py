@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 import pytest
 from daemon_process import SMALL_PPO, policy_bytes, wait_until
@@ -75,6 +76,33 @@ def test_one_actor_holds_the_most_leases_that_a_job_may_have(daemon, actors):
     actors.start(daemon.address)
     remote = daemon.train(settings | {"actors": 0, "remote_actors": 256})
     assert remote.actor_restarts == 0 and policy_bytes(remote) == policy_bytes(daemon.train(settings))
+
+
+def test_one_actor_takes_more_weights_than_a_call_may_queue(daemon, actors):
+    large = {"algo": "dqn", "env": "CartPole-v1", "net_arch": [1536, 1536], "n_envs": 64, "steps": 64}
+    job = daemon.submit(
+        large
+        | {"actors": 0, "remote_actors": 64, "eval_episodes": 0, "final_checkpoint": False, "train_freq": 1}
+    )
+    actors.start(daemon.address)
+    assert succeeded(daemon, job).actor_restarts == 0
+
+
+@pytest.mark.parametrize("policy_lag", [0, 1])
+def test_a_pause_after_an_actor_has_left_with_no_heir_changes_no_bit(daemon, actors, policy_lag):
+    settings = BRAKED | {"steps": 2048, "eval_episodes": 0, "policy_lag": policy_lag}
+    job = daemon.submit(settings | {"actors": 1, "remote_actors": 1})
+    first = actors.start(daemon.address)
+    daemon.wait_for_steps(job, 256)
+    assert first.stop() == 0
+    time.sleep(0.3)  # in which the other lease could run ahead
+    daemon.call("Pause", id=job.id)
+    daemon.call("Resume", id=job.id)
+    actors.release_brake()
+    actors.start(daemon.address)
+    job = succeeded(daemon, job)
+    assert job.actor_restarts == 0
+    assert policy_bytes(job) == policy_bytes(daemon.train(settings))
 
 
 def test_actors_outlast_the_daemon_and_a_pause(start_daemon, actors):

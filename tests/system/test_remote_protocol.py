@@ -119,7 +119,7 @@ def test_the_most_actors_share_a_job_and_go_down_together(api, daemon, actors, p
     crew = [PlayedActor(api, channels[i % 2]) for i in range(256)]
     for actor in crew:
         actor.answer_offer(description)
-    wait_until(lambda: "making 256 of 256" in daemon.log(job))
+    wait_until(lambda: "making 256 for 256" in daemon.log(job))
 
     for channel in channels:
         channel.close()

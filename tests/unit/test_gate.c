@@ -194,6 +194,24 @@ START_TEST(a_tcp_connection_with_no_call_is_closed) {
     stop(channels, FRL_COUNT(channels));
 }
 
+static void keep_status(frl_call *call, const frl_error *cause) {
+    (void)cause;
+    *(frl_status *)frl_call_context(call) = frl_call_status(call);
+}
+
+START_TEST(a_call_that_says_nothing_does_not_keep_its_connection) {
+    start((frl_server_access){.idle_ms = SHORT_MS});
+    frl_channel *channel = dial(CLIENT_TOKEN);
+    frl_status status = FRL_STATUS_OK;
+    ck_assert(
+        frl_channel_call(channel, &watch, (frl_call_handlers){.closed = keep_status}, &status, 0, &error));
+    while (status == FRL_STATUS_OK)
+        uv_run(&loop, UV_RUN_ONCE);
+    ck_assert_int_eq(status, FRL_STATUS_DEADLINE_EXCEEDED);
+    await_stale(channel);
+    stop(&channel, 1);
+}
+
 START_TEST(each_kind_of_caller_has_its_own_connections) {
     start((frl_server_access){.max_connections = 1});
     const char *const tokens[] = {ACTOR_TOKEN, CLIENT_TOKEN, NULL};
@@ -250,8 +268,9 @@ START_TEST(a_server_is_closed_to_tcp_unless_it_is_told_otherwise) {
 }
 
 Suite *frl_test_suite(void) {
-    return FRL_SUITE("gate", only_a_token_keeps_a_connection_past_the_handshake_time,
-                     a_tcp_connection_with_no_call_is_closed, each_kind_of_caller_has_its_own_connections,
-                     a_host_that_floods_loses_only_its_own_connections, a_peer_that_takes_nothing_is_dropped,
-                     a_server_is_closed_to_tcp_unless_it_is_told_otherwise);
+    return FRL_SUITE(
+        "gate", only_a_token_keeps_a_connection_past_the_handshake_time,
+        a_tcp_connection_with_no_call_is_closed, a_call_that_says_nothing_does_not_keep_its_connection,
+        each_kind_of_caller_has_its_own_connections, a_host_that_floods_loses_only_its_own_connections,
+        a_peer_that_takes_nothing_is_dropped, a_server_is_closed_to_tcp_unless_it_is_told_otherwise);
 }

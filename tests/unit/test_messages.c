@@ -135,9 +135,24 @@ START_TEST(a_chunk_that_is_wrong_in_any_field_is_refused) {
     EXPECT_BAD_CHUNK(flags.data, three_ends, "final_observations");
 }
 
+START_TEST(a_discrete_action_must_be_one_of_the_choices) {
+    const frl_spaces spaces = {3, {FRL_ACTION_DISCRETE, .size = 1, .count = 2}};
+    const float values[] = {0, 1, NAN, 2, -1, 0.5F, 1e20F};
+    for (size_t i = 0; i < FRL_COUNT(values); i++) {
+        float actions[] = {0, 1, 0, values[i]};
+        Fastrl__V1__Chunk message = good_chunk();
+        message.actions = frl_bytes_field(actions, sizeof actions);
+        frl_chunk chunk;
+        frl_error error;
+        bool taken = frl_chunk_from_message(&message, &ORDER, FIRST_SLOT, SLOTS, &spaces, &chunk, &error);
+        ck_assert(i < 3 ? taken : !taken && strstr(error.message, "of 2 choices"));
+    }
+}
+
 Suite *frl_test_suite(void) {
     return FRL_SUITE("messages", every_error_code_survives_the_trip,
                      an_error_of_no_known_kind_is_still_an_error, spaces_survive_the_trip,
                      impossible_spaces_are_refused, a_chunk_is_viewed_in_place_with_its_ends_counted,
-                     a_chunk_that_is_wrong_in_any_field_is_refused);
+                     a_chunk_that_is_wrong_in_any_field_is_refused,
+                     a_discrete_action_must_be_one_of_the_choices);
 }
