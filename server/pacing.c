@@ -50,7 +50,8 @@ bool frl_pacing_next(const frl_pacing *pacing, frl_lease *lease, frl_request *re
         return true;
     }
     *request = round_request(pacing, lease->ordered);
-    if (pacing->rules.offline || lease->held || request->round == pacing->rules.rounds || request->version > pacing->learnt)
+    if (pacing->rules.offline || lease->held || request->round == pacing->rules.rounds ||
+        request->version > pacing->learnt)
         return false;
     lease->ordered++;
     return true;

@@ -6,7 +6,8 @@ START_TEST(our_own_defaults_follow_the_algorithm) {
     frl_settings sac = frl_job_text_settings(SAC_JOB);
     ck_assert(ppo.chunk_steps == 128 && ppo.policy_lag == 0 && sac.chunk_steps == 16 && sac.policy_lag == 1);
     ck_assert(sac.steps == 100000 && sac.seed == 0 && sac.n_envs == 1 && sac.actor_timeout_seconds == 60);
-    ck_assert(sac.threads == 0 && sac.actors == FRL_AUTO && sac.log_every == 0 && strcmp(sac.device, "auto") == 0);
+    ck_assert(sac.threads == 0 && sac.actors == FRL_AUTO && sac.log_every == 0 &&
+              strcmp(sac.device, "auto") == 0);
     ck_assert(sac.eval_every == 0 && sac.eval_episodes == 10 && sac.eval_max_steps == 10000);
     ck_assert(!sac.normalize.norm_obs && !sac.normalize.norm_reward && !sac.action_bounds.given);
     ck_assert(sac.ent_coef.automatic && sac.ent_coef.value == 1 && !ppo.ent_coef.automatic);
