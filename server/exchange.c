@@ -134,7 +134,7 @@ void frl_exchange_serve(frl_exchange *exchange, int lease) {
     if (!seat->assigned) {
         frl_seat_assign(seat, call);
         if (end_change(exchange, seat))
-            frl_exchange_proceed(exchange);
+            exchange->pacing->proceed(exchange); // the others have been waiting
     }
     exchange->pacing->serve(exchange, seat, call);
     if (seat->recalled)
