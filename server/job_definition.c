@@ -59,7 +59,7 @@ static bool dataset_from_json(json_t *json, frl_dataset_summary *dataset) {
     dataset->steps = steps;
     dataset->episodes = episodes;
     dataset->action_kind = (frl_dataset_actions)kind;
-    return ok;
+    return ok && episodes >= 0 && episodes <= steps && steps <= FRL_MAX_DATASET_STEPS;
 }
 
 bool frl_job_definition_write(const frl_job_definition *definition, frl_job_text *text, frl_error *error) {

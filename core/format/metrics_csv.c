@@ -40,7 +40,8 @@ static void write_name(frl_buffer *out, const char *name) {
 }
 
 void frl_metrics_csv_write(frl_buffer *out, const frl_metric *metric) {
-    double seconds = round(metric->seconds * 1e6) / 1e6;
+    // Past thirty years, rounding to the microsecond would not be exact.
+    double seconds = fabs(metric->seconds) < 1e9 ? round(metric->seconds * 1e6) / 1e6 : metric->seconds;
     frl_buffer_printf(out, "%" PRId64 ",%s,", metric->step, frl_number_format(seconds).text);
     write_name(out, metric->name);
     frl_buffer_printf(out, ",%s\n", frl_number_format(metric->value).text);

@@ -41,7 +41,7 @@ static void run(const uint8_t *data, size_t size) {
 
 static void prepare(void) {
     const frl_metric rows[] = {{1, 0.25, "charts/SPS", 1e6},
-                               {20, 1, "a, \"quoted\"\nname", NAN},
+                               {20, 4294967296.1, "a, \"quoted\"\nname", NAN},
                                {300, 2.5, "losses/qf_loss", -INFINITY},
                                {4000, 3, "eval/episodic_return", -1.5e-9}};
     frl_buffer file = {0};
