@@ -46,6 +46,6 @@ endforeach()
 # The programs find each other, MuJoCo and the models relative to themselves, so the tree can be moved.
 if(NOT FASTRL_KERNELS_ONLY)
   set(programs fastrld fastrl-actor fastrl-client)
-  add_custom_target(programs DEPENDS ${programs})
+  add_custom_target(programs DEPENDS ${programs} fastrl-library)
   install(TARGETS ${programs} DESTINATION bin)
 endif()

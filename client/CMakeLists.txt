@@ -1,2 +1,3 @@
 add_subdirectory(actor)
 add_subdirectory(cli)
+add_subdirectory(library)

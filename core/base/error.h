@@ -20,7 +20,7 @@ typedef enum {
 
 typedef struct {
     frl_code code;
-    char message[1024]; // what, where and what to do; no trailing newline
+    char message[4096]; // what, where and what to do, with room for a traceback; no trailing newline
 } frl_error;
 
 #define FRL_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))

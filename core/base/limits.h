@@ -9,6 +9,12 @@
 #define FRL_MAX_MULTI_DISCRETE_SIZE 64 // each dimension has graph nodes of its own
 #define FRL_MAX_SDE_ACTION_SIZE 128    // likewise
 #define FRL_MAX_SDE_MATRIX (1 << 17)   // features x action dimensions
+#define FRL_MAX_OBSERVATION_PARTS 256
+#define FRL_MAX_PART_NAME_BYTES 96 // with the terminator
+#define FRL_MAX_PART_RANK 6
+#define FRL_MAX_ACTION_NAMES_BYTES 4096 // all together
+#define FRL_MAX_ENV_METRICS 128
+#define FRL_MAX_ENV_METRIC_NAME_BYTES 96 // with the terminator
 #define FRL_MAX_SLOTS 4096
 #define FRL_MAX_ACTION_REPEAT 1024
 #define FRL_MAX_FRAME_STACK 1024

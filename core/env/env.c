@@ -8,7 +8,8 @@ frl_env *frl_env_open(const frl_env_type *type, int slots, frl_error *error) {
         return NULL;
     }
     frl_env *env = calloc(1, sizeof *env);
-    if (!env) {
+    if (!env || !(env->metrics = frl_env_metrics_create(slots))) {
+        free(env);
         frl_error_set(error, FRL_NO_MEMORY, "out of memory");
         return NULL;
     }
@@ -29,8 +30,11 @@ frl_env *frl_env_create(const frl_env_type *type, int slots, frl_error *error) {
 }
 
 void frl_env_destroy(frl_env *env) {
-    if (env && env->type->close)
+    if (!env)
+        return;
+    if (env->type->close)
         env->type->close(env);
+    frl_env_metrics_destroy(env->metrics);
     free(env);
 }
 

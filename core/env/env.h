@@ -4,7 +4,9 @@
 
 #include "core/base/error.h"
 #include "core/base/rng.h"
+#include "core/env/metrics.h"
 #include "core/env/spaces.h"
+#include "core/env/spec.h"
 
 #include <stddef.h>
 
@@ -16,9 +18,12 @@ typedef struct {
 
     // Set by the type's `open`.
     frl_spaces spaces;
-    size_t state_bytes; // of one slot, for `save` and `restore`
-    size_t slot_bytes;  // about the memory that each slot takes
+    size_t state_bytes;     // of one slot, for `save` and `restore`
+    size_t slot_bytes;      // about the memory that each slot takes
+    double control_seconds; // simulated time per step; 0 if unknown
     void *data;
+
+    frl_env_metrics *metrics; // for `open`, `reset` and `step` to report to; never NULL
 } frl_env;
 
 // One step of every slot. Each array has a row per slot.
@@ -41,6 +46,7 @@ struct frl_env_type {
     const char *summary;   // one line, for listings
     int max_episode_steps; // the caller truncates an episode here; 0 for no limit
     bool expensive;        // a step runs physics, so slots are worth spreading over cores
+    bool unsaveable;       // slots have state that `save` cannot give, so episodes restart on resuming
     const void *task;      // for functions that several types share
 
     // The library that simulates it, for a run's record of versions. All NULL if there is none.
@@ -59,6 +65,9 @@ struct frl_env_type {
     // All that a slot's future depends on, bit for bit. `state` may be unaligned. NULL if state_bytes is 0.
     void (*save)(const frl_env *env, int slot, void *state);
     void (*restore)(frl_env *env, int slot, const void *state);
+
+    // Frees a type that was made at run time; NULL for a constant one. See load.h.
+    void (*unload)(const frl_env_type *type);
 };
 
 // NULL on failure. The type must outlive the env.
@@ -74,6 +83,8 @@ bool frl_env_describe(const frl_env_type *type, frl_spaces *spaces, frl_error *e
 typedef struct {
     const frl_env_type *const *types;
     size_t count;
+    // For gym: and python: envs, in a program that runs inside Python; else NULL.
+    const frl_env_type *(*load_python)(const frl_env_spec *spec, frl_error *error);
 } frl_env_catalog;
 
 frl_env_catalog frl_builtin_envs(void);

@@ -26,10 +26,39 @@ typedef struct {
     int starts[FRL_MAX_MULTI_DISCRETE_SIZE];
 } frl_action_space;
 
+// A run of an observation's raw numbers. Consecutive parts may share a name and its shape, as the dimensions
+// of a MultiDiscrete do.
 typedef struct {
-    int observation_size; // floats per observation
+    // The keys and indices that lead to it, apart by '/', with "~1" for a '/' in a key and "~0" for a '~'.
+    // Empty for the whole observation.
+    char name[FRL_MAX_PART_NAME_BYTES];
+    int size;         // raw numbers
+    int count, start; // with a count, each is a whole number in [start, start + count), and is made one-hot
+    int rank;         // of the array of that name; 0 for a scalar
+    int shape[FRL_MAX_PART_RANK];
+    bool critic_only; // such parts come last
+} frl_observation_part;
+
+// What the numbers mean, for one frame. With no parts, an observation is one nameless vector.
+typedef struct {
+    int part_count;
+    frl_observation_part parts[FRL_MAX_OBSERVATION_PARTS];
+    char action_names[FRL_MAX_ACTION_NAMES_BYTES]; // a line for each dimension, each with its '\n'; or empty
+} frl_layout;
+
+// An observation is a row of floats: what the policy sees, then what only critics see, then the action mask.
+// Stacked frames keep that order, with the latest mask alone.
+typedef struct {
+    int observation_size; // floats per observation, all three together
+    int critic_only_size;
+    int mask_size; // 0, or frl_choice_total: 1 for each choice that is allowed next, and 0 for the others
     frl_action_space action;
+    frl_layout layout;
 } frl_spaces;
+
+static inline int frl_visible_size(const frl_spaces *spaces) {
+    return spaces->observation_size - spaces->critic_only_size - spaces->mask_size;
+}
 
 // As in JSON and in listings.
 static inline const char *frl_action_kind_name(frl_action_kind kind) {
@@ -51,6 +80,14 @@ static inline frl_choices frl_choices_of(const frl_action_space *space, int dime
         return (frl_choices){space->counts[dimension], space->starts[dimension]};
     return space->kind == FRL_ACTION_DISCRETE ? (frl_choices){space->count, space->start}
                                               : (frl_choices){2, 0};
+}
+
+// The choices of all dimensions, added up.
+static inline int frl_choice_total(const frl_action_space *space) {
+    int total = 0;
+    for (int i = 0; i < space->size; i++)
+        total += frl_choices_of(space, i).count;
+    return total;
 }
 
 // For any space but a box. FRL_BAD_INPUT if it is empty or past a limit.

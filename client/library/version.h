@@ -1,0 +1,3 @@
+#pragma once
+
+const char *frl_library_version(void);

@@ -1,0 +1,1 @@
+"""Reinforcement learning at the CPU's limit."""

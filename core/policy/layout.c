@@ -1,0 +1,189 @@
+#include "core/policy/layout.h"
+
+#include "core/base/utf8.h"
+
+#include <math.h>
+#include <string.h>
+
+static bool is_line(const char *text, size_t length) {
+    for (size_t i = 0; i < length; i++)
+        if ((unsigned char)text[i] < ' ' || text[i] == 0x7F)
+            return false;
+    return frl_utf8_valid(text, length);
+}
+
+static bool check_part(const frl_observation_part *part, const frl_observation_part *previous,
+                       frl_error *error) {
+    const int64_t largest_exact = 1 << 24;
+    if (!is_line(part->name, strlen(part->name)))
+        return frl_fail(error, FRL_BAD_INPUT, "an observation's name must be one line of UTF-8");
+    if (part->size < 1 || part->count < 0 ||
+        (int64_t)part->size * FRL_MAX(part->count, 1) > FRL_MAX_OBSERVATION_SIZE)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "observation \"%s\" must have 1 to %d numbers, with one for each discrete choice",
+                        part->name, FRL_MAX_OBSERVATION_SIZE);
+    if (part->start < -largest_exact || (int64_t)part->start + part->count > largest_exact)
+        return frl_fail(error, FRL_BAD_INPUT, "observation \"%s\": values from %d on do not fit a float32",
+                        part->name, part->start);
+    if (part->rank < 0 || part->rank > FRL_MAX_PART_RANK)
+        return frl_fail(error, FRL_BAD_INPUT, "observation \"%s\" has %d axes, and may have %d; reshape it",
+                        part->name, part->rank, FRL_MAX_PART_RANK);
+    for (int axis = 0; axis < part->rank; axis++)
+        if (part->shape[axis] < 1 || part->shape[axis] > FRL_MAX_OBSERVATION_SIZE)
+            return frl_fail(error, FRL_BAD_INPUT, "observation \"%s\" has an axis of length %d", part->name,
+                            part->shape[axis]);
+    if (previous && previous->critic_only && !part->critic_only)
+        return frl_fail(error, FRL_BAD_INPUT, "observation \"%s\" must come before the critic-only \"%s\"",
+                        part->name, previous->name);
+    return true;
+}
+
+static bool grow(frl_spaces *spaces, int size, frl_error *error) {
+    if (size > FRL_MAX_OBSERVATION_SIZE - spaces->observation_size)
+        return frl_fail(error, FRL_BAD_INPUT, "an observation may have %d numbers", FRL_MAX_OBSERVATION_SIZE);
+    spaces->observation_size += size;
+    return true;
+}
+
+bool frl_spaces_add_part(frl_spaces *spaces, const char *name, frl_observation_part part, frl_error *error) {
+    frl_layout *layout = &spaces->layout;
+    if (layout->part_count == FRL_MAX_OBSERVATION_PARTS)
+        return frl_fail(error, FRL_BAD_INPUT, "an observation may have %d parts; join some into one array",
+                        FRL_MAX_OBSERVATION_PARTS);
+    if (strlen(name) >= sizeof part.name)
+        return frl_fail(error, FRL_BAD_INPUT, "the name of observation \"%.200s\" is longer than %d bytes",
+                        name, FRL_MAX_PART_NAME_BYTES - 1);
+    strncpy(part.name, name, sizeof part.name); // pads, so that equal layouts have equal names
+    if (part.rank == -1) {
+        part.rank = 1;
+        part.shape[0] = part.size;
+    }
+    if (!check_part(&part, layout->part_count ? &layout->parts[layout->part_count - 1] : NULL, error) ||
+        !grow(spaces, frl_part_encoded_size(&part), error))
+        return false;
+    spaces->critic_only_size += part.critic_only ? frl_part_encoded_size(&part) : 0;
+    layout->parts[layout->part_count++] = part;
+    return true;
+}
+
+bool frl_spaces_add_mask(frl_spaces *spaces, frl_error *error) {
+    if (spaces->action.kind == FRL_ACTION_BOX)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "an action mask needs discrete actions, and these are continuous");
+    if (!frl_check_choices(&spaces->action, error))
+        return false;
+    spaces->mask_size = frl_choice_total(&spaces->action);
+    return grow(spaces, spaces->mask_size, error);
+}
+
+void frl_spaces_name_actions(frl_spaces *spaces, const char *const *names) {
+    char *text = spaces->layout.action_names;
+    size_t used = 0;
+    for (int i = 0; i < spaces->action.size; i++) {
+        size_t length = names[i] ? strlen(names[i]) : 0;
+        if (!length || !is_line(names[i], length) || used + length + 1 >= FRL_MAX_ACTION_NAMES_BYTES) {
+            used = 0;
+            break;
+        }
+        memcpy(text + used, names[i], length);
+        used += length;
+        text[used++] = '\n';
+    }
+    text[used] = '\0';
+}
+
+// Of one frame.
+typedef struct {
+    int64_t visible_raw, visible, critic_only;
+} frame_sizes;
+
+static frame_sizes measure(const frl_layout *layout) {
+    frame_sizes sizes = {0};
+    for (int i = 0; i < layout->part_count; i++) {
+        const frl_observation_part *part = &layout->parts[i];
+        *(part->critic_only ? &sizes.critic_only : &sizes.visible) += frl_part_encoded_size(part);
+        sizes.visible_raw += part->critic_only ? 0 : part->size;
+    }
+    return sizes;
+}
+
+static bool names_fit(const frl_spaces *spaces) {
+    int lines = 0;
+    const char *line = spaces->layout.action_names;
+    for (const char *end; (end = strchr(line, '\n')); line = end + 1, lines++)
+        if (end == line || !is_line(line, end - line))
+            return false;
+    return !line[0] && (lines == 0 || lines == spaces->action.size);
+}
+
+// The parts of one name must fill its shape.
+static bool shapes_fit(const frl_layout *layout) {
+    for (int first = 0, next = 0; first < layout->part_count; first = next) {
+        const frl_observation_part *array = &layout->parts[first];
+        double missing = 1;
+        for (int axis = 0; axis < array->rank; axis++)
+            missing *= array->shape[axis];
+        for (; next < layout->part_count && strcmp(layout->parts[next].name, array->name) == 0; next++)
+            missing -= layout->parts[next].size;
+        if (missing != 0)
+            return false;
+    }
+    return true;
+}
+
+bool frl_spaces_check_layout(const frl_spaces *spaces, frl_error *error) {
+    const frl_layout *layout = &spaces->layout;
+    for (int i = 0; i < layout->part_count; i++)
+        if (!check_part(&layout->parts[i], i ? &layout->parts[i - 1] : NULL, error))
+            return false;
+    bool maskable = spaces->action.kind != FRL_ACTION_BOX;
+    if (spaces->mask_size && !(maskable && spaces->mask_size == frl_choice_total(&spaces->action)))
+        return frl_fail(error, FRL_BAD_INPUT, "the action mask does not fit the actions");
+    if (spaces->critic_only_size < 0 || spaces->critic_only_size > spaces->observation_size ||
+        frl_visible_size(spaces) < 1)
+        return frl_fail(error, FRL_BAD_INPUT, "the policy would observe nothing");
+
+    frame_sizes frame = measure(layout);
+    int64_t frames = frame.visible ? frl_visible_size(spaces) / frame.visible : 0;
+    bool sizes_fit = !layout->part_count || (frames * frame.visible == frl_visible_size(spaces) &&
+                                             frames * frame.critic_only == spaces->critic_only_size);
+    if (!sizes_fit || !shapes_fit(layout))
+        return frl_fail(error, FRL_BAD_INPUT, "the observation's parts do not add up to its size");
+    return names_fit(spaces) || frl_fail(error, FRL_BAD_INPUT, "the actions' names do not fit the actions");
+}
+
+int frl_visible_raw_size(const frl_spaces *spaces) {
+    frame_sizes frame = measure(&spaces->layout);
+    int visible = frl_visible_size(spaces);
+    return frame.visible ? (int)(visible / frame.visible * frame.visible_raw) : visible;
+}
+
+static void encode_part(const frl_observation_part *part, const float *raw, float *encoded) {
+    if (!part->count) {
+        memcpy(encoded, raw, part->size * sizeof *raw);
+        return;
+    }
+    for (int i = 0; i < part->size; i++) {
+        double index = (double)raw[i] - part->start;
+        if (index >= 0 && index < part->count && index == floor(index))
+            encoded[i * part->count + (int)index] = 1;
+    }
+}
+
+void frl_encode_visible(const frl_spaces *spaces, const float *raw, const float *mask, float *observation) {
+    const frl_layout *layout = &spaces->layout;
+    int visible = frl_visible_size(spaces);
+    memset(observation, 0, spaces->observation_size * sizeof *observation);
+    if (!layout->part_count)
+        memcpy(observation, raw, visible * sizeof *raw);
+    for (int at = 0, i = 0; layout->part_count && at < visible; i = (i + 1) % layout->part_count) {
+        const frl_observation_part *part = &layout->parts[i];
+        if (part->critic_only)
+            continue;
+        encode_part(part, raw, observation + at);
+        raw += part->size;
+        at += frl_part_encoded_size(part);
+    }
+    for (int i = 0; i < spaces->mask_size; i++)
+        observation[visible + spaces->critic_only_size + i] = !mask || mask[i] != 0 ? 1 : 0;
+}

@@ -1,0 +1,29 @@
+// Between an observation's raw numbers, where a discrete value is one number, and the row that networks read,
+// where it is one-hot.
+#pragma once
+
+#include "core/env/spaces.h"
+
+static inline int frl_part_encoded_size(const frl_observation_part *part) {
+    return part->count ? part->size * part->count : part->size;
+}
+
+// For an env's `open`, on spaces that start zeroed: appends a part, and grows the sizes by it. With a rank of
+// -1 the part is a vector. FRL_BAD_INPUT for one that is malformed, out of order or past a limit.
+bool frl_spaces_add_part(frl_spaces *spaces, const char *name, frl_observation_part part, frl_error *error);
+
+// After the last part and the action space: observations end with a mask. FRL_BAD_INPUT for a box of actions.
+bool frl_spaces_add_mask(frl_spaces *spaces, frl_error *error);
+
+// One name per dimension. If they do not fit, or one is empty or not a line of UTF-8, the actions have none.
+void frl_spaces_name_actions(frl_spaces *spaces, const char *const *names);
+
+// For spaces from outside, with any number of stacked frames: whether the sizes and the layout agree.
+bool frl_spaces_check_layout(const frl_spaces *spaces, frl_error *error);
+
+// The raw numbers that a policy's user gives: the visible parts, for each of the stacked frames.
+int frl_visible_raw_size(const frl_spaces *spaces);
+
+// Makes a whole observation from those. Critic-only numbers are zeros. A discrete value outside its range, as
+// for a frame from before the episode's start, is all zeros. A NULL mask allows everything.
+void frl_encode_visible(const frl_spaces *spaces, const float *raw, const float *mask, float *observation);
