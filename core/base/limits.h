@@ -44,8 +44,11 @@
 #define FRL_MAX_STATE_NAME_BYTES 64
 
 // Files.
-#define FRL_MAX_PATH_BYTES 4096        // with the terminator
-#define FRL_MAX_MODEL_BYTES (64 << 20) // of a simulator's model file
+#define FRL_MAX_PATH_BYTES 4096          // with the terminator
+#define FRL_MAX_MODEL_BYTES (64 << 20)   // of a simulator's model file
+#define FRL_MAX_BUNDLE_BYTES (192 << 20) // a task with its model's files; it fits a message to an actor
+#define FRL_MAX_BUNDLE_FILES 4096
+#define FRL_MAX_BUNDLE_NAME_BYTES 1024 // with the terminator
 #define FRL_MAX_POLICY_BYTES (256 << 20)
 #define FRL_MAX_POLICY_WEIGHTS (60 << 20)    // so that they fit a policy file
 #define FRL_MAX_POLICY_ROW_FLOATS (32 << 20) // in all the values of its graph
