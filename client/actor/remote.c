@@ -1,6 +1,7 @@
 // The life of a remote actor between and around its connections.
 #include "client/actor/actor.h"
 
+#include "client/interpreter/interpreter.h"
 #include "core/base/clock.h"
 #include "core/base/file.h"
 #include "core/base/rng.h"
@@ -77,9 +78,7 @@ static void start_afresh(const frl_error *outcome) {
     if (outcome && outcome->code != FRL_OK)
         frl_actor_say("%s", outcome->message);
     frl_actor_say("an env is stuck; starting afresh");
-    char program[FRL_MAX_PATH_BYTES];
-    if (uv_exepath(program, &(size_t){sizeof program}) == 0)
-        execv(program, command_line);
+    frl_start_program_again(command_line);
     frl_actor_say("cannot start afresh: %s", frl_errno_text(errno));
     _exit(FRL_EXIT_FAILED);
 }

@@ -4,8 +4,12 @@ add_library(frl_display STATIC ${display_sources})
 target_link_libraries(frl_display PUBLIC frl_graph)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS *.c commands/*.c compare/*.c sweep/*.c)
-add_executable(fastrl-client ${cli_sources})
-target_link_libraries(fastrl-client PRIVATE frl_display frl_proto frl_env frl_core frl_backends)
+list(FILTER cli_sources EXCLUDE REGEX /start\\.c$)
+add_library(frl_cli STATIC ${cli_sources}) # libfastrl.so has it too, for commands that run a Python env
+target_link_libraries(frl_cli PUBLIC frl_display frl_interpreter frl_proto frl_env frl_core frl_backends)
+
+add_executable(fastrl-client start.c)
+target_link_libraries(fastrl-client PRIVATE frl_cli)
 
 # Only this part of the client links libhdf5. The client runs it for a dataset that needs it.
 pkg_check_modules(HDF5 REQUIRED IMPORTED_TARGET hdf5)

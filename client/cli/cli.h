@@ -23,6 +23,7 @@ typedef struct {
 
 typedef struct {
     frl_cli_options options;
+    char **argv;         // the whole command line
     const char *operand; // NULL if an optional one was left out
     frl_words operands;  // all of them
     char named_id[32];   // which `operand` points to if it was a job's name
@@ -53,6 +54,9 @@ extern const frl_cli_command frl_train_command, frl_submit_command, frl_check_co
     frl_pause_command, frl_resume_command, frl_cancel_command, frl_delete_command, frl_fetch_command,
     frl_eval_command, frl_algos_command, frl_envs_command, frl_credentials_command, frl_sweep_command,
     frl_compare_command;
+
+// The whole of fastrl-client. Returns the exit status.
+int frl_client_main(int argc, char **argv);
 
 // Refuses flags about the daemon that are wrong, before any work is done.
 bool frl_cli_check_daemon_flags(frl_cli *cli, frl_error *error);

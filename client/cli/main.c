@@ -210,9 +210,9 @@ static bool asks_for_json(int count, char **words) {
     return false;
 }
 
-int main(int argc, char **argv) {
+int frl_client_main(int argc, char **argv) {
     frl_system_fill_standard_streams();
-    frl_cli cli = {0};
+    frl_cli cli = {.argv = argv};
     frl_error error;
     int result = uv_loop_init(&cli.loop);
     bool done = result == 0 ? run(&cli, argc - 1, argv + 1, &error) && frl_output_flush(&error)

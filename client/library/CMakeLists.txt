@@ -1,7 +1,7 @@
 # What the Python package calls, through ctypes, so that one build serves any interpreter. It is no public ABI.
 file(GLOB library_sources CONFIGURE_DEPENDS *.c)
 add_library(fastrl-library SHARED ${library_sources})
-target_link_libraries(fastrl-library PRIVATE frl_actor)
+target_link_libraries(fastrl-library PRIVATE frl_actor frl_cli)
 target_link_options(fastrl-library PRIVATE -Wl,--exclude-libs,ALL)
 set_target_properties(fastrl-library PROPERTIES OUTPUT_NAME fastrl INSTALL_RPATH $ORIGIN
                                                 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/fastrl)

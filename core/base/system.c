@@ -208,11 +208,25 @@ static bool read_link(const char *link, char target[FRL_MAX_PATH_BYTES]) {
     return true;
 }
 
-bool frl_system_beside_program(const char *name, char path[FRL_MAX_PATH_BYTES], frl_error *error) {
-    char program[FRL_MAX_PATH_BYTES];
-    if (!read_link("/proc/self/exe", program))
+static const char *hosted_program;
+
+void frl_system_set_program(const char *path) {
+    hosted_program = path;
+}
+
+bool frl_system_program(char path[FRL_MAX_PATH_BYTES], frl_error *error) {
+    if (hosted_program)
+        snprintf(path, FRL_MAX_PATH_BYTES, "%s", hosted_program);
+    else if (!read_link("/proc/self/exe", path))
         return frl_fail(error, FRL_IO_FAILED, "cannot find this program through /proc/self/exe: %s",
                         frl_errno_text(errno));
+    return true;
+}
+
+bool frl_system_beside_program(const char *name, char path[FRL_MAX_PATH_BYTES], frl_error *error) {
+    char program[FRL_MAX_PATH_BYTES];
+    if (!frl_system_program(program, error))
+        return false;
     char *slash = strrchr(program, '/');
     if (slash)
         slash[1] = '\0';

@@ -19,6 +19,11 @@ typedef struct {
 // `root` goes before every path that is read: "" for this machine, or a folder that a test has filled.
 frl_cgroup_limits frl_system_cgroup_limits(const char *root);
 
+// The running program's file, with links resolved. A program that runs inside an interpreter sets it, to a
+// text that must last.
+bool frl_system_program(char path[FRL_MAX_PATH_BYTES], frl_error *error);
+void frl_system_set_program(const char *path);
+
 // Joins `name` to the directory that holds the running program, with links resolved.
 bool frl_system_beside_program(const char *name, char path[FRL_MAX_PATH_BYTES], frl_error *error);
 
