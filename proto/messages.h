@@ -1,6 +1,7 @@
 // Between fastrl.v1 messages and the types of core. A message made here points into its source.
 #pragma once
 
+#include "core/env/evaluation.h"
 #include "core/env/simulator.h"
 #include "core/env/spaces.h"
 #include "core/replay/chunk.h"
@@ -27,6 +28,9 @@ typedef struct {
     Fastrl__V1__DiscreteSpace discrete;
     Fastrl__V1__MultiDiscreteSpace multi_discrete;
     Fastrl__V1__MultiBinarySpace multi_binary;
+    Fastrl__V1__ObservationPart parts[FRL_MAX_OBSERVATION_PARTS], *part_list[FRL_MAX_OBSERVATION_PARTS];
+    Fastrl__V1__Shape action_shape;
+    char names[FRL_MAX_ACTION_NAMES_BYTES], *name_list[FRL_MAX_ACTION_SIZE];
 } frl_spaces_message;
 
 void frl_spaces_to_message(const frl_spaces *spaces, frl_spaces_message *out);
@@ -36,9 +40,32 @@ bool frl_spaces_from_message(const Fastrl__V1__Spaces *message, frl_spaces *spac
 
 frl_simulator frl_simulator_from_message(const Fastrl__V1__Description *message);
 
+// Points into itself, so it is filled in place and never copied.
+typedef struct {
+    Fastrl__V1__EnvTotal items[FRL_MAX_ENV_METRICS], *list[FRL_MAX_ENV_METRICS];
+    size_t count;
+} frl_env_totals_message;
+
+void frl_env_totals_to_message(frl_env_totals totals, frl_env_totals_message *out);
+
+// The totals point into the message and the arena. Fails with FRL_BAD_INPUT.
+bool frl_env_totals_from_message(Fastrl__V1__EnvTotal *const *list, size_t count, frl_arena *arena,
+                                 frl_env_totals *totals, frl_error *error);
+bool frl_check_env_totals(Fastrl__V1__EnvTotal *const *list, size_t count, frl_error *error);
+
+// Likewise in place.
+typedef struct {
+    Fastrl__V1__Evaluation message;
+    frl_env_totals_message totals;
+} frl_evaluation_message;
+
+void frl_evaluation_to_message(const frl_evaluation *evaluation, frl_evaluation_message *out);
+void frl_evaluation_from_message(const Fastrl__V1__Evaluation *message, frl_evaluation *evaluation);
+
 Fastrl__V1__Order frl_order_to_message(const frl_order *order);
 frl_order frl_order_from_message(const Fastrl__V1__Order *message);
 
+// Neither of these two carries the env's totals.
 Fastrl__V1__Chunk frl_chunk_to_message(const frl_chunk *chunk, const frl_spaces *spaces);
 
 // Checks that the message answers this order for these slots, and that every array has the length that its

@@ -1,5 +1,7 @@
 #include "server/actor_fit.h"
 
+#include "core/policy/layout.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -35,10 +37,10 @@ static bool same_dimension(const frl_action_space *actor, const frl_action_space
 
 static bool same_spaces(const frl_spaces *actor, const frl_job_plan *plan, frl_error *error) {
     const frl_action_space *action = &plan->spaces.action;
-    int frame_size = plan->spaces.observation_size / FRL_MAX(plan->settings.transforms.frame_stack, 1);
-    if (actor->observation_size != frame_size)
+    int frame_size = frl_visible_size(&plan->spaces) / FRL_MAX(plan->settings.transforms.frame_stack, 1);
+    if (frl_visible_size(actor) != frame_size)
         return frl_fail(error, FRL_BAD_INPUT, "the actor's observations have size %d and the job's %d",
-                        actor->observation_size, frame_size);
+                        frl_visible_size(actor), frame_size);
     if (actor->action.kind != action->kind || actor->action.size != action->size)
         return frl_fail(error, FRL_BAD_INPUT,
                         "the actor's actions are %s of size %d and the job's are %s of size %d",
@@ -47,7 +49,9 @@ static bool same_spaces(const frl_spaces *actor, const frl_job_plan *plan, frl_e
     for (int i = 0; i < action->size; i++)
         if (!same_dimension(&actor->action, action, i, error))
             return false;
-    return true;
+    frl_spaces stacked = *actor;
+    return frl_transform_spaces(&plan->settings.transforms, &stacked, error) &&
+           frl_observations_agree(&stacked, "the actor", &plan->spaces, "the job", error);
 }
 
 bool frl_actor_fits(const frl_job_plan *plan, const Fastrl__V1__Description *description, frl_error *error) {

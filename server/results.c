@@ -1,6 +1,8 @@
 #include "server/results.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
 
 static bool save(frl_results *results, frl_save_kind kind, const void *weights, frl_error *error) {
     frl_policy_set_weights(results->policy, weights);
@@ -54,6 +56,14 @@ static void write_evaluation(const frl_results *results, const Fastrl__V1__Evalu
     };
     for (size_t i = 0; i < FRL_COUNT(metrics); i++)
         frl_run_dir_add_metric(run_dir, &metrics[i]);
+    for (size_t i = 0; i < result->n_env_totals; i++) {
+        const Fastrl__V1__EnvTotal *total = result->env_totals[i];
+        char name[FRL_MAX_ENV_METRIC_NAME_BYTES + 8];
+        snprintf(name, sizeof name, "eval/%s",
+                 strcmp(total->name, FRL_SUCCESS_METRIC) ? total->name : "success_rate");
+        frl_run_dir_add_metric(run_dir,
+                               &(frl_metric){result->step, seconds, name, total->sum / (double)total->count});
+    }
 
     frl_run_dir_log(run_dir, "evaluation at step %" PRId64 ": return %g +/- %g over %u episodes",
                     result->step, result->return_mean, result->return_std, result->episodes);
@@ -68,6 +78,8 @@ bool frl_results_add_evaluation(frl_results *results, const Fastrl__V1__Evaluati
     frl_job_status *status = results->status;
     status->evaluation = *evaluation;
     status->evaluation.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&fastrl__v1__evaluation__descriptor);
+    status->evaluation.env_totals = NULL; // they are the message's, and live on as metrics
+    status->evaluation.n_env_totals = 0;
     if (status->best_evaluation.episodes > 0 &&
         evaluation->return_mean <= status->best_evaluation.return_mean)
         return true;

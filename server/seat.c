@@ -120,7 +120,8 @@ bool frl_seat_take_chunk(frl_seat *seat, const frl_order *order, int place, frl_
         return false;
     frl_arena_free(&seat->chunks[place]);
     seat->chunks[place] = frl_call_keep_message(call);
-    return true;
+    return frl_env_totals_from_message(message->env_totals, message->n_env_totals, &seat->chunks[place],
+                                       &chunk->env_totals, error);
 }
 
 bool frl_seat_check_evaluation(frl_seat *seat, const frl_policy_version *version,
@@ -131,6 +132,8 @@ bool frl_seat_check_evaluation(frl_seat *seat, const frl_policy_version *version
         return frl_fail(error, FRL_BAD_INPUT, "an evaluation is not the one that was asked for");
     if (!isfinite(message->return_mean) || !isfinite(message->return_std) || !isfinite(message->length_mean))
         return frl_fail(error, FRL_BAD_INPUT, "an evaluation's figures are not finite");
+    if (!frl_check_env_totals(message->env_totals, message->n_env_totals, error))
+        return false;
     seat->held_up = true;
     return true;
 }

@@ -54,6 +54,9 @@ static bool collect(frl_worker *worker, const Fastrl__V1__Order *request, Fastrl
         return false;
 
     worker->chunk = frl_chunk_to_message(&chunk, frl_collector_spaces(worker->collector));
+    frl_env_totals_to_message(chunk.env_totals, &worker->env_totals);
+    worker->chunk.env_totals = worker->env_totals.list;
+    worker->chunk.n_env_totals = worker->env_totals.count;
     worker->chunk.collect_seconds = frl_now_seconds() - start_seconds;
     answer->body_case = FASTRL__V1__ACTOR_MESSAGE__BODY_CHUNK;
     answer->chunk = &worker->chunk;
@@ -69,21 +72,14 @@ static bool evaluate(frl_worker *worker, const Fastrl__V1__EvaluationOrder *requ
         .max_steps = (int)request->max_episode_steps,
         .control = worker->control,
     };
-    frl_evaluation result;
     if (!take_weights(worker, request->weights, error) ||
-        !frl_evaluate(&config, worker->policy, worker->backend, &result, error))
+        !frl_evaluate(&config, worker->policy, worker->backend, &worker->scores, error))
         return false;
 
-    Fastrl__V1__Evaluation *message = &worker->evaluation;
-    fastrl__v1__evaluation__init(message);
-    message->step = request->step;
-    message->episodes = result.episodes;
-    message->return_mean = result.return_mean;
-    message->return_std = result.return_std;
-    message->length_mean = result.length_mean;
-    message->capped_episodes = result.capped_episodes;
+    frl_evaluation_to_message(&worker->scores, &worker->evaluation);
+    worker->evaluation.message.step = request->step;
     answer->body_case = FASTRL__V1__ACTOR_MESSAGE__BODY_EVALUATION;
-    answer->evaluation = message;
+    answer->evaluation = &worker->evaluation.message;
     return true;
 }
 

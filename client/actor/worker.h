@@ -22,7 +22,9 @@ typedef struct {
 
     // What the last answer points to.
     Fastrl__V1__Chunk chunk;
-    Fastrl__V1__Evaluation evaluation;
+    frl_env_totals_message env_totals;
+    frl_evaluation scores;
+    frl_evaluation_message evaluation;
     Fastrl__V1__SlotState slot_state;
     frl_buffer saved_slots;
 } frl_worker;

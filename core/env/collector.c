@@ -19,6 +19,7 @@ struct frl_collector {
     int slots, max_steps;
     size_t observation_size, action_size, memory_size;
     frl_key_holding holding;
+    int saved_metrics; // those that the env named as it opened
 
     // What carries over from one chunk to the next, beside the env and the stepper's episode lengths.
     frl_rng *streams[STREAMS]; // [slots] each
@@ -90,6 +91,7 @@ frl_collector *frl_collector_create(const frl_collector_config *config, frl_erro
         .action_size = env->spaces.action.size,
         .memory_size = config->needs.memory_size,
         .holding = config->needs.holding,
+        .saved_metrics = frl_env_metrics_count(env->metrics),
     };
     allocate_arrays(&draft);
     frl_collector *c = FRL_NEW(&draft.arena, frl_collector, 1);
@@ -233,6 +235,7 @@ bool frl_collector_run(frl_collector *collector, frl_agent *agent, const frl_ord
         .rewards = c->rewards,
         .flags = c->flags,
         .final_observations = c->final_observations,
+        .env_totals = frl_env_metrics_take(c->stepper.env->metrics),
     };
     return true;
 }
@@ -241,8 +244,8 @@ bool frl_collector_run(frl_collector *collector, frl_agent *agent, const frl_ord
 
 enum { RECORD_VERSION = 1 };
 
-// A slot's record is this, its latest observation, the policy's memory and the env's state, in the machine's
-// byte order.
+// A slot's record is this, its latest observation, the policy's memory, the env's state and its episode's
+// metrics, in the machine's byte order.
 typedef struct {
     uint32_t version;
     uint32_t slot;
@@ -252,9 +255,13 @@ typedef struct {
     frl_rng streams[STREAMS];
 } record_head;
 
-static size_t record_bytes(const frl_collector *c) {
+static size_t metrics_offset(const frl_collector *c) {
     return sizeof(record_head) + (c->observation_size + c->memory_size) * sizeof(float) +
            c->stepper.env->state_bytes;
+}
+
+static size_t record_bytes(const frl_collector *c) {
+    return metrics_offset(c) + c->saved_metrics * sizeof(double);
 }
 
 bool frl_collector_save(const frl_collector *collector, frl_buffer *out, frl_error *error) {
@@ -281,6 +288,7 @@ bool frl_collector_save(const frl_collector *collector, frl_buffer *out, frl_err
         memcpy(record + sizeof head + observation_bytes, c->memory + slot * c->memory_size, memory_bytes);
         if (env->state_bytes)
             env->type->save(env, slot, record + sizeof head + observation_bytes + memory_bytes);
+        frl_env_metrics_save(env->metrics, slot, c->saved_metrics, record + metrics_offset(c));
     }
     return true;
 }
@@ -331,6 +339,7 @@ bool frl_collector_restore(frl_collector *collector, const void *records, size_t
         memcpy(c->memory + slot * c->memory_size, record + sizeof head + observation_bytes, memory_bytes);
         if (env->state_bytes)
             env->type->restore(env, slot, record + sizeof head + observation_bytes + memory_bytes);
+        frl_env_metrics_restore(env->metrics, slot, c->saved_metrics, record + metrics_offset(c));
     }
     return true;
 }

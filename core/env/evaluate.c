@@ -1,6 +1,7 @@
 #include "core/env/evaluate.h"
 
 #include "core/base/arena.h"
+#include "core/base/clock.h"
 #include "core/env/stepper.h"
 #include "core/env/wrapper.h"
 #include "core/replay/chunk.h"
@@ -8,60 +9,13 @@
 #include <math.h>
 #include <string.h>
 
-static bool choices_fit(const frl_action_space *own, const frl_action_space *env, frl_error *error) {
-    for (int i = 0; i < own->size; i++) {
-        frl_choices ours = frl_choices_of(own, i);
-        frl_choices theirs = frl_choices_of(env, i);
-        if (ours.count == theirs.count && ours.start == theirs.start)
-            continue;
-        frl_error_set(error, FRL_BAD_INPUT, "it picks among %d actions from %d, and the env has %d from %d",
-                      ours.count, ours.start, theirs.count, theirs.start);
-        if (own->size > 1)
-            frl_error_prefix(error, "dimension %d", i);
-        return false;
-    }
-    return true;
-}
-
-static bool box_actions_fit(const frl_action_space *own, const frl_action_space *env, frl_error *error) {
-    for (int i = 0; i < own->size; i++)
-        if (own->low[i] < env->low[i] || own->high[i] > env->high[i])
-            return frl_fail(error, FRL_BAD_INPUT,
-                            "its action %d spans [%g, %g], and the env accepts [%g, %g]", i, own->low[i],
-                            own->high[i], env->low[i], env->high[i]);
-    return true;
-}
-
-static bool spaces_fit(const frl_spaces *own, const frl_spaces *env, int frames, frl_error *error) {
-    if (own->observation_size != env->observation_size)
-        return frl_fail(error, FRL_BAD_INPUT, "it reads observations of size %d, and the env's have size %d",
-                        own->observation_size / frames, env->observation_size / frames);
-    if (own->action.kind != env->action.kind)
-        return frl_fail(error, FRL_BAD_INPUT, "its actions are %s, and the env's are %s",
-                        frl_action_kind_adjective(own->action.kind),
-                        frl_action_kind_adjective(env->action.kind));
-    if (own->action.size != env->action.size)
-        return frl_fail(error, FRL_BAD_INPUT, "its actions have size %d, and the env's have size %d",
-                        own->action.size, env->action.size);
-    return own->action.kind == FRL_ACTION_BOX ? box_actions_fit(&own->action, &env->action, error)
-                                              : choices_fit(&own->action, &env->action, error);
-}
-
-bool frl_policy_fits(const frl_policy *policy, const char *env_id, const frl_spaces *env_spaces,
-                     frl_error *error) {
-    int frames = FRL_MAX(frl_policy_transforms(policy).frame_stack, 1);
-    if (spaces_fit(frl_policy_spaces(policy), env_spaces, frames, error))
-        return true;
-    frl_error_prefix(error, "the policy was trained on %s and does not fit %s", frl_policy_env(policy),
-                     env_id);
-    return false;
-}
-
 // Plays episodes one after another in a single slot.
 typedef struct {
     const frl_evaluation_config *config;
     frl_stepper stepper;
-    frl_agent *agent;
+    frl_agent *agent; // or NULL, for the baseline
+    frl_baseline baseline;
+    double deadline_seconds; // only without an agent
     float *observation, *action, *memory;
     int memory_size;
 } player;
@@ -72,8 +26,49 @@ typedef struct {
     bool capped;
 } episode;
 
+static float baseline_number(float low, float high, frl_rng *rng) {
+    if (!rng)
+        return fminf(fmaxf(0, low), high);
+    bool bounded = isfinite(low) && isfinite(high);
+    double drawn = bounded ? frl_rng_uniform(rng, low, high) : frl_rng_uniform(rng, -1, 1);
+    return fminf(fmaxf((float)drawn, low), high);
+}
+
+// The allowed choice of least cost.
+static float baseline_choice(frl_choices choices, const float *mask, frl_rng *rng) {
+    int best = 0;
+    double least = INFINITY;
+    for (int i = 0; i < choices.count; i++) {
+        double cost = rng ? frl_rng_uniform(rng, 0, 1) : fabs((double)choices.start + i);
+        if (cost < least && (!mask || mask[i] != 0)) {
+            least = cost;
+            best = i;
+        }
+    }
+    return (float)(choices.start + best);
+}
+
+static void act_as_baseline(const player *p, frl_rng *stream) {
+    const frl_spaces *spaces = &p->stepper.env->spaces;
+    const frl_action_space *space = &spaces->action;
+    const float *mask =
+        spaces->mask_size ? p->observation + spaces->observation_size - spaces->mask_size : NULL;
+    frl_rng *rng = p->baseline == FRL_RANDOM_ACTIONS ? stream : NULL;
+    for (int i = 0; i < space->size; i++) {
+        p->action[i] = space->kind == FRL_ACTION_BOX ? baseline_number(space->low[i], space->high[i], rng)
+                                                     : baseline_choice(frl_choices_of(space, i), mask, rng);
+        if (mask)
+            mask += frl_choices_of(space, i).count;
+    }
+}
+
+static bool is_late(const player *p) {
+    return !p->agent && frl_now_seconds() > p->deadline_seconds;
+}
+
 static bool play(player *p, int number, episode *played, frl_error *error) {
     frl_rng rng = frl_rng_for(p->config->seed, FRL_STREAM_EVALUATION, number);
+    frl_rng action_rng = frl_rng_for(p->config->seed, FRL_STREAM_RANDOM_ACTIONS, number);
     float reward = 0;
     uint8_t flags = 0;
     frl_env_step step = {p->action, &rng, p->observation, &reward, &flags, NULL};
@@ -83,13 +78,18 @@ static bool play(player *p, int number, episode *played, frl_error *error) {
     memset(p->memory, 0, p->memory_size * sizeof(float));
     if (!frl_stepper_reset(&p->stepper, 0, &rng, p->observation, error))
         return false;
-    for (; !(flags & FRL_STEP_ENDED) && played->steps < p->config->max_steps; played->steps++) {
-        frl_agent_act(p->agent, 1, p->observation, p->action);
+    do {
+        if (p->agent)
+            frl_agent_act(p->agent, 1, p->observation, p->action);
+        else
+            act_as_baseline(p, &action_rng);
         if (!frl_stepper_step(&p->stepper, &step, error))
             return false;
         played->total_reward += reward;
-    }
+    } while (++played->steps < p->config->max_steps && !(flags & FRL_STEP_ENDED) && !is_late(p));
     played->capped = !(flags & FRL_STEP_ENDED);
+    if (played->capped)
+        frl_env_metrics_end_episode(p->stepper.env->metrics, 0);
     return true;
 }
 
@@ -98,7 +98,7 @@ static bool play_all(player *p, frl_evaluation *result, frl_error *error) {
     frl_evaluation sum = {0};
     double squared_deviations = 0;
     int64_t steps = 0;
-    while (sum.episodes < p->config->episodes) {
+    while (sum.episodes < p->config->episodes && !(sum.episodes && is_late(p))) {
         episode played = {0};
         if (!play(p, sum.episodes++, &played, error))
             return false;
@@ -110,27 +110,21 @@ static bool play_all(player *p, frl_evaluation *result, frl_error *error) {
     }
     sum.return_std = sqrt(squared_deviations / sum.episodes);
     sum.length_mean = (double)steps / sum.episodes;
+    frl_env_tally_add(&sum.env_metrics, frl_env_metrics_take(p->stepper.env->metrics));
     *result = sum;
     return true;
 }
 
-static bool evaluate_on(frl_env *env, frl_agent *agent, int memory_size, const frl_evaluation_config *config,
-                        frl_evaluation *result, frl_error *error) {
+// For a player that knows its config and how to act.
+static bool evaluate_on(frl_env *env, player p, frl_evaluation *result, frl_error *error) {
     frl_arena arena = {0};
     int64_t episode_steps = 0;
-    player p = {
-        .config = config,
-        .stepper = {.env = env,
-                    .control = config->control,
-                    .episode_steps = &episode_steps,
-                    .unit = "evaluation episode"},
-        .agent = agent,
-        .observation = FRL_NEW(&arena, float, env->spaces.observation_size),
-        .action = FRL_NEW(&arena, float, env->spaces.action.size),
-        .memory = FRL_NEW(&arena, float, memory_size),
-        .memory_size = memory_size,
-    };
-    frl_agent_set_context(agent, (frl_slot_context){.memory = p.memory});
+    p.stepper = (frl_stepper){env, p.config->control, &episode_steps, .unit = "evaluation episode"};
+    p.observation = FRL_NEW(&arena, float, env->spaces.observation_size);
+    p.action = FRL_NEW(&arena, float, env->spaces.action.size);
+    p.memory = FRL_NEW(&arena, float, p.memory_size);
+    if (p.agent)
+        frl_agent_set_context(p.agent, (frl_slot_context){.memory = p.memory});
     bool done = arena.failed ? frl_fail(error, FRL_NO_MEMORY, "out of memory") : play_all(&p, result, error);
     frl_arena_free(&arena);
     return done;
@@ -148,9 +142,19 @@ bool frl_evaluate(const frl_evaluation_config *config, const frl_policy *policy,
         frl_env_create(frl_env_wrap(&wrapper, config->env, frl_policy_transforms(policy)), 1, error);
     bool fits = env && frl_policy_fits(policy, config->env->id, &env->spaces, error);
     frl_agent *agent = fits ? frl_agent_create(policy, backend, error) : NULL;
-    bool done = agent && evaluate_on(env, agent, frl_policy_needs(policy).memory_size, config, result, error);
+    player p = {config, .agent = agent, .memory_size = frl_policy_needs(policy).memory_size};
+    bool done = agent && evaluate_on(env, p, result, error);
     if (agent)
         frl_agent_destroy(agent);
+    frl_env_destroy(env);
+    return done;
+}
+
+bool frl_evaluate_baseline(const frl_evaluation_config *config, frl_baseline baseline, double max_seconds,
+                           frl_evaluation *result, frl_error *error) {
+    frl_env *env = frl_env_create(config->env, 1, error);
+    player p = {config, .baseline = baseline, .deadline_seconds = frl_now_seconds() + max_seconds};
+    bool done = env && evaluate_on(env, p, result, error);
     frl_env_destroy(env);
     return done;
 }

@@ -44,6 +44,8 @@ typedef struct {
     int part_count;
     frl_observation_part parts[FRL_MAX_OBSERVATION_PARTS];
     char action_names[FRL_MAX_ACTION_NAMES_BYTES]; // a line for each dimension, each with its '\n'; or empty
+    bool action_is_shaped;                         // the env takes an array of this shape, and not a vector
+    int action_rank, action_shape[FRL_MAX_PART_RANK];
 } frl_layout;
 
 // An observation is a row of floats: what the policy sees, then what only critics see, then the action mask.

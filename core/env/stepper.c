@@ -46,6 +46,25 @@ static bool check_observations(const frl_stepper *stepper, int first_slot, int s
     return locate(stepper, first_slot + bad / size, stepper->step, error);
 }
 
+// Of an episode that goes on.
+static bool check_mask(const frl_stepper *stepper, int slot, const float *observation, frl_error *error) {
+    const frl_spaces *spaces = &stepper->env->spaces;
+    const float *mask = observation + spaces->observation_size - spaces->mask_size;
+    for (int dimension = 0; spaces->mask_size && dimension < spaces->action.size; dimension++) {
+        bool any = false;
+        for (int left = frl_choices_of(&spaces->action, dimension).count; left > 0; left--)
+            any |= *mask++ != 0;
+        if (any)
+            continue;
+        frl_error_set(error, FRL_ENV_FAILED,
+                      "the action mask allows nothing: allow an action, or end the episode");
+        if (spaces->action.size > 1)
+            frl_error_prefix(error, "action dimension %d", dimension);
+        return locate(stepper, slot, stepper->step, error);
+    }
+    return true;
+}
+
 static bool check_rewards(const frl_stepper *stepper, const float *rewards, frl_error *error) {
     int64_t bad = find_non_finite(rewards, stepper->env->slots);
     if (bad < 0)
@@ -57,9 +76,11 @@ static bool check_rewards(const frl_stepper *stepper, const float *rewards, frl_
 bool frl_stepper_reset(frl_stepper *stepper, int slot, frl_rng *rng, float *observation, frl_error *error) {
     frl_env *env = stepper->env;
     stepper->episode_steps[slot] = 0;
+    frl_env_metrics_begin_episode(env->metrics, slot);
     if (!env->type->reset(env, slot, rng, observation, error))
         return locate(stepper, slot, stepper->step, error);
-    return check_observations(stepper, slot, 1, observation, " after a reset", error);
+    return check_observations(stepper, slot, 1, observation, " after a reset", error) &&
+           check_mask(stepper, slot, observation, error);
 }
 
 bool frl_stepper_step(frl_stepper *stepper, const frl_env_step *step, frl_error *error) {
@@ -78,9 +99,16 @@ bool frl_stepper_step(frl_stepper *stepper, const frl_env_step *step, frl_error 
         !check_rewards(stepper, step->rewards, error))
         return false;
 
-    for (int slot = 0; slot < env->slots; slot++)
+    for (int slot = 0; slot < env->slots; slot++) {
         if (++stepper->episode_steps[slot] == env->type->max_episode_steps)
             step->flags[slot] |= FRL_STEP_TRUNCATED;
+        if (step->flags[slot] & FRL_STEP_ENDED)
+            frl_env_metrics_end_episode(env->metrics, slot);
+        else if (env->spaces.mask_size &&
+                 !check_mask(stepper, slot, step->observations + (size_t)slot * env->spaces.observation_size,
+                             error))
+            return false;
+    }
     if (stepper->control)
         atomic_fetch_add_explicit(&stepper->control->steps, env->slots, memory_order_relaxed);
     return true;

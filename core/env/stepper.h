@@ -1,5 +1,6 @@
 // The checked way to drive an env, which collection and evaluation share: the time limit, the stop flag, the
-// progress count, and the rule that nothing non-finite goes in or comes out.
+// progress count, the episodes of the env's metrics, and the rule that nothing non-finite goes in or comes
+// out.
 #pragma once
 
 #include "core/env/control.h"

@@ -20,6 +20,7 @@ typedef struct {
     // Of the episodes that ended since the last metric point.
     frl_episode_totals unlogged;
     int64_t unlogged_count;
+    frl_env_tally env_metrics;
 } frl_episodes;
 
 frl_episodes frl_episodes_create(frl_arena *arena, int slots);

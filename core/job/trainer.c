@@ -182,6 +182,8 @@ static bool walk(frl_trainer *trainer, const frl_chunk *chunks, int chunk_count)
     int64_t acting_updates = *updates_of_version(trainer, trainer->round - settings->policy_lag);
     for (int step = 0; step < chunks->steps; step++) {
         take_step(trainer, chunks, chunk_count, step, false);
+        for (int c = 0; step == chunks->steps - 1 && c < chunk_count; c++)
+            frl_env_tally_add(&trainer->episodes.env_metrics, chunks[c].env_totals);
         frl_trainer_count_lag(trainer, trainer->updates - acting_updates, settings->n_envs);
         if (!frl_trainer_end_step(trainer))
             return false;

@@ -56,6 +56,7 @@ static bool learn_step(frl_trainer *trainer, const frl_transition *transition, i
 static bool walk(frl_trainer *trainer, const frl_chunk *chunk, const frl_progress *acted_with) {
     int64_t last_slot_step = frl_job_slot_steps(&trainer->learner);
     int ends_seen = 0;
+    frl_env_tally_add(&trainer->episodes.env_metrics, chunk->env_totals);
     for (int step = 0; step < chunk->steps; step++)
         for (int slot = 0; slot < chunk->slots; slot++) {
             if (trainer->slot_steps >= last_slot_step)

@@ -36,6 +36,16 @@ static void report_episodes(frl_trainer *trainer) {
     episodes->unlogged_count = 0;
 }
 
+static void report_env_metrics(frl_trainer *trainer) {
+    frl_env_tally *tally = &trainer->episodes.env_metrics;
+    for (int64_t i = 0; i < tally->count; i++) {
+        if (tally->rows[i].count)
+            report(trainer, tally->rows[i].name, frl_env_tally_mean(tally, i));
+        tally->rows[i].sum = 0;
+        tally->rows[i].count = 0;
+    }
+}
+
 static void report_last_update(frl_trainer *trainer) {
     const frl_learner *learner = &trainer->learner;
     const frl_graph *g = learner->graph;
@@ -68,6 +78,7 @@ void frl_trainer_log(frl_trainer *trainer) {
         return;
     if (trainer->episodes.unlogged_count)
         report_episodes(trainer);
+    report_env_metrics(trainer);
     if (trainer->updates > trainer->logged_updates && trainer->learner.settings.pacing == FRL_FREE)
         report_pace(trainer);
     if (trainer->updates > trainer->logged_updates)

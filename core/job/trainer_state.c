@@ -11,7 +11,8 @@
 
 enum { PIECE_BYTES = 256 << 10, SECTION_NAME_BYTES = FRL_MAX_STATE_NAME_BYTES + 16 };
 
-static_assert(sizeof(frl_replay_slot) == 40 && sizeof(frl_episode_totals) == 16,
+static_assert(sizeof(frl_replay_slot) == 40 && sizeof(frl_episode_totals) == 16 &&
+                  sizeof(struct frl_env_tally_row) == 112,
               "these are stored as they lie");
 
 // What is checked of each value, on its way out as on its way in.
@@ -137,6 +138,16 @@ static void move_episodes(transfer *t, frl_episodes *episodes, int slots) {
     FIELD("episodes.unlogged_count", COUNTS, episodes->unlogged_count);
 }
 
+static void move_env_metrics(transfer *t, frl_env_tally *tally) {
+    FIELD("env_metrics.count", COUNTS, tally->count);
+    if (is_going(t) && tally->count > FRL_MAX_ENV_METRICS)
+        refuse_if(t, "env metrics");
+    if (is_going(t))
+        ARRAY("env_metrics.rows", BYTES, tally->rows, tally->count);
+    if (is_going(t) && !frl_env_tally_is_sound(tally))
+        refuse_if(t, "env metrics");
+}
+
 static void move_normalizer(transfer *t, frl_normalizer *normalizer, int slots) {
     if (normalizer->observation_mean.id) {
         FIELD("observations.count", DOUBLES, normalizer->observations.count);
@@ -215,6 +226,7 @@ static void move_state(transfer *t, int id) {
 static void move_contents(transfer *t) {
     frl_learner *learner = &t->trainer->learner;
     move_episodes(t, &t->trainer->episodes, learner->settings.n_envs);
+    move_env_metrics(t, &t->trainer->episodes.env_metrics);
     move_normalizer(t, &learner->normalizer, learner->settings.n_envs);
     if (learner->on_policy)
         move_rollout(t, &learner->rollout);

@@ -17,6 +17,10 @@ void frl_graph_from_json(frl_graph *g, json_t *json); // a mistake goes into g->
 json_t *frl_spaces_to_json(const frl_spaces *spaces);
 bool frl_spaces_from_json(frl_spaces *spaces, json_t *json, frl_error *error);
 
+// For those two: the parts, the mask and the names, each left out where there is none.
+bool frl_layout_add_to_json(const frl_spaces *spaces, json_t *spaces_json);
+bool frl_layout_from_json(frl_spaces *spaces, json_t *spaces_json, frl_error *error);
+
 json_t *frl_time_limit_to_json(int max_episode_steps);
 json_t *frl_transforms_to_json(const frl_transforms *transforms);
 bool frl_transforms_from_json(frl_transforms *transforms, json_t *json, const frl_spaces *spaces,

@@ -131,6 +131,16 @@ static bool shapes_fit(const frl_layout *layout) {
     return true;
 }
 
+static bool action_shape_fits(const frl_spaces *spaces) {
+    const frl_layout *layout = &spaces->layout;
+    double size = 1;
+    for (int axis = 0; axis < FRL_MIN(layout->action_rank, FRL_MAX_PART_RANK); axis++)
+        size *= FRL_MAX(layout->action_shape[axis], 0);
+    return !layout->action_is_shaped ||
+           (layout->action_rank >= 0 && layout->action_rank <= FRL_MAX_PART_RANK &&
+            size == spaces->action.size);
+}
+
 bool frl_spaces_check_layout(const frl_spaces *spaces, frl_error *error) {
     const frl_layout *layout = &spaces->layout;
     for (int i = 0; i < layout->part_count; i++)
@@ -149,7 +159,15 @@ bool frl_spaces_check_layout(const frl_spaces *spaces, frl_error *error) {
                                              frames * frame.critic_only == spaces->critic_only_size);
     if (!sizes_fit || !shapes_fit(layout))
         return frl_fail(error, FRL_BAD_INPUT, "the observation's parts do not add up to its size");
+    if (!action_shape_fits(spaces))
+        return frl_fail(error, FRL_BAD_INPUT, "the actions' shape does not fit their size");
     return names_fit(spaces) || frl_fail(error, FRL_BAD_INPUT, "the actions' names do not fit the actions");
+}
+
+bool frl_spaces_hold_frames(const frl_spaces *spaces, int frames) {
+    if (spaces->layout.part_count)
+        return frames * measure(&spaces->layout).visible == frl_visible_size(spaces);
+    return frl_visible_size(spaces) % frames == 0 && spaces->critic_only_size % frames == 0;
 }
 
 int frl_visible_raw_size(const frl_spaces *spaces) {
@@ -186,4 +204,45 @@ void frl_encode_visible(const frl_spaces *spaces, const float *raw, const float 
     }
     for (int i = 0; i < spaces->mask_size; i++)
         observation[visible + spaces->critic_only_size + i] = !mask || mask[i] != 0 ? 1 : 0;
+}
+
+static bool is_plain(const frl_layout *layout) {
+    for (int i = 0; i < layout->part_count; i++)
+        if (layout->parts[i].count)
+            return false;
+    return true;
+}
+
+static bool is_nameless_vector(const frl_layout *layout) {
+    return is_plain(layout) &&
+           (layout->part_count == 0 || (layout->part_count == 1 && !layout->parts[0].name[0]));
+}
+
+bool frl_observations_agree(const frl_spaces *own, const char *own_name, const frl_spaces *other,
+                            const char *other_name, frl_error *error) {
+    if (own->mask_size != other->mask_size)
+        return frl_fail(error, FRL_BAD_INPUT, "%s has an action mask, and %s has none",
+                        own->mask_size ? own_name : other_name, own->mask_size ? other_name : own_name);
+    if (own->critic_only_size != other->critic_only_size)
+        return frl_fail(error, FRL_BAD_INPUT, "%s has %d critic-only observations, and %s has %d", own_name,
+                        own->critic_only_size, other_name, other->critic_only_size);
+    const frl_layout *ours = &own->layout;
+    const frl_layout *theirs = &other->layout;
+    if ((is_nameless_vector(ours) && is_plain(theirs)) || (is_nameless_vector(theirs) && is_plain(ours)))
+        return true;
+    for (int i = 0; i < FRL_MAX(ours->part_count, theirs->part_count); i++) {
+        const frl_observation_part none = {0};
+        const frl_observation_part *a = i < ours->part_count ? &ours->parts[i] : &none;
+        const frl_observation_part *b = i < theirs->part_count ? &theirs->parts[i] : &none;
+        if (strcmp(a->name, b->name) != 0 || a->size != b->size)
+            return frl_fail(
+                error, FRL_BAD_INPUT,
+                "part %d of the observation is \"%s\" of size %d for %s, and \"%s\" of size %d for %s", i,
+                a->name, a->size, own_name, b->name, b->size, other_name);
+        if (a->count != b->count || a->start != b->start)
+            return frl_fail(error, FRL_BAD_INPUT,
+                            "observation \"%s\" has %d choices from %d for %s, and %d from %d for %s",
+                            a->name, a->count, a->start, own_name, b->count, b->start, other_name);
+    }
+    return true;
 }

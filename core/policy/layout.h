@@ -21,9 +21,17 @@ void frl_spaces_name_actions(frl_spaces *spaces, const char *const *names);
 // For spaces from outside, with any number of stacked frames: whether the sizes and the layout agree.
 bool frl_spaces_check_layout(const frl_spaces *spaces, frl_error *error);
 
+// Whether such spaces are a stack of this many frames.
+bool frl_spaces_hold_frames(const frl_spaces *spaces, int frames);
+
 // The raw numbers that a policy's user gives: the visible parts, for each of the stacked frames.
 int frl_visible_raw_size(const frl_spaces *spaces);
 
 // Makes a whole observation from those. Critic-only numbers are zeros. A discrete value outside its range, as
 // for a frame from before the episode's start, is all zeros. A NULL mask allows everything.
 void frl_encode_visible(const frl_spaces *spaces, const float *raw, const float *mask, float *observation);
+
+// Whether two observations of one size mean the same. A nameless vector passes for any parts that hold no
+// choices. FRL_BAD_INPUT if not, in words that follow `own_name` and `other_name`, such as "the job".
+bool frl_observations_agree(const frl_spaces *own, const char *own_name, const frl_spaces *other,
+                            const char *other_name, frl_error *error);

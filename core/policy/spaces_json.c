@@ -41,8 +41,12 @@ static json_t *action_to_json(const frl_action_space *a) {
 }
 
 json_t *frl_spaces_to_json(const frl_spaces *spaces) {
-    return json_pack("{s{ss si} so}", "observation", "kind", "box", "size", spaces->observation_size,
-                     "action", action_to_json(&spaces->action));
+    json_t *json = json_pack("{s{ss si} so}", "observation", "kind", "box", "size", spaces->observation_size,
+                             "action", action_to_json(&spaces->action));
+    if (json && frl_layout_add_to_json(spaces, json))
+        return json;
+    json_decref(json);
+    return NULL;
 }
 
 static bool read_bound(json_t *json, float missing, float *bound) {
@@ -105,6 +109,7 @@ bool frl_spaces_from_json(frl_spaces *spaces, json_t *json, frl_error *error) {
                             &spaces->observation_size) == 0 &&
                 strcmp(kind, "box") == 0 && spaces->observation_size >= 1 &&
                 spaces->observation_size <= FRL_MAX_OBSERVATION_SIZE &&
-                read_action(&spaces->action, json_object_get(json, "action"), error);
+                read_action(&spaces->action, json_object_get(json, "action"), error) &&
+                frl_layout_from_json(spaces, json, error);
     return fine || frl_fail(error, FRL_BAD_INPUT, "its spaces are malformed");
 }

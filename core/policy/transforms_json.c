@@ -1,5 +1,6 @@
 // The time limit is "auto" for the env's own and "none" for no limit, as in a job file.
 #include "core/policy/json.h"
+#include "core/policy/layout.h"
 
 #include <string.h>
 
@@ -38,6 +39,6 @@ bool frl_transforms_from_json(frl_transforms *transforms, json_t *json, const fr
         read_count(json_object_get(json, "action_repeat"), FRL_MAX_ACTION_REPEAT,
                    &transforms->action_repeat) &&
         read_count(json_object_get(json, "frame_stack"), FRL_MAX_FRAME_STACK, &transforms->frame_stack) &&
-        spaces->observation_size % transforms->frame_stack == 0;
+        frl_spaces_hold_frames(spaces, transforms->frame_stack);
     return fine || frl_fail(error, FRL_BAD_INPUT, "its transforms are malformed");
 }

@@ -1,6 +1,8 @@
 // What actors send to the learner: raw steps of consecutive slots, as packed arrays in [step][slot] order.
 #pragma once
 
+#include "core/replay/env_totals.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -35,4 +37,5 @@ typedef struct {
     const float *rewards;            // [steps][slots]
     const uint8_t *flags;            // [steps][slots]
     const float *final_observations; // [ends][observation_size], in [step][slot] order
+    frl_env_totals env_totals;
 } frl_chunk;
