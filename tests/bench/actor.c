@@ -7,7 +7,7 @@
 enum { OBSERVATION_SIZE = 17, ACTION_SIZE = 6, EPISODE_STEPS = 1000 };
 
 static bool open_env(frl_env *env, frl_error *error) {
-    env->spaces = (frl_spaces){OBSERVATION_SIZE, {.kind = FRL_ACTION_BOX, .size = ACTION_SIZE}};
+    env->spaces = (frl_spaces){OBSERVATION_SIZE, .action = {.kind = FRL_ACTION_BOX, .size = ACTION_SIZE}};
     for (int i = 0; i < ACTION_SIZE; i++) {
         env->spaces.action.low[i] = -1;
         env->spaces.action.high[i] = 1;

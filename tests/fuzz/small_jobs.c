@@ -33,7 +33,7 @@ frl_spaces small_spaces(frl_action_kind actions) {
         {FRL_ACTION_MULTI_DISCRETE, .size = 2, .counts = {2, 3}, .starts = {0, -2}},
         {FRL_ACTION_MULTI_BINARY, .size = 2},
     };
-    return (frl_spaces){SMALL_OBSERVATION_SIZE, spaces[actions]};
+    return (frl_spaces){SMALL_OBSERVATION_SIZE, .action = spaces[actions]};
 }
 
 static const frl_settings *settings_of(const small_job *job) {

@@ -36,8 +36,8 @@ typedef struct {
 
 static bool open_probe(frl_env *env, frl_error *error) {
     const probe *task = env->type->task;
-    env->spaces =
-        (frl_spaces){OBSERVATION_SIZE, {.kind = FRL_ACTION_BOX, .size = 1, .low = {-1}, .high = {1}}};
+    env->spaces = (frl_spaces){OBSERVATION_SIZE,
+                               .action = {.kind = FRL_ACTION_BOX, .size = 1, .low = {-1}, .high = {1}}};
     if (task->open)
         task->open(&env->spaces);
     return frl_plain_env_allocate(env, sizeof(slot_state), error);

@@ -38,7 +38,7 @@ static frl_dataset *make_dataset(int action_size, float variety, frl_error *erro
 
 static void open_job(scripted *s, frl_settings settings, const frl_action_space *actions, float variety) {
     *s = (scripted){.budget.cores = 2, .rng = frl_rng_for(1, FRL_STREAM_EXPLORATION, 0)};
-    frl_spaces spaces = {SCRIPT_OBSERVATIONS, *actions};
+    frl_spaces spaces = {SCRIPT_OBSERVATIONS, .action = *actions};
     frl_dataset *dataset =
         settings.dataset.source[0] ? make_dataset(actions->size, variety, &s->error) : NULL;
     if (dataset)

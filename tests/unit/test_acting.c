@@ -16,7 +16,7 @@ enum { EPISODE_STEPS = 7 };
 
 // The wall always looks the same, and pays the first number of the action. Its `task` is its action space.
 static bool wall_open(frl_env *env, frl_error *error) {
-    env->spaces = (frl_spaces){2, *(const frl_action_space *)env->type->task};
+    env->spaces = (frl_spaces){2, .action = *(const frl_action_space *)env->type->task};
     return frl_plain_env_allocate(env, 1, error);
 }
 
@@ -65,7 +65,7 @@ static frl_policy *through_file(const frl_policy *policy) {
 static frl_trainer *try_trainer(const char *job, const frl_action_space *actions, frl_error *error) {
     static frl_core_budget budget = {.cores = 1};
     frl_settings settings = frl_job_text_settings(job);
-    return frl_trainer_create(&settings, &(frl_spaces){2, *actions}, frl_cpu_backend(), &budget,
+    return frl_trainer_create(&settings, &(frl_spaces){2, .action = *actions}, frl_cpu_backend(), &budget,
                               (frl_trainer_hooks){0}, error);
 }
 

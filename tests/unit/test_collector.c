@@ -91,8 +91,8 @@ enum { COUNTER, RESET_DRAW, STEP_DRAW, LAST_ACTION, PROBE_SIZE };
 typedef float probe_state[PROBE_SIZE];
 
 static bool probe_open(frl_env *env, frl_error *error) {
-    env->spaces =
-        (frl_spaces){PROBE_SIZE, {.kind = FRL_ACTION_BOX, .size = 2, .low = {-1, -1}, .high = {1, 1}}};
+    env->spaces = (frl_spaces){
+        PROBE_SIZE, .action = {.kind = FRL_ACTION_BOX, .size = 2, .low = {-1, -1}, .high = {1, 1}}};
     return frl_plain_env_allocate(env, sizeof(probe_state), error);
 }
 

@@ -38,7 +38,7 @@ static frl_trainer *load(bool (*cancelled)(void *looks)) {
     frl_settings settings =
         frl_job_text_settings("{algo: bc, env: Pendulum-v1, dataset: long, net_arch: []}");
     settings.dataset.summary = *frl_dataset_summarize(dataset);
-    frl_spaces spaces = {1, {FRL_ACTION_BOX, .size = 1, .low = {-1}, .high = {1}}};
+    frl_spaces spaces = {1, .action = {FRL_ACTION_BOX, .size = 1, .low = {-1}, .high = {1}}};
     static frl_core_budget budget = {.cores = 1};
     frl_trainer_hooks hooks = {.context = &(int){0}, .cancelled = cancelled, .dataset = dataset};
     return frl_trainer_create(&settings, &spaces, frl_cpu_backend(), &budget, hooks, &error);

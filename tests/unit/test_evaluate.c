@@ -76,8 +76,10 @@ static frl_env_type ladder(const frl_spaces *spaces) {
                           FRL_PLAIN_ENV};
 }
 
-static const frl_spaces BOX = {1, {.kind = FRL_ACTION_BOX, .size = 2, .low = {-1, -1}, .high = {1, 3}}};
-static const frl_spaces CHOICE = {1, {.kind = FRL_ACTION_DISCRETE, .size = 1, .count = 3, .start = -1}};
+static const frl_spaces BOX = {
+    1, .action = {.kind = FRL_ACTION_BOX, .size = 2, .low = {-1, -1}, .high = {1, 3}}};
+static const frl_spaces CHOICE = {
+    1, .action = {.kind = FRL_ACTION_DISCRETE, .size = 1, .count = 3, .start = -1}};
 
 START_TEST(returns_are_summarised_and_long_episodes_are_capped) {
     frl_env_type env = ladder(&BOX);

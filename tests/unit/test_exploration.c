@@ -24,7 +24,7 @@ static const frl_exploration out = {env_actions, actions, log_probs};
 static void open_agent(const char *job, frl_action_space space, const char *bias_name, const float *bias) {
     frl_error error;
     frl_settings settings = frl_job_text_settings(job);
-    trainer = frl_trainer_create(&settings, &(frl_spaces){1, space}, frl_cpu_backend(), &budget,
+    trainer = frl_trainer_create(&settings, &(frl_spaces){1, .action = space}, frl_cpu_backend(), &budget,
                                  (frl_trainer_hooks){0}, &error);
     FRL_ASSERT_OK(trainer, error);
     frl_upload(trainer->session, frl_find_state(trainer->learner.graph, bias_name), bias);

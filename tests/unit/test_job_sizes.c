@@ -8,7 +8,7 @@ static frl_error error;
 
 static frl_job_needs needs_of(const tiny_job *job) {
     frl_job_needs needs;
-    frl_spaces spaces = {SCRIPT_OBSERVATIONS, *job->actions};
+    frl_spaces spaces = {SCRIPT_OBSERVATIONS, .action = *job->actions};
     FRL_ASSERT_OK(frl_job_measure(&job->settings, &spaces, 2, &needs, &error), error);
     return needs;
 }
@@ -45,7 +45,7 @@ START_TEST(every_algorithm_runs_at_the_limits) {
 START_TEST(a_graph_that_is_too_large_names_the_settings_to_change) {
     tiny_job job = job_with(frl_algorithm_find("cql"), (const char *[]){DEEPEST, "num_random=32", NULL});
     job.settings.dataset.summary = (frl_dataset_summary){.steps = 10, .episodes = 1};
-    frl_spaces spaces = {SCRIPT_OBSERVATIONS, *job.actions};
+    frl_spaces spaces = {SCRIPT_OBSERVATIONS, .action = *job.actions};
     FRL_ASSERT_FAILS(frl_job_measure(&job.settings, &spaces, 2, &(frl_job_needs){0}, &error), error,
                      FRL_BAD_INPUT, "fewer layers in net_arch, or lower num_random");
 }

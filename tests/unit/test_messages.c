@@ -4,11 +4,12 @@
 
 #include <math.h>
 
-static const frl_spaces BOX = {3, {FRL_ACTION_BOX, .size = 2, .low = {0, -INFINITY}, .high = {1, 300}}};
-static const frl_spaces CHOICES = {3, {FRL_ACTION_DISCRETE, .size = 1, .count = 3, .start = -1}};
-static const frl_spaces DIALS = {3,
-                                 {FRL_ACTION_MULTI_DISCRETE, .size = 2, .counts = {3, 5}, .starts = {-1, 7}}};
-static const frl_spaces SWITCHES = {3, {FRL_ACTION_MULTI_BINARY, .size = 4}};
+static const frl_spaces BOX = {
+    3, .action = {FRL_ACTION_BOX, .size = 2, .low = {0, -INFINITY}, .high = {1, 300}}};
+static const frl_spaces CHOICES = {3, .action = {FRL_ACTION_DISCRETE, .size = 1, .count = 3, .start = -1}};
+static const frl_spaces DIALS = {
+    3, .action = {FRL_ACTION_MULTI_DISCRETE, .size = 2, .counts = {3, 5}, .starts = {-1, 7}}};
+static const frl_spaces SWITCHES = {3, .action = {FRL_ACTION_MULTI_BINARY, .size = 4}};
 static const frl_order ORDER = {.round = 7, .steps = 2};
 enum { FIRST_SLOT = 4, SLOTS = 2 };
 
@@ -136,7 +137,7 @@ START_TEST(a_chunk_that_is_wrong_in_any_field_is_refused) {
 }
 
 START_TEST(a_discrete_action_must_be_one_of_the_choices) {
-    const frl_spaces spaces = {3, {FRL_ACTION_DISCRETE, .size = 1, .count = 2}};
+    const frl_spaces spaces = {3, .action = {FRL_ACTION_DISCRETE, .size = 1, .count = 2}};
     const float values[] = {0, 1, NAN, 2, -1, 0.5F, 1e20F};
     for (size_t i = 0; i < FRL_COUNT(values); i++) {
         float actions[] = {0, 1, 0, values[i]};

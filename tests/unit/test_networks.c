@@ -71,7 +71,7 @@ static bool always(void *context) {
 START_TEST(a_slow_start_can_be_cancelled) {
     frl_error error;
     frl_core_budget budget = {.cores = 1};
-    frl_spaces spaces = {3, {FRL_ACTION_DISCRETE, .size = 1, .count = 2}};
+    frl_spaces spaces = {3, .action = {FRL_ACTION_DISCRETE, .size = 1, .count = 2}};
     frl_settings settings = frl_job_text_settings(PPO_JOB);
     frl_trainer_hooks hooks = {.cancelled = always};
     FRL_ASSERT_FAILS(frl_trainer_create(&settings, &spaces, frl_cpu_backend(), &budget, hooks, &error), error,

@@ -149,7 +149,7 @@ START_TEST(a_dataset_stays_in_replay_until_newer_steps_need_its_room) {
 START_TEST(a_dataset_larger_than_replay_is_refused) {
     frl_settings settings = frl_job_text_settings(SAC_JOB "dataset: large\nbuffer_size: 999");
     settings.dataset.summary = (frl_dataset_summary){.steps = 1000, .episodes = 5};
-    frl_spaces spaces = {3, {FRL_ACTION_BOX, .size = 1, .low = {-1}, .high = {1}}};
+    frl_spaces spaces = {3, .action = {FRL_ACTION_BOX, .size = 1, .low = {-1}, .high = {1}}};
     frl_job_needs needs;
     frl_error error;
     ck_assert(!frl_job_measure(&settings, &spaces, 1, &needs, &error) && error.code == FRL_BAD_INPUT);

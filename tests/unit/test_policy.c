@@ -85,7 +85,7 @@ static void explore(const char *job, const frl_spaces *spaces, bool uniformly, f
 }
 
 START_TEST(every_way_of_acting_shares_one_scale) {
-    frl_spaces spaces = {1, {FRL_ACTION_BOX, .size = 2, .low = {0, -100}, .high = {1, 300}}};
+    frl_spaces spaces = {1, .action = {FRL_ACTION_BOX, .size = 2, .low = {0, -100}, .high = {1, 300}}};
     for (int way = 0; way < 3; way++) {
         float env[ROWS][2];
         float stored[ROWS][2];
@@ -103,7 +103,7 @@ START_TEST(every_way_of_acting_shares_one_scale) {
 }
 
 START_TEST(discrete_actions_begin_at_their_start) {
-    frl_spaces spaces = {1, {FRL_ACTION_DISCRETE, .size = 1, .count = 3, .start = -1}};
+    frl_spaces spaces = {1, .action = {FRL_ACTION_DISCRETE, .size = 1, .count = 3, .start = -1}};
     for (int uniformly = 0; uniformly < 2; uniformly++) {
         float env[ROWS];
         float stored[ROWS];

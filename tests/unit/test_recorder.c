@@ -12,7 +12,7 @@
 // A slot's 128 KiB block fills in about two rounds.
 enum { SLOTS = 3, STEPS = 16, WIDTH = 1000, ROUNDS = 12 };
 
-static const frl_spaces spaces = {WIDTH, {FRL_ACTION_BOX, .size = 1, .low = {-1}, .high = {1}}};
+static const frl_spaces spaces = {WIDTH, .action = {FRL_ACTION_BOX, .size = 1, .low = {-1}, .high = {1}}};
 static frl_error error;
 
 typedef struct {

@@ -11,7 +11,7 @@ static frl_trainer *create(void) {
     static frl_core_budget budget = {.cores = 1};
     frl_settings settings = frl_job_text_settings(SAC_JOB "net_arch: [1]\nbatch_size: 1\n");
     settings.buffer_size = BUFFER_SIZE;
-    frl_spaces spaces = {WIDTH, {FRL_ACTION_BOX, .size = 1, .high = {1}}};
+    frl_spaces spaces = {WIDTH, .action = {FRL_ACTION_BOX, .size = 1, .high = {1}}};
     frl_trainer *trainer =
         frl_trainer_create(&settings, &spaces, frl_cpu_backend(), &budget, (frl_trainer_hooks){0}, &error);
     FRL_ASSERT_OK(trainer, error);

@@ -151,7 +151,7 @@ START_TEST(a_policy_must_act_as_the_jobs_own_would) {
         const frl_policy *policy = frl_trainer_policy(r.s.trainer);
         tiny_job_begin(&job, frl_algorithm_find(cases[i].to), FRL_ACTION_BOX);
         ck_assert(tiny_job_offer(&job, cases[i].change));
-        frl_spaces spaces = {SCRIPT_OBSERVATIONS, *job.actions};
+        frl_spaces spaces = {SCRIPT_OBSERVATIONS, .action = *job.actions};
         if (cases[i].refusal) {
             FRL_ASSERT_FAILS(frl_job_check_warm_start(&job.settings, &spaces, policy, &error), error,
                              FRL_BAD_INPUT, cases[i].refusal);
