@@ -66,6 +66,16 @@
 #define FRL_MAX_LOG_LINE_BYTES 8192
 #define FRL_RUN_BUFFER_BYTES (64 << 10) // metrics held in memory between flushes
 
+// Task files.
+#define FRL_MAX_FRAME_SKIP 10000
+#define FRL_MAX_EXPRESSION_BYTES (64 << 10)
+#define FRL_MAX_EXPRESSION_NESTING 64 // of brackets, calls and the names that it uses
+#define FRL_MAX_EXPRESSION_DEPTH 512  // of operations, each on the result of the last
+#define FRL_MAX_TASK_OPERATIONS 65536
+#define FRL_MAX_TASK_NUMBERS (1 << 22) // in the results of all of them
+#define FRL_MAX_TASK_DRAWS 10000       // to satisfy one `until`
+#define FRL_MAX_PAIRED_GEOMS 256       // in a model with `fixed_pairs`
+
 // Checkpoints.
 #define FRL_MAX_KEPT_CHECKPOINTS 100
 #define FRL_MAX_CHECKPOINT_SECTIONS (2 * FRL_MAX_GRAPH_STATES)
