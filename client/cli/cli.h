@@ -13,7 +13,7 @@ typedef struct {
     bool json, version, watch, ascii;
     frl_job_arguments job; // without the file and the assignments
     frl_words assignments, names, hosts;
-    const char *env;
+    const char *env, *env_kwargs;
     int64_t episodes, seed, max_steps;
     const char *metric;
     frl_words by;

@@ -2,6 +2,7 @@
 // units.
 #include "core/algo/action_noise.h"
 #include "core/algo/learner.h"
+#include "core/job/env_settings.h"
 #include "core/policy/internal.h"
 
 #include <float.h>
@@ -151,8 +152,8 @@ frl_policy *frl_acting_extract(const frl_learner *learner, frl_error *error) {
     for (int mode = 0; mode < FRL_POLICY_MODES; mode++)
         frl_copy_program(g, learner->graph,
                          frl_find_program(learner->graph, frl_policy_program_name((frl_policy_mode)mode)));
-    frl_policy *policy =
-        frl_policy_create(g, learner->settings.algo, learner->settings.env, &learner->spaces, error);
+    frl_policy *policy = frl_policy_create(
+        g, learner->settings.algo, frl_env_name_of(learner->settings.env).text, &learner->spaces, error);
     if (policy)
         policy->transforms = learner->settings.transforms;
     if (policy && frl_policy_hold_keys(policy, learner->holding, error))

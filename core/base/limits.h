@@ -14,7 +14,9 @@
 #define FRL_MAX_PART_RANK 6
 #define FRL_MAX_ACTION_NAMES_BYTES 4096 // all together
 #define FRL_MAX_ENV_METRICS 128
-#define FRL_MAX_ENV_METRIC_NAME_BYTES 96 // with the terminator
+#define FRL_MAX_ENV_METRIC_NAME_BYTES 96     // with the terminator
+#define FRL_MAX_ENV_KWARGS_BYTES (16 << 10)  // as JSON, with the terminator
+#define FRL_MAX_PYTHON_PATH_BYTES (16 << 10) // all of its folders
 #define FRL_MAX_SLOTS 4096
 #define FRL_MAX_ACTION_REPEAT 1024
 #define FRL_MAX_FRAME_STACK 1024
@@ -145,7 +147,8 @@
 #define FRL_MIN_RUNNING_JOBS 4       // may run at once, even if they must share cores
 #define FRL_MAX_DESCRIBERS 8         // at once; further submissions wait their turn
 #define FRL_MIN_DESCRIBE_SECONDS 5.0 // however short actor_timeout is
-#define FRL_MAX_DESCRIPTION_BYTES (64 << 10)
+#define FRL_MIN_LOAD_SECONDS 30.0    // likewise, to import a Python env or to take in a plug-in or a bundle
+#define FRL_MAX_DESCRIPTION_BYTES (256 << 10)
 #define FRL_MAX_ACTORS 256 // per job
 #define FRL_AUTO_REMOTE_ACTORS 16
 #define FRL_MAX_ACTOR_RESTARTS 100           // per job
@@ -164,11 +167,12 @@
 #define FRL_MAX_METRIC_NAMES 256 // in one request
 
 // Remote actors.
-#define FRL_MAX_REMOTE_ACTORS 768      // waiting or serving, which leaves connections for clients
-#define FRL_MAX_ACTOR_NAME_BYTES 128   // with the terminator
-#define FRL_MAX_FRUITLESS_LOSSES 8     // of newcomers on one lease, with no answer for it in between
-#define FRL_LOBBY_SILENCE_SECONDS 30.0 // of either side, while an actor has no job
-#define FRL_ACTOR_LEAVE_SECONDS 10     // to hand its slots over after SIGTERM
+#define FRL_MAX_REMOTE_ACTORS 768         // waiting or serving, which leaves connections for clients
+#define FRL_MAX_ACTOR_NAME_BYTES 128      // with the terminator
+#define FRL_MAX_FRUITLESS_LOSSES 8        // of newcomers on one lease, with no answer for it in between
+#define FRL_LOBBY_SILENCE_SECONDS 30.0    // of either side, while an actor has no job
+#define FRL_ACTOR_LEAVE_SECONDS 10        // to hand its slots over after SIGTERM
+#define FRL_MAX_OFFERED_BYTES (256 << 20) // of a job's bundle, on its way to several actors at once
 #define FRL_FIRST_RECONNECT_SECONDS 0.25
 #define FRL_MAX_RECONNECT_SECONDS 10.0
 

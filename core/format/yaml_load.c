@@ -199,7 +199,12 @@ static bool on_scalar(loader *l, const yaml_event_t *event) {
         new_node(l, plain && means_null(text) ? FRL_YAML_NULL : FRL_YAML_SCALAR, event->data.scalar.tag);
     if (!node)
         return false;
-    if (plain && size >= 2 * quote_bytes && is_curly_quote(text) && is_curly_quote(text + size - quote_bytes))
+    bool curly =
+        plain && size >= 2 * quote_bytes && is_curly_quote(text) && is_curly_quote(text + size - quote_bytes);
+    const char *tag = event->data.scalar.tag ? (const char *)event->data.scalar.tag : "";
+    node->real = strcmp(tag, YAML_FLOAT_TAG) == 0;
+    node->quoted = tag[0] ? strcmp(tag, YAML_STR_TAG) == 0 || strcmp(tag, "!") == 0 : !plain || curly;
+    if (curly)
         node->text = keep_text(l, text + quote_bytes, size - 2 * quote_bytes);
     else if (node->kind == FRL_YAML_SCALAR)
         node->text = keep_text(l, text, size);

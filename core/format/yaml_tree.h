@@ -21,6 +21,7 @@ struct frl_yaml {
     int count;
     const char *source; // a file's name, or a flag
     int line;           // from 1; 0 in a flag
+    bool quoted, real;  // of a scalar: it was written as text, or tagged !!float
 };
 
 // The nodes live in the arena and keep the pointer `source`. An empty document is a null node. NULL with

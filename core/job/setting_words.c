@@ -181,15 +181,13 @@ static bool parse_normalize(const frl_setting *row, const frl_yaml *node, frl_se
     return true;
 }
 
-_Static_assert(FRL_MAX_NAME_BYTES == 256, "frl_type_text states this limit");
 _Static_assert(sizeof(frl_activation) == sizeof(int), "a word's enum is stored as an int");
 
 const frl_setting_type frl_type_word = {parse_word, word_to_json, "WORDS", false};
 const frl_setting_type frl_type_word_or_null = {parse_word_or_null, word_or_null_to_json, "WORDS", false};
 const frl_setting_type frl_type_algorithm = {parse_word, text_to_json, "WORDS", false};
 const frl_setting_type frl_type_preset = {parse_preset, NULL, "WORDS", false};
-const frl_setting_type frl_type_text = {parse_text, text_to_json, "a line of UTF-8 text up to 255 bytes",
-                                        false};
+const frl_setting_type frl_type_text = {parse_text, text_to_json, "a line of UTF-8 text", false};
 const frl_setting_type frl_type_path = {parse_path, path_to_json, "a path in UTF-8, or null", false};
 const frl_setting_type frl_type_bool = {parse_bool, bool_to_json, "true or false", false};
 const frl_setting_type frl_type_normalize = {parse_normalize, NULL, "true, false or a mapping of its parts",

@@ -55,8 +55,9 @@ typedef struct {
 
 typedef struct {
     char algo[FRL_MAX_NAME_BYTES];
-    char env[FRL_MAX_NAME_BYTES];
-    int64_t steps; // env steps over all slots; offline, updates
+    char env[FRL_MAX_PATH_BYTES]; // with the path of a task file or a plug-in as the client found it
+    char env_kwargs[FRL_MAX_ENV_KWARGS_BYTES]; // a JSON object, or empty
+    int64_t steps;                             // env steps over all slots; offline, updates
     uint64_t seed;
     int n_envs;
 
@@ -169,6 +170,11 @@ typedef struct {
     int eval_episodes;            // 0 turns evaluation off
     int eval_max_steps;           // cap on an evaluation episode
     double actor_timeout_seconds; // an actor that finishes no env step for this long is stuck
+
+    // Where the daemon's own actors find a Python or plug-in env. Each may be empty.
+    char python[FRL_MAX_PATH_BYTES];
+    char python_path[FRL_MAX_PYTHON_PATH_BYTES]; // apart by colons
+    char working_dir[FRL_MAX_PATH_BYTES];
 
     // Saving and starting.
     int64_t checkpoint_every; // env steps; 0: none at intervals; FRL_AUTO: by the clock

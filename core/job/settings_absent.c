@@ -18,7 +18,6 @@ static const frl_absent_setting absent[] = {
     {"optimizer_kwargs", "all", "null", NULL},
     {"env_wrapper", "all", "null", NULL},
     {"vec_env_wrapper", "all", "null", NULL},
-    {"env_kwargs", "all", "null", NULL},
     {"callback", "all", "null", NULL},
     {"normalize.gamma", "all", NULL, "rewards are normalised with the job's gamma"},
     {"normalize.epsilon", "all", "1e-8", NULL},

@@ -1,5 +1,6 @@
 #include "core/job/settings_draft.h"
 
+#include "core/job/env_settings.h"
 #include "core/job/settings_absent.h"
 
 #include <stdio.h>
@@ -94,8 +95,21 @@ static bool set_part(frl_draft *draft, frl_layer layer, const frl_setting *whole
                    error);
 }
 
+static bool set_kwarg(frl_draft *draft, frl_layer layer, frl_yaml_item item, frl_error *error) {
+    frl_origin *origin = &draft->origins[frl_setting_index(frl_setting_find("env_kwargs", NULL))];
+    if (origin->layer != layer)
+        *origin = (frl_origin){layer, item.key->source, item.key->line, .implied = true};
+    return frl_env_kwargs_set_one(draft->settings.env_kwargs, item, error);
+}
+
 bool frl_draft_set(frl_draft *draft, frl_layer layer, frl_yaml_item item, frl_error *error) {
+    if (strncmp(item.key->text, FRL_KWARG_PREFIX, strlen(FRL_KWARG_PREFIX)) == 0)
+        return set_kwarg(draft, layer, item, error);
     const frl_setting *row = frl_setting_find(item.key->text, draft->algorithm);
+    const frl_origin *earlier = row ? &draft->origins[frl_setting_index(row)] : NULL;
+    if (row && row->type == &frl_type_kwargs && earlier->layer == layer && earlier->implied)
+        return frl_yaml_fail(item.key, error,
+                             "env_kwargs would undo a key such as env_kwargs.NAME; put it first");
     if (!set_row(draft, layer, row, item, error))
         return false;
     if (row && row->type->has_parts && item.value->kind == FRL_YAML_MAPPING)

@@ -85,21 +85,38 @@ static void write_scalar(const json_t *value, frl_buffer *out) {
         frl_buffer_printf(out, "%s", json_is_null(value) ? "null" : json_is_true(value) ? "true" : "false");
 }
 
-// One line for a scalar or a list of scalars; for a mapping, only its key.
-static void write_line(const char *indent, const char *key, const json_t *value, frl_buffer *out) {
+// NOLINTNEXTLINE(misc-no-recursion): FRL_MAX_YAML_DEPTH bounds it, with the dots of one key
+static void write_inline(json_t *value, frl_buffer *out) {
+    if (!json_is_array(value) && !json_is_object(value)) {
+        write_scalar(value, out);
+        return;
+    }
+    frl_buffer_printf(out, json_is_array(value) ? "[" : "{");
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        frl_buffer_printf(out, "%s", i > 0 ? ", " : "");
+        write_inline(json_array_get(value, i), out);
+    }
+    const char *separator = "";
+    const char *key = NULL;
+    json_t *item = NULL;
+    json_object_foreach(value, key, item) {
+        frl_buffer_printf(out, "%s", separator);
+        write_string(key, out);
+        frl_buffer_printf(out, ": ");
+        write_inline(item, out);
+        separator = ", ";
+    }
+    frl_buffer_printf(out, json_is_array(value) ? "]" : "}");
+}
+
+// A mapping at the top level has only its key here, and a line of its own for each part.
+static void write_line(const char *indent, const char *key, json_t *value, frl_buffer *out) {
     frl_buffer_printf(out, "%s", indent);
     write_string(key, out);
-    frl_buffer_printf(out, json_is_object(value) ? ":" : ": ");
-    if (json_is_array(value)) {
-        frl_buffer_printf(out, "[");
-        for (size_t i = 0; i < json_array_size(value); i++) {
-            frl_buffer_printf(out, "%s", i > 0 ? ", " : "");
-            write_scalar(json_array_get(value, i), out);
-        }
-        frl_buffer_printf(out, "]");
-    } else if (!json_is_object(value)) {
-        write_scalar(value, out);
-    }
+    bool has_parts = !indent[0] && json_object_size(value) > 0;
+    frl_buffer_printf(out, has_parts ? ":" : ": ");
+    if (!has_parts)
+        write_inline(value, out);
     frl_buffer_printf(out, "\n");
 }
 
