@@ -1,1 +1,66 @@
-"""Reinforcement learning at the CPU's limit."""
+"""Reinforcement learning at the CPU's limit.
+
+    run = fastrl.train("CartPole-v1", algo="ppo", steps=100_000)
+    action = run.policy.predict(observation)
+
+`train` needs no daemon, `Client` talks to a running one, and `load` reads a trained policy.
+"""
+
+import sys
+
+from fastrl.errors import DivergedError, EnvError, Error, InputError, NotFoundError, UnavailableError
+
+TYPE_CHECKING = False  # importing typing would slow every actor's start
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+
+    from fastrl.policy import Episode, Policy, load
+
+__all__ = [
+    "DivergedError",
+    "EnvError",
+    "Episode",
+    "Error",
+    "InputError",
+    "NotFoundError",
+    "Policy",
+    "UnavailableError",
+    "load",
+]
+
+# Actors and the programs' launchers import this package, so the rest of it waits until it is used.
+_MODULES = {
+    "policy": ("Episode", "Policy", "load"),
+}
+
+
+def _find(name: str) -> object:
+    for module, names in _MODULES.items():
+        if name in names:
+            __import__(f"fastrl.{module}")
+            globals()[name] = getattr(sys.modules[f"fastrl.{module}"], name)
+            return globals()[name]
+    raise AttributeError(f"module 'fastrl' has no attribute {name!r}")
+
+
+if not TYPE_CHECKING:  # so that a type checker still finds a misspelt name
+    __getattr__ = _find
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+class _StubFinder:
+    """Finds `fastrl.v1`, which users generate from the .proto files into any folder of sys.path."""
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
+        if name != "fastrl.v1":
+            return None
+        from importlib.machinery import PathFinder
+
+        return PathFinder.find_spec(name, [f"{folder or '.'}/fastrl" for folder in sys.path])
+
+
+sys.meta_path.append(_StubFinder)

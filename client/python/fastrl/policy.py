@@ -1,0 +1,198 @@
+"""Trained policies. They run in the C code that actors and `eval` use, and need no daemon."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastrl._inputs import Inputs
+from fastrl._predictor import Predictor
+from fastrl.errors import InputError, NotFoundError
+
+Seed = int | np.random.Generator | None
+
+POLICY_FILE = "policy.safetensors"
+MAX_POLICY_BYTES = 256 << 20  # FRL_MAX_POLICY_BYTES
+
+
+def load(path: str | os.PathLike[str]) -> "Policy":
+    """Reads a policy file, or a run directory's last policy. No code in either is run."""
+    file = Path(path).expanduser()
+    if file.is_dir():
+        file /= POLICY_FILE
+    advice = f"load takes a run directory, or a {POLICY_FILE} from one"
+    try:
+        if file.stat().st_size > MAX_POLICY_BYTES:
+            raise InputError(f"{file} is larger than the {MAX_POLICY_BYTES >> 20} MiB of a policy; {advice}")
+        with file.open("rb") as stream:
+            data = stream.read(file.stat().st_size or MAX_POLICY_BYTES)
+    except OSError as error:
+        kind = NotFoundError if isinstance(error, FileNotFoundError) else InputError
+        raise kind(f"cannot read {file}: {error.strerror}; {advice}") from None
+    return Policy(data, str(file))
+
+
+def generator_of(seed: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise InputError(f"seed must be a whole number from 0, or a numpy Generator, not {seed!r}") from None
+
+
+def draw_key(generator: np.random.Generator | None) -> int:
+    return secrets.randbits(64) if generator is None else int(generator.bit_generator.random_raw())
+
+
+class Policy:
+    """Maps raw observations to actions in the env's units. Get one from `fastrl.load`.
+
+    It never changes, so threads may share it, and it can be pickled.
+
+    Attributes:
+        algo: The algorithm that trained it.
+        env: The env that it was trained on.
+        observation_shapes: The shape of each array that it reads, by name, in the order of a flat
+            observation. Nested keys are joined by "/", and a plain array has the name "".
+        action_names: A name for each action dimension, if the env gave them.
+        frame_stack: The observations that it sees at once.
+        action_repeat: The env steps for which each action was held in training.
+    """
+
+    def __init__(self, data: bytes, name: str = "the policy") -> None:
+        """From the bytes of a policy file. `name` is for messages."""
+        self._data = bytes(data)
+        self._predictor = Predictor(self._data, name)
+        description = self._predictor.description
+        self._inputs = Inputs(description)
+        self.algo: str = description["algo"]
+        self.env: str = description["env"]
+        self.observation_shapes = {leaf.name: leaf.shape for leaf in self._inputs.leaves}
+        self.action_names: tuple[str, ...] = tuple(description["action_names"].split("\n")[:-1])
+        self.frame_stack: int = description["transforms"]["frame_stack"]
+        self.action_repeat: int = description["transforms"]["action_repeat"]
+
+        action = description["spaces"]["action"]
+        kind = action["kind"]
+        self._is_discrete = kind == "discrete"
+        self._action_type = {"box": np.float32, "multi_binary": np.int8}.get(kind, np.int64)
+        self._action_shape = (
+            () if self._is_discrete else tuple(action.get("shape", [description["action_size"]]))
+        )
+        self._gives_vector = kind == "box" and len(self._action_shape) == 1
+        self._single_shape = self.observation_shapes.get("", (self._inputs.frame_size,))
+
+    def predict(
+        self,
+        observation: Any,
+        *,
+        deterministic: bool = True,
+        action_mask: ArrayLike | None = None,
+        seed: Seed = None,
+    ) -> Any:
+        """The action for an observation, ready for `env.step`, or an array of them for a batch.
+
+        Unlike Stable-Baselines3's method, it returns the action alone.
+
+        Args:
+            observation: As the env gives it: an array, a number, a dict or a tuple, or else all its numbers
+                in one flat array. In a batch each array has one more axis in front, as from a vector env.
+                With `frame_stack` it has an axis of frames too, oldest first; `start_episode` is easier.
+            deterministic: False samples the action, as in training.
+            action_mask: For a policy trained with masks, true for each allowed choice. By default, the
+                observation's "action_mask" if it has one, and else every choice is allowed.
+            seed: For sampling. The same number gives the same noise, so pass one Generator to a series of
+                calls.
+
+        Returns:
+            An int for a Discrete space, and else an array: float32 for a Box, int64 for MultiDiscrete and
+            int8 for MultiBinary.
+        """
+        if (
+            type(observation) is np.ndarray
+            and observation.shape == self._single_shape
+            and observation.dtype.kind == "f"
+            and self.frame_stack == 1
+            and deterministic
+            and action_mask is None
+        ):
+            return self._single(self._predictor.one(observation.astype(np.float64, copy=False).tobytes()))
+
+        raw, is_batch = self._inputs.rows(observation, self.frame_stack)
+        masks = self._inputs.masks(observation, action_mask, len(raw))
+        keys = None
+        if not deterministic:
+            generator = None if seed is None else generator_of(seed)
+            keys = draw_key(generator), draw_key(generator)
+        actions = self._predictor.many(raw.tobytes(), len(raw), masks, keys)
+        if not is_batch:
+            return self._single(actions[0])
+        return actions.astype(self._action_type, copy=False).reshape(len(raw), *self._action_shape)
+
+    def start_episode(self, *, deterministic: bool = True, seed: Seed = None) -> "Episode":
+        """Begins to play one episode, with the frame stack and action repeat of training.
+
+        Call it after each `env.reset()`.
+        """
+        return Episode(self, None if deterministic else generator_of(seed))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the policy file, as it was read."""
+        Path(path).expanduser().write_bytes(self._data)
+
+    def _single(self, action: NDArray[np.float32]) -> Any:
+        if self._gives_vector:
+            return action
+        if self._is_discrete:
+            return int(action.item())
+        return action.astype(self._action_type, copy=False).reshape(self._action_shape)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Policy, (self._data,)
+
+    def __repr__(self) -> str:
+        return f"<fastrl.Policy: {self.algo} on {self.env}>"
+
+
+class Episode:
+    """A policy in the course of one episode of one env. Get one from `Policy.start_episode`."""
+
+    def __init__(self, policy: Policy, generator: np.random.Generator | None) -> None:
+        description = policy._predictor.description
+        self._policy = policy
+        self._generator = generator
+        self._stack = np.tile(policy._inputs.blank_frame, policy.frame_stack)
+        self._memory = np.zeros(description["memory_size"], np.float32)
+        self._held_steps: int = description["held_steps"]
+        self._held_period: int = description["held_period"]
+        self._held_key = 0
+        self._steps = 0
+        self._action = np.empty(0, np.float32)
+
+    def predict(self, observation: Any, *, action_mask: ArrayLike | None = None) -> Any:
+        """The action for the env's latest observation. Call it once for each `env.step`.
+
+        It takes and returns what `Policy.predict` does, but never a batch or a stack.
+        """
+        policy = self._policy
+        raw, is_batch = policy._inputs.rows(observation, 1)
+        if is_batch:
+            raise InputError("an episode takes one observation at a time; start one for each env")
+        decisions, repeats = divmod(self._steps, policy.action_repeat)
+        if repeats == 0:
+            stack = np.concatenate((self._stack[raw.size :], raw[0]))
+            masks = policy._inputs.masks(observation, action_mask, 1)
+            actions = policy._predictor.many(stack.tobytes(), 1, masks, self._keys(decisions), self._memory)
+            self._stack, self._action = stack, actions[0]
+        self._steps += 1
+        return policy._single(self._action.copy())
+
+    def _keys(self, decisions: int) -> tuple[int, int] | None:
+        if self._generator is None:
+            return None
+        age = decisions % self._held_period if self._held_period else decisions
+        if self._held_steps and age % self._held_steps == 0:
+            self._held_key = draw_key(self._generator)
+        return draw_key(self._generator), self._held_key
