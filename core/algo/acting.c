@@ -29,14 +29,14 @@ static frl_node in_env_units(frl_learner *learner, frl_node action) {
     return frl_clamp(g, shifted, low, map_part(learner, HIGH));
 }
 
-static frl_node begin(frl_learner *learner, frl_policy_mode mode) {
+static frl_observation begin(frl_learner *learner, frl_policy_mode mode) {
     frl_graph *g = learner->graph;
     frl_begin(g, frl_policy_program_name(mode), FRL_POLICY_ROWS);
-    return frl_normalize_observation(g, &learner->normalizer,
-                                     frl_rows(g, learner->ports[FRL_PORT_OBSERVATION]));
+    return frl_observe_as_policy(g, &learner->normalizer, learner->ports[FRL_PORT_OBSERVATION],
+                                 (frl_node){0});
 }
 
-frl_node frl_begin_act(frl_learner *learner) {
+frl_observation frl_begin_act(frl_learner *learner) {
     return begin(learner, FRL_ACT);
 }
 
@@ -44,8 +44,8 @@ void frl_end_act(frl_learner *learner, frl_node action) {
     frl_scatter(learner->graph, learner->ports[FRL_PORT_ACTION], in_env_units(learner, action));
 }
 
-frl_node frl_begin_explore(frl_learner *learner, frl_node *keys) {
-    frl_node obs = begin(learner, FRL_EXPLORE);
+frl_observation frl_begin_explore(frl_learner *learner, frl_node *keys) {
+    frl_observation obs = begin(learner, FRL_EXPLORE);
     *keys = frl_rows(learner->graph, learner->ports[FRL_PORT_KEY]);
     return obs;
 }
@@ -96,7 +96,9 @@ static void add_uniform_exploration(frl_learner *learner) {
     frl_graph *g = learner->graph;
     frl_begin(g, frl_policy_program_name(FRL_EXPLORE_UNIFORMLY), FRL_POLICY_ROWS);
     frl_node keys = frl_rows(g, learner->ports[FRL_PORT_KEY]);
-    frl_node action = frl_draw_uniformly(g, &learner->spaces.action, keys);
+    frl_node mask =
+        frl_read_mask(g, &learner->normalizer, learner->ports[FRL_PORT_OBSERVATION], (frl_node){0});
+    frl_node action = frl_draw_uniformly(g, &learner->spaces.action, keys, mask);
     frl_end_explore(learner, (frl_sample){.action = action});
 }
 

@@ -6,9 +6,9 @@ frl_actor frl_actor_create(frl_learner *learner) {
     const frl_action_space *space = &learner->spaces.action;
     bool box = space->kind == FRL_ACTION_BOX;
     frl_mlp_spec spec = {
-        .inputs = learner->spaces.observation_size,
+        .inputs = frl_visible_size(&learner->spaces),
         .hidden = settings->net_arch.actor,
-        .outputs = box ? space->size : frl_logit_count(space),
+        .outputs = box ? space->size : frl_logit_count(space, learner->spaces.mask_size > 0),
         .activation = settings->activation_fn,
         .orthogonal_gain = settings->ortho_init ? 0.01 : 0,
     };
@@ -21,13 +21,13 @@ frl_actor frl_actor_create(frl_learner *learner) {
     return actor;
 }
 
-static frl_distribution policy(frl_learner *learner, const frl_actor *actor, frl_node hidden) {
+static frl_distribution policy(frl_learner *learner, const frl_actor *actor, frl_node hidden, frl_node mask) {
     frl_graph *g = learner->graph;
     frl_node outputs = frl_apply_last(g, actor->network, hidden);
     if (actor->log_std.id)
         return frl_gaussian(outputs, frl_read(g, actor->log_std));
     if (!actor->sde.log_std.id)
-        return frl_over_choices(g, &learner->spaces.action, outputs);
+        return frl_over_choices(g, &learner->spaces.action, outputs, mask);
 
     // The spread does not train the features.
     frl_distribution pi = frl_sde_gaussian(g, actor->sde, outputs, frl_detach(g, hidden));
@@ -35,21 +35,25 @@ static frl_distribution policy(frl_learner *learner, const frl_actor *actor, frl
     return pi;
 }
 
-frl_assessment frl_actor_assess(frl_learner *learner, const frl_actor *actor, frl_node obs, frl_node action) {
+frl_assessment frl_actor_assess(frl_learner *learner, const frl_actor *actor, frl_observation obs,
+                                frl_node action) {
     frl_graph *g = learner->graph;
-    frl_distribution pi = policy(learner, actor, frl_apply_hidden(g, actor->network, obs));
+    frl_distribution pi =
+        policy(learner, actor, frl_apply_hidden(g, actor->network, obs.for_actor), obs.mask);
     frl_node log_prob = frl_log_prob(g, pi, action);
     return (frl_assessment){log_prob, pi.squashed ? frl_neg(g, log_prob) : frl_entropy(g, pi)};
 }
 
 void frl_actor_add_acting(frl_learner *learner, const frl_actor *actor) {
     frl_graph *g = learner->graph;
-    frl_node hidden = frl_apply_hidden(g, actor->network, frl_begin_act(learner));
-    frl_end_act(learner, frl_mode(g, policy(learner, actor, hidden)));
+    frl_observation obs = frl_begin_act(learner);
+    frl_node hidden = frl_apply_hidden(g, actor->network, obs.for_actor);
+    frl_end_act(learner, frl_mode(g, policy(learner, actor, hidden, obs.mask)));
 
     frl_node keys;
-    hidden = frl_apply_hidden(g, actor->network, frl_begin_explore(learner, &keys));
-    frl_distribution pi = policy(learner, actor, hidden);
+    obs = frl_begin_explore(learner, &keys);
+    hidden = frl_apply_hidden(g, actor->network, obs.for_actor);
+    frl_distribution pi = policy(learner, actor, hidden, obs.mask);
     if (actor->sde.log_std.id) {
         keys = frl_held_keys(learner, learner->settings.sde.sample_freq);
         frl_end_explore(learner, frl_sde_draw(g, actor->sde, pi, hidden, keys));

@@ -23,4 +23,5 @@ void frl_actor_add_acting(frl_learner *learner, const frl_actor *actor);
 
 // The present policy's view of stored actions. Where entropy has no closed form, it is estimated as minus the
 // log-probability.
-frl_assessment frl_actor_assess(frl_learner *learner, const frl_actor *actor, frl_node obs, frl_node action);
+frl_assessment frl_actor_assess(frl_learner *learner, const frl_actor *actor, frl_observation obs,
+                                frl_node action);

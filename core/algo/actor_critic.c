@@ -5,7 +5,7 @@ static const double adam_epsilon = 1e-5;
 static frl_mlp create_critic(frl_learner *learner) {
     const frl_settings *settings = &learner->settings;
     frl_mlp_spec spec = {
-        .inputs = learner->spaces.observation_size,
+        .inputs = frl_critic_input_size(&learner->spaces),
         .hidden = settings->net_arch.critic,
         .outputs = 1,
         .activation = settings->activation_fn,
@@ -81,7 +81,7 @@ void frl_add_policy_gradient_update(frl_learner *learner, const frl_actor_critic
     frl_node policy_loss = frl_neg(g, frl_mean(g, frl_mul(g, frl_advantages(learner, batch), pi.log_prob)));
     frl_node value_loss = {0};
     if (learner->settings.baseline)
-        value_loss = frl_mse(g, frl_apply(g, n->critic, batch.obs), batch.target_value);
+        value_loss = frl_mse(g, frl_apply(g, n->critic, batch.obs.for_critic), batch.target_value);
     frl_actor_critic_step(learner, n,
                           frl_actor_critic_loss(learner, policy_loss, value_loss, frl_mean(g, pi.entropy)));
 }

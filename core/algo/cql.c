@@ -13,7 +13,7 @@ static frl_sample draw(frl_graph *g, frl_distribution policy) {
 }
 
 static frl_sample draw_uniformly(frl_graph *g, const frl_action_space *box) {
-    frl_node action = frl_draw_uniformly(g, box, frl_random_keys(g));
+    frl_node action = frl_draw_uniformly(g, box, frl_random_keys(g), (frl_node){0});
     return (frl_sample){action, frl_constant(g, -box->size * M_LN2)};
 }
 
@@ -30,8 +30,8 @@ static frl_node log_sum_exp(frl_graph *g, const frl_node *terms, int count) {
 
 // log of the integral of exp Q(s, a) over a, up to a constant, by importance sampling. The actions are drawn
 // uniformly, from the policy at s, and from the policy at s'.
-static frl_node soft_maximum(frl_learner *learner, frl_mlp critics, frl_node obs, frl_distribution policy,
-                             frl_distribution next_policy) {
+static frl_node soft_maximum(frl_learner *learner, frl_mlp critics, frl_observation obs,
+                             frl_distribution policy, frl_distribution next_policy) {
     enum { UNIFORM, PRESENT, NEXT, PROPOSALS };
     frl_graph *g = learner->graph;
     frl_node terms[PROPOSALS * FRL_MAX_SAMPLED_ACTIONS] = {0};

@@ -5,7 +5,7 @@ frl_critics frl_critics_create(frl_learner *learner, int outputs, bool with_targ
     const frl_settings *settings = &learner->settings;
     frl_mlp_spec spec = {
         .members = settings->n_critics,
-        .inputs = learner->spaces.observation_size + learner->spaces.action.size,
+        .inputs = frl_critic_input_size(&learner->spaces) + learner->spaces.action.size,
         .hidden = settings->net_arch.critic,
         .outputs = outputs,
         .activation = settings->activation_fn,
@@ -20,7 +20,7 @@ frl_critics frl_critics_create(frl_learner *learner, int outputs, bool with_targ
     return critics;
 }
 
-frl_node frl_least_q(frl_graph *g, frl_mlp critics, frl_node obs, frl_node action) {
+frl_node frl_least_q(frl_graph *g, frl_mlp critics, frl_observation obs, frl_node action) {
     return frl_smallest(g, frl_apply_q(g, critics, obs, action), FRL_MEMBERS);
 }
 

@@ -12,7 +12,7 @@ typedef struct {
 frl_critics frl_critics_create(frl_learner *learner, int outputs, bool with_target);
 
 // The least of the members' values.
-frl_node frl_least_q(frl_graph *g, frl_mlp critics, frl_node obs, frl_node action);
+frl_node frl_least_q(frl_graph *g, frl_mlp critics, frl_observation obs, frl_node action);
 
 // r + discount * next_value, which passes no gradient.
 frl_node frl_bellman_target(frl_graph *g, frl_batch batch, frl_node next_value);

@@ -19,8 +19,8 @@ void frl_build_crossq(frl_learner *learner) {
     frl_sample next = frl_soft_sample(g, &actor, batch.next_obs);
     enum { NOW, NEXT, STEPS };
     frl_node q[STEPS];
-    q[NOW] = frl_concat(g, batch.obs, batch.action);
-    q[NEXT] = frl_concat(g, batch.next_obs, next.action);
+    q[NOW] = frl_concat(g, batch.obs.for_critic, batch.action);
+    q[NEXT] = frl_concat(g, batch.next_obs.for_critic, next.action);
     frl_apply_jointly(g, frl_in_training(critics.online), q, STEPS);
 
     frl_node next_value = frl_soft_value(learner, &actor, frl_smallest(g, q[NEXT], FRL_MEMBERS), next);
@@ -28,7 +28,7 @@ void frl_build_crossq(frl_learner *learner) {
     frl_critics_improve(learner, &critics, frl_bellman_loss(learner, batch, q[NOW], target), q[NOW]);
 
     // The actor uses its batch's statistics here, and the critics their running ones.
-    frl_node obs = frl_delay(learner, "actor", learner->settings.policy_delay, batch.obs);
+    frl_observation obs = frl_delay(learner, "actor", learner->settings.policy_delay, batch.obs);
     actor.network = frl_in_training(actor.network);
     frl_sample drawn = frl_soft_sample(g, &actor, obs);
     frl_soft_actor_improve(learner, &actor, frl_least_q(g, critics.online, obs, drawn.action), drawn);

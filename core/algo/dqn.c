@@ -17,7 +17,7 @@ static q_network create_network(frl_learner *learner) {
     const frl_settings *settings = &learner->settings;
     frl_layers hidden = settings->net_arch.critic;
     frl_mlp_spec spec = {
-        .inputs = learner->spaces.observation_size,
+        .inputs = frl_visible_size(&learner->spaces),
         .hidden = hidden,
         .outputs = learner->spaces.action.count,
         .activation = settings->activation_fn,
@@ -49,12 +49,15 @@ static q_network create_target(frl_graph *g, const q_network *online) {
     return target;
 }
 
-// One column per action.
-static frl_node q_values(frl_graph *g, const q_network *q, frl_node obs) {
-    frl_node x = q->trunk.params.count ? frl_unary(g, q->trunk.activation, frl_apply(g, q->trunk, obs)) : obs;
+// One column per action, allowed or not. The network is the policy, so it reads what an actor may.
+static frl_node q_values(frl_graph *g, const q_network *q, frl_observation obs) {
+    frl_node x = obs.for_actor;
+    if (q->trunk.params.count)
+        x = frl_unary(g, q->trunk.activation, frl_apply(g, q->trunk, x));
     frl_node head = frl_apply(g, q->head, x);
     if (!q->value.params.count)
         return head;
+    // Over all actions: a mean over the allowed ones would move Q with a mask that the network cannot see.
     frl_node mean_advantage = frl_scale(g, frl_sum(g, head, FRL_COLS), 1.0 / frl_shape_of(g, head).cols);
     return frl_add(g, head, frl_sub(g, frl_apply(g, q->value, x), mean_advantage));
 }
@@ -77,8 +80,8 @@ static frl_node epsilon(frl_graph *g, const frl_settings *settings, frl_node use
 static void add_acting(frl_learner *learner, const q_network *online) {
     frl_graph *g = learner->graph;
     const frl_settings *settings = &learner->settings;
-    frl_node obs = frl_begin_act(learner);
-    frl_end_act(learner, frl_greedy(g, q_values(g, online, obs)));
+    frl_observation obs = frl_begin_act(learner);
+    frl_end_act(learner, frl_greedy(g, q_values(g, online, obs), obs.mask));
 
     // Each row tosses its own coin. The largest of its other draws names a random action.
     frl_node keys;
@@ -87,8 +90,8 @@ static void add_acting(frl_learner *learner, const q_network *online) {
     frl_node draws = frl_uniform(g, keys, actions + 1);
     frl_node used = frl_scale(g, frl_acting_step(learner), settings->n_envs / (double)settings->steps);
     frl_node explores = frl_at_most(g, frl_slice(g, draws, actions, 1), epsilon(g, settings, used));
-    frl_node random = frl_argmax(g, frl_slice(g, draws, 0, actions), FRL_COLS);
-    frl_node greedy = frl_greedy(g, q_values(g, online, obs));
+    frl_node random = frl_argmax(g, frl_only_allowed(g, frl_slice(g, draws, 0, actions), obs.mask), FRL_COLS);
+    frl_node greedy = frl_greedy(g, q_values(g, online, obs), obs.mask);
     frl_end_explore(learner, (frl_sample){.action = frl_select(g, explores, random, greedy)});
 }
 
@@ -98,6 +101,25 @@ static frl_node huber(frl_graph *g, frl_node error) {
     return frl_mul(g, slope, frl_sub(g, error, frl_scale(g, slope, 0.5)));
 }
 
+// An episode's final observation may allow nothing. Its value is then that of the best action of all.
+static frl_node never_empty(frl_graph *g, frl_node mask) {
+    if (!mask.id)
+        return mask;
+    frl_node allows_any = frl_largest(g, frl_square(g, mask), FRL_COLS);
+    return frl_select(g, allows_any, mask, frl_constant(g, 1));
+}
+
+// The slow network values the best allowed action. With double_q, the online one says which that is.
+static frl_node best_value(frl_learner *learner, const q_network *online, const q_network *slow,
+                           frl_observation obs) {
+    frl_graph *g = learner->graph;
+    frl_node mask = never_empty(g, obs.mask);
+    frl_node q = q_values(g, slow, obs);
+    if (!learner->settings.double_q)
+        return frl_largest(g, frl_only_allowed(g, q, mask), FRL_COLS);
+    return value_of(g, q, frl_argmax(g, frl_only_allowed(g, q_values(g, online, obs), mask), FRL_COLS));
+}
+
 static void add_update(frl_learner *learner, const q_network *online, const q_network *slow) {
     frl_graph *g = learner->graph;
     const frl_settings *settings = &learner->settings;
@@ -105,11 +127,7 @@ static void add_update(frl_learner *learner, const q_network *online, const q_ne
     frl_begin_update(learner, "update", 1);
     frl_batch batch = frl_sample_batch(learner);
 
-    // The slow network values the best next action. With double_q, the online one says which that is.
-    frl_node next_q = q_values(g, slow, batch.next_obs);
-    frl_node next_value =
-        settings->double_q ? value_of(g, next_q, frl_argmax(g, q_values(g, online, batch.next_obs), FRL_COLS))
-                           : frl_largest(g, next_q, FRL_COLS);
+    frl_node next_value = best_value(learner, online, slow, batch.next_obs);
     frl_node q = value_of(g, q_values(g, online, batch.obs), batch.action);
     frl_node error = frl_sub(g, q, frl_bellman_target(g, batch, next_value));
     frl_node row_loss = settings->td_loss == FRL_HUBER_LOSS ? huber(g, error) : frl_square(g, error);

@@ -8,7 +8,7 @@
 
 static frl_mlp create_value_network(frl_learner *learner) {
     frl_mlp_spec spec = {
-        .inputs = learner->spaces.observation_size,
+        .inputs = frl_critic_input_size(&learner->spaces),
         .hidden = learner->settings.net_arch.critic,
         .outputs = 1,
         .activation = learner->settings.activation_fn,
@@ -41,9 +41,9 @@ void frl_build_iql(frl_learner *learner) {
 
     frl_begin_update(learner, "update", 1);
     frl_batch batch = frl_sample_batch(learner);
-    frl_node target = frl_bellman_target(g, batch, frl_apply(g, value, batch.next_obs));
+    frl_node target = frl_bellman_target(g, batch, frl_apply(g, value, batch.next_obs.for_critic));
     frl_node slow_q = frl_least_q(g, critics.target, batch.obs, batch.action);
-    frl_node v = frl_apply(g, value, batch.obs);
+    frl_node v = frl_apply(g, value, batch.obs.for_critic);
     frl_node advantage = frl_sub(g, slow_q, v);
 
     // V moves towards an upper expectile of Q over the dataset's actions: nearly the best of them.

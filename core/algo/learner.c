@@ -55,6 +55,15 @@ static bool fit_actions(frl_action_space *space, const frl_algorithm *algorithm,
     return true;
 }
 
+// Under a mask, binary dimensions are treated as multi-discrete ones.
+static bool check_mask(const frl_spaces *spaces, const frl_settings *settings, frl_error *error) {
+    return !spaces->mask_size || spaces->action.size <= FRL_MAX_MULTI_DISCRETE_SIZE ||
+           frl_fail(error, FRL_BAD_INPUT,
+                    "the actions of %s have %d dimensions, and with a mask they may have %d; use fewer, or "
+                    "no mask",
+                    settings->env, spaces->action.size, FRL_MAX_MULTI_DISCRETE_SIZE);
+}
+
 static frl_replay_size replay_size(const frl_learner *learner) {
     const frl_dataset_summary *dataset = &learner->settings.dataset.summary;
     if (learner->offline)
@@ -80,7 +89,7 @@ bool frl_learner_build(frl_learner *learner, const frl_settings *settings, const
     if (!algorithm)
         return frl_fail(error, FRL_BAD_INPUT, "there is no algorithm \"%s\"", settings->algo);
     if (!fit_actions(&learner->spaces.action, algorithm, settings, error) ||
-        (!algorithm->offline && !check_room(settings, error)))
+        !check_mask(spaces, settings, error) || (!algorithm->offline && !check_room(settings, error)))
         return false;
     frl_graph *g = learner->graph = frl_graph_create(settings->seed, error);
     if (!g)
@@ -88,7 +97,7 @@ bool frl_learner_build(frl_learner *learner, const frl_settings *settings, const
 
     learner->on_policy = algorithm->on_policy;
     learner->offline = algorithm->offline;
-    learner->normalizer = frl_normalizer_declare(g, &learner->settings, spaces->observation_size);
+    learner->normalizer = frl_normalizer_declare(g, &learner->settings, spaces);
     learner->remaining = frl_add_state(g, (frl_state_def){.cols = 1, .fill.scale = 1}, "remaining");
     if (algorithm->on_policy)
         learner->rollout = frl_rollout_declare(g, spaces, settings->n_envs, settings->n_steps);
@@ -122,18 +131,25 @@ void frl_begin_periodic(frl_learner *learner, const char *name, int every) {
     learner->periodic = (frl_update){frl_begin(learner->graph, name, 1), every, 0};
 }
 
-frl_node frl_delay(frl_learner *learner, const char *name, int delay, frl_node carried) {
+frl_observation frl_delay(frl_learner *learner, const char *name, int delay, frl_observation carried) {
     frl_graph *g = learner->graph;
     if (delay == 1)
         return carried;
-    frl_state_def def = {.rows = learner->settings.batch_size, .cols = frl_shape_of(g, carried).cols};
+    if (carried.mask.id)
+        frl_graph_fail(g, "a delayed update cannot have a mask");
+    frl_state_def def = {.rows = learner->settings.batch_size,
+                         .cols = frl_shape_of(g, carried.for_critic).cols};
     frl_state table = frl_add_state(g, def, "%s.carried", name);
-    frl_scatter(g, table, carried);
+    frl_scatter(g, table, carried.for_critic);
     learner->first_delayed = (frl_state){g->state_count};
     frl_begin_update(learner, name, delay);
     if (g->error.code == FRL_OK)
         learner->updates[learner->update_count - 1].phase = delay - 1;
-    return frl_rows(g, table);
+    frl_node rows = frl_rows(g, table);
+    const frl_spaces *spaces = &learner->spaces;
+    return (frl_observation){
+        .for_actor = spaces->critic_only_size ? frl_slice(g, rows, 0, frl_visible_size(spaces)) : rows,
+        .for_critic = rows};
 }
 
 frl_batch frl_sample_batch(frl_learner *learner) {

@@ -53,8 +53,8 @@ void frl_begin_update(frl_learner *learner, const char *name, int every);
 void frl_begin_periodic(frl_learner *learner, const char *name, int every);
 
 // What follows runs only in every `delay`-th update, counting from 1. Of the nodes so far, only `carried`
-// lives on, as the node that is returned.
-frl_node frl_delay(frl_learner *learner, const char *name, int delay, frl_node carried);
+// lives on, as the observation that is returned. It cannot have a mask.
+frl_observation frl_delay(frl_learner *learner, const char *name, int delay, frl_observation carried);
 
 // Off-policy and offline: a fresh sample of replay for this update.
 frl_batch frl_sample_batch(frl_learner *learner);
@@ -74,11 +74,11 @@ void frl_report(frl_learner *learner, const char *metric, frl_node value);
 frl_node frl_actor_rate(frl_learner *learner, frl_node rate);
 
 // The policy. A best discrete action comes from frl_greedy, which lets divergence show. Actions here are in
-// [-1, 1] for each bounded dimension, or an index from 0. Each "begin" gives the normalised observation, and
-// each "end" takes the action on to the env's units.
-frl_node frl_begin_act(frl_learner *learner);
+// [-1, 1] for each bounded dimension, or an index from 0. Each "begin" gives the observation, with nothing
+// for a critic, and each "end" takes the action on to the env's units.
+frl_observation frl_begin_act(frl_learner *learner);
 void frl_end_act(frl_learner *learner, frl_node action);
-frl_node frl_begin_explore(frl_learner *learner, frl_node *keys);
+frl_observation frl_begin_explore(frl_learner *learner, frl_node *keys);
 void frl_end_explore(frl_learner *learner, frl_sample sample); // adds action noise; log_prob is optional
 
 // While exploring: the number of steps that the row's slot has taken, warm-up included.

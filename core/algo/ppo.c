@@ -39,7 +39,7 @@ static void add_update(frl_learner *learner, const frl_actor_critic *n) {
     frl_node surrogate = frl_min(g, frl_mul(g, advantage, ratio), frl_mul(g, advantage, clipped));
     frl_node policy_loss = frl_neg(g, frl_mean(g, surrogate));
 
-    frl_node critic_loss = value_loss(learner, frl_apply(g, n->critic, batch.obs), batch);
+    frl_node critic_loss = value_loss(learner, frl_apply(g, n->critic, batch.obs.for_critic), batch);
     frl_node loss = frl_actor_critic_loss(learner, policy_loss, critic_loss, frl_mean(g, pi.entropy));
 
     frl_node kl = frl_mean(g, frl_sub(g, frl_shift(g, ratio, -1), log_ratio));

@@ -18,7 +18,7 @@ void frl_build_sac(frl_learner *learner) {
     frl_critics_improve(learner, &critics, frl_bellman_loss(learner, batch, q, target), q);
 
     // The actor climbs the soft value under the critics as they now are.
-    frl_node obs = frl_delay(learner, "actor", learner->settings.policy_delay, batch.obs);
+    frl_observation obs = frl_delay(learner, "actor", learner->settings.policy_delay, batch.obs);
     frl_sample drawn = frl_soft_sample(g, &actor, obs);
     frl_soft_actor_improve(learner, &actor, frl_least_q(g, critics.online, obs, drawn.action), drawn);
 

@@ -19,11 +19,11 @@ static frl_distribution policy_from(frl_graph *g, const frl_soft_actor *actor, f
 
 static void add_acting(frl_learner *learner, const frl_soft_actor *actor) {
     frl_graph *g = learner->graph;
-    frl_node obs = frl_begin_act(learner);
+    frl_observation obs = frl_begin_act(learner);
     frl_end_act(learner, frl_tanh(g, frl_mode(g, frl_soft_policy(g, actor, obs))));
 
     frl_node keys;
-    frl_node hidden = frl_apply_hidden(g, actor->network, frl_begin_explore(learner, &keys));
+    frl_node hidden = frl_apply_hidden(g, actor->network, frl_begin_explore(learner, &keys).for_actor);
     frl_distribution policy = policy_from(g, actor, hidden);
     if (actor->sde.log_std.id) {
         policy.squashed = true;
@@ -38,7 +38,7 @@ frl_soft_actor frl_soft_actor_create(frl_learner *learner) {
     frl_graph *g = learner->graph;
     const frl_settings *settings = &learner->settings;
     frl_mlp_spec spec = {
-        .inputs = learner->spaces.observation_size,
+        .inputs = frl_visible_size(&learner->spaces),
         .hidden = settings->net_arch.actor,
         .outputs = (settings->sde.on ? 1 : 2) * learner->spaces.action.size,
         .activation = settings->activation_fn,
@@ -59,11 +59,11 @@ frl_soft_actor frl_soft_actor_create(frl_learner *learner) {
     return actor;
 }
 
-frl_distribution frl_soft_policy(frl_graph *g, const frl_soft_actor *actor, frl_node obs) {
-    return policy_from(g, actor, frl_apply_hidden(g, actor->network, obs));
+frl_distribution frl_soft_policy(frl_graph *g, const frl_soft_actor *actor, frl_observation obs) {
+    return policy_from(g, actor, frl_apply_hidden(g, actor->network, obs.for_actor));
 }
 
-frl_sample frl_soft_sample(frl_graph *g, const frl_soft_actor *actor, frl_node obs) {
+frl_sample frl_soft_sample(frl_graph *g, const frl_soft_actor *actor, frl_observation obs) {
     frl_distribution policy = frl_soft_policy(g, actor, obs);
     return frl_draw_squashed(g, policy, frl_random_keys(g));
 }

@@ -18,8 +18,8 @@ frl_soft_actor frl_soft_actor_create(frl_learner *learner);
 
 // The Gaussian whose tanh is the action, and a fresh draw from it. With gSDE the draw is as if each row had a
 // noise matrix of its own.
-frl_distribution frl_soft_policy(frl_graph *g, const frl_soft_actor *actor, frl_node obs);
-frl_sample frl_soft_sample(frl_graph *g, const frl_soft_actor *actor, frl_node obs);
+frl_distribution frl_soft_policy(frl_graph *g, const frl_soft_actor *actor, frl_observation obs);
+frl_sample frl_soft_sample(frl_graph *g, const frl_soft_actor *actor, frl_observation obs);
 
 // q - alpha log pi(a | s)
 frl_node frl_soft_value(frl_learner *learner, const frl_soft_actor *actor, frl_node q, frl_sample drawn);

@@ -5,7 +5,7 @@
 
 static frl_mlp create_actor(frl_learner *learner) {
     frl_mlp_spec spec = {
-        .inputs = learner->spaces.observation_size,
+        .inputs = frl_visible_size(&learner->spaces),
         .hidden = learner->settings.net_arch.actor,
         .outputs = learner->spaces.action.size,
         .activation = learner->settings.activation_fn,
@@ -13,8 +13,8 @@ static frl_mlp create_actor(frl_learner *learner) {
     return frl_mlp_create(learner->graph, "actor", spec);
 }
 
-static frl_node policy(frl_graph *g, frl_mlp actor, frl_node obs) {
-    return frl_tanh(g, frl_apply(g, actor, obs));
+static frl_node policy(frl_graph *g, frl_mlp actor, frl_observation obs) {
+    return frl_tanh(g, frl_apply(g, actor, obs.for_actor));
 }
 
 // Clipped noise on the target's action keeps the actor from exploiting a narrow peak of the critics.
@@ -28,7 +28,7 @@ static frl_node smoothed(frl_graph *g, const frl_settings *settings, frl_node ac
 
 // The policy is deterministic: only `noise_type` makes it explore.
 static void add_acting(frl_learner *learner, frl_mlp actor) {
-    frl_node obs = frl_begin_act(learner);
+    frl_observation obs = frl_begin_act(learner);
     frl_end_act(learner, policy(learner->graph, actor, obs));
 
     frl_node keys;
@@ -55,7 +55,7 @@ void frl_build_td3(frl_learner *learner) {
     frl_critics_improve(learner, &critics, frl_scale(g, frl_bellman_loss(learner, batch, q, target), 2), q);
 
     // The actor climbs the first critic, and then all the slow copies follow.
-    frl_node obs = frl_delay(learner, "actor", settings->policy_delay, batch.obs);
+    frl_observation obs = frl_delay(learner, "actor", settings->policy_delay, batch.obs);
     frl_node value = frl_apply_q(g, frl_mlp_first_member(critics.online), obs, policy(g, actor, obs));
     frl_node actor_loss = frl_neg(g, frl_mean(g, value));
     frl_node rate = frl_scheduled(learner, settings->learning_rate);

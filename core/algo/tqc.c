@@ -27,7 +27,7 @@ void frl_build_tqc(frl_learner *learner) {
     frl_critics_improve(learner, &critics, loss, quantiles);
 
     // The actor climbs the mean of the quantiles, with none dropped.
-    frl_node obs = frl_delay(learner, "actor", settings->policy_delay, batch.obs);
+    frl_observation obs = frl_delay(learner, "actor", settings->policy_delay, batch.obs);
     frl_sample drawn = frl_soft_sample(g, &actor, obs);
     frl_node mean_q = frl_row_mean(g, frl_apply_q(g, critics.online, obs, drawn.action));
     frl_soft_actor_improve(learner, &actor, mean_q, drawn);

@@ -160,15 +160,16 @@ static bool choose_actions(frl_collector *c, frl_agent *agent, const frl_order *
     frl_agent_set_context(agent, (frl_slot_context){order->first_step + step, c->held_keys, c->memory});
 
     size_t row = (size_t)step * c->slots;
+    const float *observations = c->observations + row * c->observation_size;
     frl_exploration out = {c->env_actions, c->actions + row * c->action_size, c->log_probs + row};
     if (random) {
-        frl_agent_explore_uniformly(agent, c->slots, c->keys, out);
+        frl_agent_explore_uniformly(agent, c->slots, observations, c->keys, out);
         memset(out.log_probs, 0, c->slots * sizeof(float));
         return true;
     }
 
     // Clipping, or picking among discrete actions, can turn a diverged policy's output into a valid action.
-    frl_agent_explore(agent, c->slots, c->observations + row * c->observation_size, c->keys, out);
+    frl_agent_explore(agent, c->slots, observations, c->keys, out);
     return frl_stepper_check_output(&c->stepper, "action", out.stored_actions, (int)c->action_size, error) &&
            frl_stepper_check_output(&c->stepper, "log-probability", out.log_probs, 1, error);
 }

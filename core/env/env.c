@@ -2,19 +2,21 @@
 
 #include <stdlib.h>
 
-frl_env *frl_env_open(const frl_env_type *type, int slots, frl_error *error) {
+static frl_env *open_env(const frl_env_type *type, int slots, frl_env_metrics *outer_metrics,
+                         frl_error *error) {
     if (slots < 1 || slots > FRL_MAX_SLOTS) {
         frl_error_set(error, FRL_BAD_INPUT, "%d slots; the range is 1 to %d", slots, FRL_MAX_SLOTS);
         return NULL;
     }
     frl_env *env = calloc(1, sizeof *env);
-    if (!env || !(env->metrics = frl_env_metrics_create(slots))) {
+    if (!env || !(env->metrics = outer_metrics ? outer_metrics : frl_env_metrics_create(slots))) {
         free(env);
         frl_error_set(error, FRL_NO_MEMORY, "out of memory");
         return NULL;
     }
     env->type = type;
     env->slots = slots;
+    env->is_inner = outer_metrics != NULL;
     if (!type->open(env, error)) {
         frl_env_destroy(env);
         return NULL;
@@ -22,8 +24,12 @@ frl_env *frl_env_open(const frl_env_type *type, int slots, frl_error *error) {
     return env;
 }
 
+frl_env *frl_env_open_inside(const frl_env *outer, const frl_env_type *type, frl_error *error) {
+    return open_env(type, outer->slots, outer->metrics, error);
+}
+
 frl_env *frl_env_create(const frl_env_type *type, int slots, frl_error *error) {
-    frl_env *env = frl_env_open(type, slots, error);
+    frl_env *env = open_env(type, slots, NULL, error);
     if (!env)
         frl_error_prefix(error, "%s", type->id);
     return env;
@@ -34,7 +40,8 @@ void frl_env_destroy(frl_env *env) {
         return;
     if (env->type->close)
         env->type->close(env);
-    frl_env_metrics_destroy(env->metrics);
+    if (!env->is_inner)
+        frl_env_metrics_destroy(env->metrics);
     free(env);
 }
 

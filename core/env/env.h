@@ -24,6 +24,7 @@ typedef struct {
     void *data;
 
     frl_env_metrics *metrics; // for `open`, `reset` and `step` to report to; never NULL
+    bool is_inner;            // the metrics are those of the env around it
 } frl_env;
 
 // One step of every slot. Each array has a row per slot.
@@ -72,8 +73,9 @@ struct frl_env_type {
 
 // NULL on failure. The type must outlive the env.
 frl_env *frl_env_create(const frl_env_type *type, int slots, frl_error *error);
-// The same for an env inside another, whose errors get the id from the outer one.
-frl_env *frl_env_open(const frl_env_type *type, int slots, frl_error *error);
+// For the `open` of an env that is built around another. The inner one has its slots, reports to its metrics,
+// and gets its id on errors. Its `close` destroys the inner one.
+frl_env *frl_env_open_inside(const frl_env *outer, const frl_env_type *type, frl_error *error);
 void frl_env_destroy(frl_env *env);
 
 // The spaces of a type, from a short-lived env.

@@ -18,10 +18,12 @@ typedef struct {
 static inline bool frl_transform_spaces(const frl_transforms *transforms, frl_spaces *spaces,
                                         frl_error *error) {
     int frames = FRL_MAX(transforms->frame_stack, 1);
-    if (spaces->observation_size > FRL_MAX_OBSERVATION_SIZE / frames)
+    int frame_size = spaces->observation_size - spaces->mask_size;
+    if (frame_size > (FRL_MAX_OBSERVATION_SIZE - spaces->mask_size) / frames)
         return frl_fail(error, FRL_BAD_INPUT,
                         "%d frames of %d numbers pass the limit of %d for an observation; lower frame_stack",
-                        frames, spaces->observation_size, FRL_MAX_OBSERVATION_SIZE);
-    spaces->observation_size *= frames;
+                        frames, frame_size, FRL_MAX_OBSERVATION_SIZE);
+    spaces->observation_size = frames * frame_size + spaces->mask_size;
+    spaces->critic_only_size *= frames;
     return true;
 }

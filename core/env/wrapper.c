@@ -35,7 +35,7 @@ static bool wrapped_open(frl_env *env, frl_error *error) {
     wrapped_env *w = FRL_NEW(&arena, wrapped_env, 1);
     if (!w)
         return frl_fail(error, FRL_NO_MEMORY, "out of memory");
-    *w = (wrapped_env){.inner = frl_env_open(wrapper->inner, env->slots, error), .arena = arena};
+    *w = (wrapped_env){.inner = frl_env_open_inside(env, wrapper->inner, error), .arena = arena};
     env->data = w;
     if (!w->inner)
         return false;
@@ -45,6 +45,7 @@ static bool wrapped_open(frl_env *env, frl_error *error) {
         return false;
     env->state_bytes = sizeof *w->episode_steps + stack_bytes(env) + w->inner->state_bytes;
     env->slot_bytes = w->inner->slot_bytes + stack_bytes(env);
+    env->control_seconds = w->inner->control_seconds * wrapper->repeat;
 
     size_t slots = env->slots;
     w->episode_steps = FRL_NEW(&w->arena, uint64_t, slots);
@@ -64,15 +65,25 @@ static void wrapped_close(frl_env *env) {
     frl_arena_free(&arena);
 }
 
-// Drops the slot's oldest frame, adds the inner env's last, and gives the stack.
+// Drops the oldest of `size` numbers' frames, and adds the newest.
+static void shift_in(float *stack, size_t size, const float *frame, size_t frame_size) {
+    memmove(stack, stack + frame_size, (size - frame_size) * sizeof(float));
+    memcpy(stack + size - frame_size, frame, frame_size * sizeof(float));
+}
+
+// Adds the inner env's last frame to the slot's stack, part by part, and gives the stack.
 static void push_frame(const frl_env *env, int slot, float *observation) {
     const wrapped_env *w = env->data;
-    size_t frame_size = w->inner->spaces.observation_size;
-    size_t kept = env->spaces.observation_size - frame_size;
+    const frl_spaces *one = &w->inner->spaces;
+    const frl_spaces *all = &env->spaces;
+    const float *frame = w->frames + (size_t)slot * one->observation_size;
     float *stack = stack_of(env, slot);
-    memcpy(observation, stack + frame_size, kept * sizeof(float));
-    memcpy(observation + kept, w->frames + slot * frame_size, frame_size * sizeof(float));
-    memcpy(stack, observation, stack_bytes(env));
+    shift_in(stack, frl_visible_size(all), frame, frl_visible_size(one));
+    shift_in(stack + frl_visible_size(all), all->critic_only_size, frame + frl_visible_size(one),
+             one->critic_only_size);
+    memcpy(stack + all->observation_size - all->mask_size, frame + one->observation_size - one->mask_size,
+           one->mask_size * sizeof(float));
+    memcpy(observation, stack, stack_bytes(env));
 }
 
 static bool wrapped_reset(frl_env *env, int slot, frl_rng *rng, float *observation, frl_error *error) {
@@ -149,6 +160,11 @@ static void wrapped_restore(frl_env *env, int slot, const void *state) {
         w->inner->type->restore(w->inner, slot, stack + stack_bytes(env));
 }
 
+static bool wrapped_model_hash(const frl_env_type *type, uint64_t *hash, frl_error *error) {
+    const frl_env_type *inner = ((const frl_env_wrapper *)type->task)->inner;
+    return inner->model_hash(inner, hash, error);
+}
+
 const frl_env_type *frl_env_wrap(frl_env_wrapper *wrapper, const frl_env_type *inner,
                                  frl_transforms transforms) {
     int limit = transforms.max_episode_steps;
@@ -161,11 +177,13 @@ const frl_env_type *frl_env_wrap(frl_env_wrapper *wrapper, const frl_env_type *i
     };
     frl_env_type *type = &wrapper->type;
     type->max_episode_steps = wrapper->time_limit;
+    type->unload = NULL; // whoever loaded the inner type unloads it
     if (wrapper->repeat == 1 && wrapper->frames == 1)
         return type; // the caller applies a time limit, so nothing need stand between it and the env
 
     type->max_episode_steps = 0; // the limit may fall in the middle of a step, so `tally` applies it
     type->task = wrapper;
+    type->model_hash = inner->model_hash ? wrapped_model_hash : NULL;
     type->open = wrapped_open;
     type->close = wrapped_close;
     type->reset = wrapped_reset;

@@ -149,11 +149,17 @@ static void move_env_metrics(transfer *t, frl_env_tally *tally) {
 }
 
 static void move_normalizer(transfer *t, frl_normalizer *normalizer, int slots) {
-    if (normalizer->observation_mean.id) {
-        FIELD("observations.count", DOUBLES, normalizer->observations.count);
-        ARRAY("observations.means", DOUBLES, normalizer->observations.means, normalizer->observation_size);
-        ARRAY("observations.deviations", DOUBLES, normalizer->observations.deviations,
-              normalizer->observation_size);
+    frl_normalized_columns *visible = &normalizer->visible;
+    frl_normalized_columns *critic_only = &normalizer->critic_only;
+    if (visible->mean.id) {
+        FIELD("observations.count", DOUBLES, visible->moments.count);
+        ARRAY("observations.means", DOUBLES, visible->moments.means, visible->size);
+        ARRAY("observations.deviations", DOUBLES, visible->moments.deviations, visible->size);
+    }
+    if (critic_only->mean.id) {
+        FIELD("critic_only.count", DOUBLES, critic_only->moments.count);
+        ARRAY("critic_only.means", DOUBLES, critic_only->moments.means, critic_only->size);
+        ARRAY("critic_only.deviations", DOUBLES, critic_only->moments.deviations, critic_only->size);
     }
     if (normalizer->return_std.id) {
         FIELD("returns.count", DOUBLES, normalizer->returns.count);

@@ -42,9 +42,14 @@ static bool check_transforms(frl_transforms given, frl_transforms own, frl_error
 static bool check_spaces(const frl_policy *given, const frl_policy *own, frl_error *error) {
     const frl_action_space *a = &given->spaces.action;
     const frl_action_space *b = &own->spaces.action;
-    if (given->spaces.observation_size != own->spaces.observation_size)
+    if (frl_visible_size(&given->spaces) != frl_visible_size(&own->spaces))
         return REFUSE("the policy, from %s, observes %d numbers, and %s gives %d; use a policy for this env",
-                      given->env, given->spaces.observation_size, own->env, own->spaces.observation_size);
+                      given->env, frl_visible_size(&given->spaces), own->env, frl_visible_size(&own->spaces));
+    if (!given->spaces.mask_size != !own->spaces.mask_size)
+        return REFUSE(
+            "the policy, from %s, was trained %s action masks, and %s has %s; use a policy for this env",
+            given->env, given->spaces.mask_size ? "with" : "without", own->env,
+            own->spaces.mask_size ? "them" : "none");
     if (a->kind != b->kind || a->size != b->size)
         return REFUSE(
             "the policy, from %s, has %s actions of size %d, and %s takes %s ones of size %d; use a "
@@ -112,7 +117,9 @@ static act_program act_program_of(const frl_policy *policy) {
 static bool same_node(act_program a, act_program b, int index) {
     const frl_node_def *x = &a.graph->nodes[a.first + index];
     const frl_node_def *y = &b.graph->nodes[b.first + index];
-    bool same = x->op == y->op && x->axis == y->axis && x->first == y->first && x->count == y->count &&
+    // A mask lies after the critic-only numbers, of which the job may have others.
+    bool same_columns = x->op == FRL_OP_GATHER || x->first == y->first;
+    bool same = x->op == y->op && x->axis == y->axis && same_columns && x->count == y->count &&
                 frl_same_shape(x->shape, y->shape);
     for (int i = 0; i < FRL_OP_INPUTS; i++)
         same &= x->inputs[i].id && y->inputs[i].id ? x->inputs[i].id - a.first == y->inputs[i].id - b.first
@@ -148,7 +155,7 @@ static bool check_values(const frl_policy *given, frl_error *error) {
     bool sound = true;
     for (size_t i = 0; i < given->weight_count; i++)
         sound &= isfinite(given->weights[i]) != 0;
-    for (int i = 0; std && i < given->spaces.observation_size; i++)
+    for (int i = 0; std && i < frl_visible_size(&given->spaces); i++)
         sound &= std[i] > 0;
     return sound ||
            REFUSE("the policy has weights that are not finite, or a spread that is not positive; use "

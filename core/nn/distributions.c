@@ -15,29 +15,28 @@ typedef struct {
     bool takes_indices; // one column per dimension, instead of one per choice
 } dimension_op;
 
-static int total(const int *counts, int dimensions) {
+static int choices_in(const frl_action_space *space, int first, int dimensions) {
     int sum = 0;
-    for (int i = 0; i < dimensions; i++)
-        sum += counts[i];
+    for (int i = first; i < first + dimensions; i++)
+        sum += frl_choices_of(space, i).count;
     return sum;
 }
 
 // By halves, so that a column is copied only a logarithmic number of times, here and in the gradient.
 // NOLINTNEXTLINE(misc-no-recursion)
-static frl_node map_dimensions(frl_graph *g, dimension_op op, frl_node x, const int *counts, int dimensions) {
+static frl_node map_dimensions(frl_graph *g, dimension_op op, frl_node x, const frl_action_space *space,
+                               int first, int dimensions) {
     if (dimensions == 1)
-        return op.apply(g, x, counts[0]);
+        return op.apply(g, x, frl_choices_of(space, first).count);
     int half = dimensions / 2;
-    int cut = op.takes_indices ? half : total(counts, half);
-    frl_node left = map_dimensions(g, op, frl_slice(g, x, 0, cut), counts, half);
+    int cut = op.takes_indices ? half : choices_in(space, first, half);
+    frl_node left = map_dimensions(g, op, frl_slice(g, x, 0, cut), space, first, half);
     frl_node rest = frl_slice(g, x, cut, frl_shape_of(g, x).cols - cut);
-    return frl_concat(g, left, map_dimensions(g, op, rest, counts + half, dimensions - half));
+    return frl_concat(g, left, map_dimensions(g, op, rest, space, first + half, dimensions - half));
 }
 
-// Without a space there is one dimension, of `choices`.
-static frl_node per_dimension(frl_graph *g, dimension_op op, frl_node x, const frl_action_space *space,
-                              int choices) {
-    return space ? map_dimensions(g, op, x, space->counts, space->size) : op.apply(g, x, choices);
+static frl_node per_dimension(frl_graph *g, dimension_op op, frl_node x, const frl_action_space *space) {
+    return map_dimensions(g, op, x, space, 0, space->size);
 }
 
 static frl_node log_softmax(frl_graph *g, frl_node logits, int choices) {
@@ -56,16 +55,18 @@ static frl_node mark_choice(frl_graph *g, frl_node index, int choices) {
 }
 
 static frl_node best_choices(frl_graph *g, frl_node scores, const frl_action_space *space) {
-    return per_dimension(g, (dimension_op){.apply = best_choice}, scores, space, 0);
+    return per_dimension(g, (dimension_op){.apply = best_choice}, scores, space);
 }
 
-static const frl_action_space *if_several(const frl_action_space *space) {
-    return space->kind == FRL_ACTION_MULTI_DISCRETE ? space : NULL;
+frl_node frl_only_allowed(frl_graph *g, frl_node scores, frl_node mask) {
+    return mask.id ? frl_select(g, mask, scores, frl_constant(g, -FLT_MAX)) : scores;
 }
 
-static frl_distribution categorical(frl_graph *g, frl_node logits, const frl_action_space *space) {
-    frl_node log_probs = per_dimension(g, (dimension_op){.apply = log_softmax}, logits, space, 0);
-    return (frl_distribution){FRL_CATEGORICAL, log_probs, .space = space};
+static frl_distribution categorical(frl_graph *g, frl_node logits, const frl_action_space *space,
+                                    frl_node mask) {
+    frl_node allowed = frl_only_allowed(g, logits, mask);
+    frl_node log_probs = per_dimension(g, (dimension_op){.apply = log_softmax}, allowed, space);
+    return (frl_distribution){FRL_CATEGORICAL, log_probs, .space = space, .mask = mask};
 }
 
 // A softmax of (logit, 0). The usual form with |logit| has the wrong gradient at exactly 0.
@@ -78,23 +79,25 @@ static frl_distribution bernoulli(frl_graph *g, frl_node logits) {
     return (frl_distribution){FRL_BERNOULLI, log_probs, .log_complements = frl_sub(g, off, log_total)};
 }
 
-int frl_logit_count(const frl_action_space *space) {
-    if (space->kind == FRL_ACTION_MULTI_DISCRETE)
-        return total(space->counts, space->size);
-    return space->kind == FRL_ACTION_DISCRETE ? space->count : space->size;
+static bool is_bernoulli(const frl_action_space *space, bool masked) {
+    return space->kind == FRL_ACTION_MULTI_BINARY && !masked;
 }
 
-frl_distribution frl_over_choices(frl_graph *g, const frl_action_space *space, frl_node logits) {
-    return space->kind == FRL_ACTION_MULTI_BINARY ? bernoulli(g, logits)
-                                                  : categorical(g, logits, if_several(space));
+int frl_logit_count(const frl_action_space *space, bool masked) {
+    return is_bernoulli(space, masked) ? space->size : frl_choice_total(space);
+}
+
+frl_distribution frl_over_choices(frl_graph *g, const frl_action_space *space, frl_node logits,
+                                  frl_node mask) {
+    return is_bernoulli(space, mask.id) ? bernoulli(g, logits) : categorical(g, logits, space, mask);
 }
 
 static frl_node nan_unless_finite(frl_graph *g, frl_node choices, frl_node values) {
     return frl_add(g, choices, frl_sum(g, frl_detach(g, frl_sub(g, values, values)), FRL_COLS));
 }
 
-frl_node frl_greedy(frl_graph *g, frl_node values) {
-    return nan_unless_finite(g, frl_argmax(g, values, FRL_COLS), values);
+frl_node frl_greedy(frl_graph *g, frl_node values, frl_node mask) {
+    return nan_unless_finite(g, frl_argmax(g, frl_only_allowed(g, values, mask), FRL_COLS), values);
 }
 
 // Gumbel's trick: the largest of log p + noise is a draw from p.
@@ -102,14 +105,16 @@ static frl_node draw_choices(frl_graph *g, frl_distribution d, frl_node keys) {
     frl_node log_uniform = frl_log(g, frl_uniform(g, keys, frl_shape_of(g, d.log_probs).cols));
     if (d.family == FRL_BERNOULLI)
         return frl_at_most(g, log_uniform, d.log_probs);
-    return best_choices(g, frl_sub(g, d.log_probs, frl_log(g, frl_neg(g, log_uniform))), d.space);
+    frl_node drawn = best_choices(g, frl_sub(g, d.log_probs, frl_log(g, frl_neg(g, log_uniform))), d.space);
+    // Logits that have overflowed would lose to a forbidden choice.
+    return d.mask.id ? nan_unless_finite(g, drawn, d.log_probs) : drawn;
 }
 
 static frl_node choices_log_prob(frl_graph *g, frl_distribution d, frl_node action) {
     if (d.family == FRL_BERNOULLI)
         return frl_sum(g, frl_select(g, action, d.log_probs, d.log_complements), FRL_COLS);
     dimension_op mark = {mark_choice, .takes_indices = true};
-    frl_node chosen = per_dimension(g, mark, action, d.space, frl_shape_of(g, d.log_probs).cols);
+    frl_node chosen = per_dimension(g, mark, action, d.space);
     return frl_sum(g, frl_select(g, chosen, d.log_probs, frl_constant(g, 0)), FRL_COLS);
 }
 
@@ -207,13 +212,15 @@ frl_node frl_entropy(frl_graph *g, frl_distribution d) {
     frl_node terms = p_log_p(g, d.log_probs);
     if (d.family == FRL_BERNOULLI)
         terms = frl_add(g, terms, p_log_p(g, d.log_complements));
+    if (d.mask.id)
+        terms = frl_select(g, d.mask, terms, frl_constant(g, 0));
     return frl_neg(g, frl_sum(g, terms, FRL_COLS));
 }
 
-frl_node frl_draw_uniformly(frl_graph *g, const frl_action_space *space, frl_node keys) {
+frl_node frl_draw_uniformly(frl_graph *g, const frl_action_space *space, frl_node keys, frl_node mask) {
     if (space->kind == FRL_ACTION_BOX)
         return frl_shift(g, frl_scale(g, frl_uniform(g, keys, space->size), 2), -1);
-    frl_node uniform = frl_uniform(g, keys, frl_logit_count(space));
-    return space->kind == FRL_ACTION_MULTI_BINARY ? frl_at_most(g, uniform, frl_constant(g, 0.5))
-                                                  : best_choices(g, uniform, if_several(space));
+    frl_node uniform = frl_uniform(g, keys, frl_logit_count(space, mask.id));
+    return is_bernoulli(space, mask.id) ? frl_at_most(g, uniform, frl_constant(g, 0.5))
+                                        : best_choices(g, frl_only_allowed(g, uniform, mask), space);
 }

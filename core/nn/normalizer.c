@@ -6,14 +6,24 @@
 
 static const double variance_epsilon = 1e-8;
 
-frl_normalizer frl_normalizer_declare(frl_graph *g, const frl_settings *settings, int observation_size) {
-    frl_normalizer n = {settings, .observation_size = observation_size};
-    frl_state_def def = {.cols = observation_size, .weights = true};
-    if (settings->normalize.norm_obs) {
-        n.observation_mean = frl_add_state(g, def, "observation.mean");
-        def.fill.scale = 1;
-        n.observation_std = frl_add_state(g, def, "observation.std");
-    }
+static void declare_statistics(frl_graph *g, frl_normalized_columns *columns, const char *name) {
+    frl_state_def def = {.cols = columns->size, .weights = true};
+    columns->mean = frl_add_state(g, def, "%s.mean", name);
+    def.fill.scale = 1;
+    columns->std = frl_add_state(g, def, "%s.std", name);
+}
+
+frl_normalizer frl_normalizer_declare(frl_graph *g, const frl_settings *settings, const frl_spaces *spaces) {
+    frl_normalizer n = {
+        .settings = settings,
+        .visible = {.size = frl_visible_size(spaces)},
+        .critic_only = {.first = frl_visible_size(spaces), .size = spaces->critic_only_size},
+        .mask_size = spaces->mask_size,
+    };
+    if (settings->normalize.norm_obs)
+        declare_statistics(g, &n.visible, "observation");
+    if (settings->normalize.norm_obs && n.critic_only.size)
+        declare_statistics(g, &n.critic_only, "critic_only");
     if (settings->normalize.norm_reward)
         n.return_std = frl_add_state(g, (frl_state_def){.cols = 1, .fill.scale = 1}, "return.std");
     return n;
@@ -25,11 +35,33 @@ static frl_node scale_and_clip(frl_graph *g, frl_node x, frl_state std, double l
     return frl_clamp(g, scaled, low, frl_constant(g, limit));
 }
 
-frl_node frl_normalize_observation(frl_graph *g, const frl_normalizer *normalizer, frl_node raw) {
-    if (!normalizer->observation_mean.id)
+static frl_node read_columns(frl_graph *g, const frl_normalizer *normalizer,
+                             const frl_normalized_columns *columns, frl_state table, frl_node index) {
+    frl_node raw = frl_gather(g, table, index, columns->first, columns->size);
+    if (!columns->mean.id)
         return raw;
-    frl_node centred = frl_sub(g, raw, frl_read(g, normalizer->observation_mean));
-    return scale_and_clip(g, centred, normalizer->observation_std, normalizer->settings->normalize.clip_obs);
+    frl_node centred = frl_sub(g, raw, frl_read(g, columns->mean));
+    return scale_and_clip(g, centred, columns->std, normalizer->settings->normalize.clip_obs);
+}
+
+frl_node frl_read_mask(frl_graph *g, const frl_normalizer *normalizer, frl_state table, frl_node index) {
+    int first = normalizer->visible.size + normalizer->critic_only.size;
+    return normalizer->mask_size ? frl_gather(g, table, index, first, normalizer->mask_size) : (frl_node){0};
+}
+
+frl_observation frl_observe_as_policy(frl_graph *g, const frl_normalizer *normalizer, frl_state table,
+                                      frl_node index) {
+    frl_node visible = read_columns(g, normalizer, &normalizer->visible, table, index);
+    return (frl_observation){.for_actor = visible, .mask = frl_read_mask(g, normalizer, table, index)};
+}
+
+frl_observation frl_observe(frl_graph *g, const frl_normalizer *normalizer, frl_state table, frl_node index) {
+    frl_observation obs = frl_observe_as_policy(g, normalizer, table, index);
+    obs.for_critic = obs.for_actor;
+    if (normalizer->critic_only.size)
+        obs.for_critic =
+            frl_concat(g, obs.for_actor, read_columns(g, normalizer, &normalizer->critic_only, table, index));
+    return obs;
 }
 
 frl_node frl_normalize_reward(frl_graph *g, const frl_normalizer *normalizer, frl_node raw) {
@@ -43,10 +75,12 @@ static frl_moments allocate_moments(frl_arena *arena, int cols) {
 }
 
 void frl_normalizer_allocate(frl_normalizer *normalizer, frl_arena *arena) {
-    normalizer->observations = allocate_moments(arena, normalizer->observation_size);
+    normalizer->visible.moments = allocate_moments(arena, normalizer->visible.size);
+    normalizer->critic_only.moments = allocate_moments(arena, normalizer->critic_only.size);
     normalizer->returns = allocate_moments(arena, 1);
     normalizer->discounted_returns = FRL_NEW(arena, double, normalizer->settings->n_envs);
-    normalizer->staging = FRL_NEW(arena, float, normalizer->observation_size);
+    normalizer->staging =
+        FRL_NEW(arena, float, FRL_MAX(normalizer->visible.size, normalizer->critic_only.size));
 }
 
 static void add_value(frl_moments *moments, int col, double x, double weight) {
@@ -55,12 +89,17 @@ static void add_value(frl_moments *moments, int col, double x, double weight) {
     moments->deviations[col] += difference * (x - moments->means[col]);
 }
 
+static void add_columns(frl_normalized_columns *columns, const float *observation) {
+    if (!columns->mean.id)
+        return;
+    double weight = 1 / ++columns->moments.count;
+    for (int col = 0; col < columns->size; col++)
+        add_value(&columns->moments, col, observation[columns->first + col], weight);
+}
+
 void frl_normalizer_add(frl_normalizer *normalizer, const frl_transition *transition) {
-    if (normalizer->observation_mean.id) {
-        double weight = 1 / ++normalizer->observations.count;
-        for (int col = 0; col < normalizer->observation_size; col++)
-            add_value(&normalizer->observations, col, transition->observation[col], weight);
-    }
+    add_columns(&normalizer->visible, transition->observation);
+    add_columns(&normalizer->critic_only, transition->observation);
     if (normalizer->return_std.id) {
         double *discounted = &normalizer->discounted_returns[transition->slot];
         *discounted = *discounted * normalizer->settings->gamma + transition->reward;
@@ -79,23 +118,28 @@ static float std_of(const frl_moments *moments, int col) {
 }
 
 // One value has no spread, so the first statistics wait for a second.
+static void publish_columns(const frl_normalized_columns *columns, float *staging, frl_session *session) {
+    if (columns->moments.count < 2)
+        return;
+    for (int col = 0; col < columns->size; col++)
+        staging[col] = (float)columns->moments.means[col];
+    frl_upload(session, columns->mean, staging);
+    for (int col = 0; col < columns->size; col++)
+        staging[col] = std_of(&columns->moments, col);
+    frl_upload(session, columns->std, staging);
+}
+
 void frl_normalizer_publish(frl_normalizer *normalizer, frl_session *session) {
-    if (normalizer->observations.count >= 2) {
-        for (int col = 0; col < normalizer->observation_size; col++)
-            normalizer->staging[col] = (float)normalizer->observations.means[col];
-        frl_upload(session, normalizer->observation_mean, normalizer->staging);
-        for (int col = 0; col < normalizer->observation_size; col++)
-            normalizer->staging[col] = std_of(&normalizer->observations, col);
-        frl_upload(session, normalizer->observation_std, normalizer->staging);
-    }
+    publish_columns(&normalizer->visible, normalizer->staging, session);
+    publish_columns(&normalizer->critic_only, normalizer->staging, session);
     if (normalizer->returns.count >= 2)
         frl_upload(session, normalizer->return_std, &(float){std_of(&normalizer->returns, 0)});
 }
 
 void frl_normalizer_inherit(frl_normalizer *normalizer, const float *means, const float *stds, double count) {
-    frl_moments *moments = &normalizer->observations;
+    frl_moments *moments = &normalizer->visible.moments;
     moments->count = count;
-    for (int col = 0; col < normalizer->observation_size; col++) {
+    for (int col = 0; col < normalizer->visible.size; col++) {
         moments->means[col] = means[col];
         moments->deviations[col] = fmax(0, (double)stds[col] * stds[col] - variance_epsilon) * count;
     }

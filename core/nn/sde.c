@@ -7,7 +7,7 @@ static const double epsilon = 1e-6;
 
 frl_sde frl_sde_create(frl_graph *g, const frl_settings *settings, const frl_spaces *spaces, bool full_std) {
     const frl_layers *hidden = &settings->net_arch.actor;
-    int features = hidden->count ? hidden->widths[hidden->count - 1] : spaces->observation_size;
+    int features = hidden->count ? hidden->widths[hidden->count - 1] : frl_visible_size(spaces);
     int actions = spaces->action.size;
     if (actions > FRL_MAX_SDE_ACTION_SIZE || features > FRL_MAX_SDE_MATRIX / actions)
         frl_graph_fail(

@@ -129,7 +129,7 @@ void frl_agent_explore(frl_agent *agent, int rows, const float *observations, co
     run(agent, FRL_EXPLORE, rows, observations, keys, out);
 }
 
-void frl_agent_explore_uniformly(const frl_agent *agent, int rows, const uint64_t *keys,
-                                 frl_exploration out) {
-    run(agent, FRL_EXPLORE_UNIFORMLY, rows, NULL, keys, out);
+void frl_agent_explore_uniformly(const frl_agent *agent, int rows, const float *observations,
+                                 const uint64_t *keys, frl_exploration out) {
+    run(agent, FRL_EXPLORE_UNIFORMLY, rows, observations, keys, out);
 }

@@ -37,5 +37,7 @@ void frl_agent_act(frl_agent *agent, int rows, const float *observations, float 
 void frl_agent_explore(frl_agent *agent, int rows, const float *observations, const uint64_t *keys,
                        frl_exploration out);
 
-// A uniformly random action for each row, for warm-up. An unbounded dimension draws from [-1, 1].
-void frl_agent_explore_uniformly(const frl_agent *agent, int rows, const uint64_t *keys, frl_exploration out);
+// A uniformly random action for each row, for warm-up. Of the observations it reads only the masks. An
+// unbounded dimension draws from [-1, 1].
+void frl_agent_explore_uniformly(const frl_agent *agent, int rows, const float *observations,
+                                 const uint64_t *keys, frl_exploration out);

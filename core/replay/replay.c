@@ -59,11 +59,9 @@ frl_replay frl_replay_declare(frl_graph *g, const frl_spaces *spaces, const frl_
     return replay;
 }
 
-static frl_node observe(frl_graph *g, const frl_replay *replay, const frl_normalizer *normalizer,
-                        frl_node index, int link) {
-    frl_node row = frl_gather(g, replay->links, index, link, 1);
-    frl_node raw = frl_gather(g, replay->observations, row, 0, replay->observation_size);
-    return frl_normalize_observation(g, normalizer, raw);
+static frl_observation observe(frl_graph *g, const frl_replay *replay, const frl_normalizer *normalizer,
+                               frl_node index, int link) {
+    return frl_observe(g, normalizer, replay->observations, frl_gather(g, replay->links, index, link, 1));
 }
 
 frl_batch frl_replay_sample(frl_graph *g, const frl_replay *replay, const frl_normalizer *normalizer,

@@ -43,11 +43,12 @@ typedef struct {
 } frl_replay;
 
 typedef struct {
-    frl_node obs, action;
-    frl_node reward;   // discounted, over k steps: `n_steps`, or as many as replay has of the episode
-    frl_node next_obs; // after those
-    frl_node discount; // gamma^k, or zero after a termination
-    frl_node weight;   // for importance; none if all rows count alike
+    frl_observation obs;
+    frl_node action;
+    frl_node reward;          // discounted, over k steps: `n_steps`, or as many as replay has of the episode
+    frl_observation next_obs; // after those
+    frl_node discount;        // gamma^k, or zero after a termination
+    frl_node weight;          // for importance; none if all rows count alike
 } frl_batch;
 
 // What `buffer_size` stands for. A dataset's size is simply its two counts.

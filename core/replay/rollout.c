@@ -45,8 +45,8 @@ void frl_rollout_estimate(frl_graph *g, frl_rollout *rollout, frl_estimator esti
     rollout->bootstrap_truncated = estimator.bootstrap_truncated;
     if (estimator.critic) {
         rollout->value_program = frl_begin(g, "values", VALUE_ROWS);
-        frl_node obs = frl_normalize_observation(g, normalizer, frl_rows(g, rollout->observations));
-        frl_scatter(g, rollout->values, frl_apply(g, *estimator.critic, obs));
+        frl_observation obs = frl_observe(g, normalizer, rollout->observations, (frl_node){0});
+        frl_scatter(g, rollout->values, frl_apply(g, *estimator.critic, obs.for_critic));
     }
 
     rollout->advantage_program = frl_begin(g, "advantages", rollout->size);
@@ -76,10 +76,9 @@ frl_node frl_rollout_explained_variance(frl_graph *g, const frl_rollout *rollout
 
 static frl_minibatch gather(frl_graph *g, const frl_rollout *rollout, const frl_normalizer *normalizer,
                             frl_node index) {
-    frl_node obs = frl_gather(g, rollout->observations, index, 0, rollout->observation_size);
-    frl_node record = frl_gather(g, rollout->records, index, 0, record_size(rollout));
     frl_minibatch batch;
-    batch.obs = frl_normalize_observation(g, normalizer, obs);
+    batch.obs = frl_observe(g, normalizer, rollout->observations, index);
+    frl_node record = frl_gather(g, rollout->records, index, 0, record_size(rollout));
     batch.action = frl_slice(g, record, 0, rollout->action_size);
     batch.log_prob = frl_slice(g, record, rollout->action_size, 1);
     batch.advantage = frl_gather(g, rollout->advantages, index, 0, 1);

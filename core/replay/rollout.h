@@ -44,7 +44,8 @@ typedef struct {
 } frl_rollout;
 
 typedef struct {
-    frl_node obs, action;
+    frl_observation obs;
+    frl_node action;
     frl_node log_prob, value; // by the policy that acted, and the critic before the rollout's updates
     frl_node advantage, target_value;
 } frl_minibatch;

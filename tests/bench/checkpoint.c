@@ -50,7 +50,7 @@ static frl_trainer *create(const workload *w, int64_t items) {
     frl_settings settings;
     require(frl_job_resolve(&arguments, &settings, &error));
     settings.buffer_size = items;
-    frl_spaces spaces = {w->observations, {FRL_ACTION_BOX, .size = w->actions}};
+    frl_spaces spaces = {w->observations, .action = {FRL_ACTION_BOX, .size = w->actions}};
     for (int i = 0; i < w->actions; i++)
         spaces.action.high[i] = 1;
     frl_trainer *trainer = frl_trainer_create(&settings, &spaces, frl_cpu_backend(), &budget,

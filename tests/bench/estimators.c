@@ -38,9 +38,9 @@ static bool time_shape(int slots, frl_error *error) {
     frl_graph *g = frl_graph_create(0, error);
     if (!g)
         return false;
-    frl_spaces spaces = {1, {FRL_ACTION_BOX, .size = 1}};
+    frl_spaces spaces = {1, .action = {FRL_ACTION_BOX, .size = 1}};
     frl_settings settings = {.n_envs = slots};
-    frl_normalizer normalizer = frl_normalizer_declare(g, &settings, 1);
+    frl_normalizer normalizer = frl_normalizer_declare(g, &settings, &spaces);
     frl_rollout rollout = frl_rollout_declare(g, &spaces, slots, STEPS);
     frl_mlp critic = frl_mlp_create(g, "critic", (frl_mlp_spec){.inputs = 1, .outputs = 1});
     frl_rollout_estimate(g, &rollout, (frl_estimator){&critic, 0.99, 0.95, true}, &normalizer);

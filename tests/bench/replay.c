@@ -28,13 +28,15 @@ typedef struct {
 
 // The sum of a row stands for the networks: it keeps every part of the batch in use.
 static void build(bench *b, frl_graph *g, const frl_settings *settings) {
-    frl_spaces spaces = {OBSERVATIONS, {FRL_ACTION_BOX, .size = ACTIONS}};
+    frl_spaces spaces = {OBSERVATIONS, .action = {FRL_ACTION_BOX, .size = ACTIONS}};
     b->replay = frl_replay_declare(g, &spaces, settings,
                                    frl_replay_size_for(settings->buffer_size, spaces.observation_size));
     frl_state remaining = frl_add_state(g, (frl_state_def){.cols = 1}, "remaining");
     b->program = frl_begin(g, "sample", BATCH);
-    frl_batch batch = frl_replay_sample(g, &b->replay, &(frl_normalizer){0}, remaining);
-    frl_node parts[] = {batch.obs, batch.next_obs, batch.action, batch.discount, batch.weight};
+    frl_normalizer normalizer = frl_normalizer_declare(g, settings, &spaces);
+    frl_batch batch = frl_replay_sample(g, &b->replay, &normalizer, remaining);
+    frl_node parts[] = {batch.obs.for_critic, batch.next_obs.for_critic, batch.action, batch.discount,
+                        batch.weight};
     frl_node sum = batch.reward;
     for (size_t i = 0; i < FRL_COUNT(parts) && parts[i].id; i++)
         sum = frl_add(g, sum, frl_slice(g, parts[i], 0, 1));

@@ -54,7 +54,7 @@ static void act(const frl_policy *policy, const frl_backend *backend) {
     frl_agent_act(agent, ROWS, observations, out.env_actions);
     frl_agent_set_context(agent, (frl_slot_context){.step = 7, .held_keys = keys, .memory = memory});
     frl_agent_explore(agent, ROWS, observations, keys, out);
-    frl_agent_explore_uniformly(agent, ROWS, keys, out);
+    frl_agent_explore_uniformly(agent, ROWS, observations, keys, out);
 
     free(observations);
     free(memory);

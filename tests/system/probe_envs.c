@@ -247,11 +247,14 @@ static const frl_env_type probes[] = {
 frl_env_catalog probe_catalog(void) {
     static const frl_env_type *types[MAX_CATALOG];
     frl_env_catalog builtin = frl_builtin_envs();
-    assert(builtin.count + FRL_COUNT(probes) <= MAX_CATALOG);
+    frl_env_catalog laid_out = layout_probes();
+    assert(builtin.count + FRL_COUNT(probes) + laid_out.count <= MAX_CATALOG);
     size_t count = 0;
     for (size_t i = 0; i < builtin.count; i++)
         types[count++] = builtin.types[i];
     for (size_t i = 0; i < FRL_COUNT(probes); i++)
         types[count++] = &probes[i];
-    return (frl_env_catalog){types, count};
+    for (size_t i = 0; i < laid_out.count; i++)
+        types[count++] = laid_out.types[i];
+    return (frl_env_catalog){types, .count = count};
 }

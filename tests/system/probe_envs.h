@@ -4,3 +4,6 @@
 
 // The built-in envs, then the probes.
 frl_env_catalog probe_catalog(void);
+
+// Those of the probes that have action masks or critic-only numbers.
+frl_env_catalog layout_probes(void);

@@ -12,10 +12,10 @@
 static void build(rig *r, int episodes) {
     frl_graph *g = r->graph;
     int rows = r->settings.batch_size;
-    frl_spaces spaces = {2, {FRL_ACTION_BOX, .size = 2}};
+    frl_spaces spaces = {2, .action = {FRL_ACTION_BOX, .size = 2}};
     frl_replay_size size = frl_replay_size_for(r->settings.buffer_size, spaces.observation_size);
     size.episodes = episodes ? episodes : size.episodes;
-    r->normalizer = frl_normalizer_declare(g, &r->settings, spaces.observation_size);
+    r->normalizer = frl_normalizer_declare(g, &r->settings, &spaces);
     r->replay = frl_replay_declare(g, &spaces, &r->settings, size);
     r->remaining = frl_add_state(g, (frl_state_def){.cols = 1, .fill.scale = 1}, "remaining");
     r->rows =
@@ -24,9 +24,9 @@ static void build(rig *r, int episodes) {
 
     r->sample = frl_begin(g, "sample", rows);
     frl_batch b = frl_replay_sample(g, &r->replay, &r->normalizer, r->remaining);
-    frl_node parts[] = {b.action, b.next_obs, b.reward, b.discount,
+    frl_node parts[] = {b.action, b.next_obs.for_critic, b.reward, b.discount,
                         b.weight.id ? b.weight : frl_constant(g, 1)};
-    frl_node row = b.obs;
+    frl_node row = b.obs.for_critic;
     for (size_t i = 0; i < FRL_COUNT(parts); i++)
         row = frl_concat(g, row, parts[i]);
     frl_scatter(g, r->rows, row);

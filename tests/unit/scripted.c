@@ -87,7 +87,7 @@ static void take_step(scripted *s, script *play, const frl_order *order, int ste
                            &s->log_probs[row]};
     observe(s->observations, row, s->current[slot]);
     if (step < order->random_steps)
-        frl_agent_explore_uniformly(s->agent, 1, &key, out);
+        frl_agent_explore_uniformly(s->agent, 1, &s->observations[row * SCRIPT_OBSERVATIONS], &key, out);
     else
         frl_agent_explore(s->agent, 1, &s->observations[row * SCRIPT_OBSERVATIONS], &key, out);
 

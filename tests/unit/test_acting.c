@@ -151,8 +151,10 @@ static frl_node count_up(frl_learner *learner) {
 // Its action counts the episode's steps. While it explores, it adds 10 times the slot's.
 static frl_policy *counting_policy(void) {
     frl_error error;
-    frl_learner learner = {.graph = frl_graph_create(0, &error), frl_job_text_settings(PPO_JOB), {2, CHOICE}};
+    frl_learner learner = {
+        .graph = frl_graph_create(0, &error), frl_job_text_settings(PPO_JOB), {2, .action = CHOICE}};
     frl_graph *g = learner.graph;
+    learner.normalizer = frl_normalizer_declare(learner.graph, &learner.settings, &learner.spaces);
     frl_acting_declare(&learner);
     frl_begin_act(&learner);
     frl_end_act(&learner, count_up(&learner));

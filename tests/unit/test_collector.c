@@ -54,8 +54,9 @@ static void draw_action(const frl_agent *agent, int row, uint64_t key, frl_explo
     }
 }
 
-void frl_agent_explore_uniformly(const frl_agent *agent, int rows, const uint64_t *keys,
-                                 frl_exploration out) {
+void frl_agent_explore_uniformly(const frl_agent *agent, int rows, const float *observations,
+                                 const uint64_t *keys, frl_exploration out) {
+    (void)observations;
     for (int row = 0; row < rows; row++)
         draw_action(agent, row, keys[row], out);
 }

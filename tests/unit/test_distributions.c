@@ -33,7 +33,7 @@ static void run(const frl_action_space *space, const float logits[LOGITS]) {
     frl_params params = frl_parameter(g, "logits", LOGITS, 0);
     frl_program program = frl_begin(g, "draw", ROWS);
     frl_node rows = frl_broadcast(g, frl_read(g, params.first), (frl_shape){FRL_F32, 1, LOGITS, true});
-    frl_distribution d = frl_over_choices(g, space, rows);
+    frl_distribution d = frl_over_choices(g, space, rows, (frl_node){0});
     frl_sample sample = frl_draw(g, d, frl_random_keys(g));
     frl_node entropy = frl_entropy(g, d);
     const struct {
@@ -42,7 +42,7 @@ static void run(const frl_action_space *space, const float logits[LOGITS]) {
     } results[] = {
         {keep(g, "drawn", sample.action), got.drawn},
         {keep(g, "log_probs", sample.log_prob), got.log_probs},
-        {keep(g, "uniform", frl_draw_uniformly(g, space, frl_random_keys(g))), got.uniform},
+        {keep(g, "uniform", frl_draw_uniformly(g, space, frl_random_keys(g), (frl_node){0})), got.uniform},
         {keep(g, "mode", frl_mode(g, d)), got.mode},
         {keep(g, "entropy", entropy), got.entropy},
     };

@@ -141,7 +141,7 @@ START_TEST(replay_gets_the_clipped_action_in_warm_up_too) {
     ck_assert_double_eq(share_between(-1, 1), 1);
     ck_assert_double_eq_tol(share_between(1, 1), 0.5, 0.015);
 
-    frl_agent_explore_uniformly(agent, ROWS, fresh_keys(), out);
+    frl_agent_explore_uniformly(agent, ROWS, NULL, fresh_keys(), out);
     ck_assert_double_eq(share_between(-1, 1), 1);
     ck_assert_double_eq_tol(share_between(1, 1), 0.0598, 0.006);
     ck_assert_double_eq_tol(share_between(-1, -1), 0.0598, 0.006);

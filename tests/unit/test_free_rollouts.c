@@ -78,7 +78,7 @@ START_TEST(priming_takes_chunks_of_any_lease_and_leaves_out_late_ones) {
 
     s.chunk.first_slot = 1;
     scripted_learn_chunk(&s, &priming, progress);
-    ck_assert_double_eq(s.trainer->learner.normalizer.observations.count, 1024);
+    ck_assert_double_eq(s.trainer->learner.normalizer.visible.moments.count, 1024);
 
     // The statistics stand still until a rollout has been learnt.
     for (int chunk = 0; chunk < 2; chunk++) {

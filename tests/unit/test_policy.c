@@ -77,7 +77,7 @@ static void explore(const char *job, const frl_spaces *spaces, bool uniformly, f
     for (int row = 0; row < ROWS; row++)
         keys[row] = frl_derive(5, row);
     if (uniformly)
-        frl_agent_explore_uniformly(agent, ROWS, keys, out);
+        frl_agent_explore_uniformly(agent, ROWS, NULL, keys, out);
     else
         frl_agent_explore(agent, ROWS, (float[ROWS]){0}, keys, out);
     frl_agent_destroy(agent);

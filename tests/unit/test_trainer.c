@@ -112,7 +112,7 @@ START_TEST(bad_env_data_is_named_and_never_stored) {
     FRL_ASSERT_FAILS(scripted_learn(&s), s.error, FRL_ENV_FAILED,
                      "observation 3 is nan in slot 1 at step 1000");
     ck_assert_int_eq(s.trainer->learner.replay.stored.end, 2 * 992);
-    ck_assert_double_eq(s.trainer->learner.normalizer.observations.count, 2 * 992);
+    ck_assert_double_eq(s.trainer->learner.normalizer.visible.moments.count, 2 * 992);
 
     s.observations[(8 * 2 + 1) * SCRIPT_OBSERVATIONS + 3] = 0;
     s.final_observations[3 * SCRIPT_OBSERVATIONS] = INFINITY;
@@ -201,7 +201,7 @@ START_TEST(priming_and_later_rollouts_feed_the_normaliser) {
 START_TEST(the_reference_device_needs_more_memory) {
     frl_error error;
     frl_job_needs needs[2];
-    frl_spaces spaces = {3, {FRL_ACTION_DISCRETE, .size = 1, .count = 2}};
+    frl_spaces spaces = {3, .action = {FRL_ACTION_DISCRETE, .size = 1, .count = 2}};
     for (int reference = 0; reference < 2; reference++) {
         frl_settings settings =
             frl_job_text_settings(reference ? PPO_JOB "n_steps: 1e5\nbatch_size: 1e5\ndevice: reference"
@@ -231,8 +231,8 @@ START_TEST(cancelling_stops_between_updates) {
 START_TEST(spaces_that_do_not_suit_are_refused) {
     frl_error error;
     frl_job_needs needs;
-    frl_spaces discrete = {3, {FRL_ACTION_DISCRETE, .size = 1, .count = 2}};
-    frl_spaces open_box = {3, {FRL_ACTION_BOX, .size = 2, .low = {-1, 0}, .high = {1, INFINITY}}};
+    frl_spaces discrete = {3, .action = {FRL_ACTION_DISCRETE, .size = 1, .count = 2}};
+    frl_spaces open_box = {3, .action = {FRL_ACTION_BOX, .size = 2, .low = {-1, 0}, .high = {1, INFINITY}}};
     const struct {
         const char *job, *message;
         const frl_spaces *spaces;

@@ -1,0 +1,16 @@
+// An observation's row, as the networks meet it.
+#pragma once
+
+#include "core/env/spaces.h"
+#include "core/graph/ops.h"
+
+// The first two are normalised, and are one node if the env has no critic-only numbers.
+typedef struct {
+    frl_node for_actor;  // the visible numbers
+    frl_node for_critic; // those, then the critic-only ones. None in a policy's programs
+    frl_node mask;       // not 0 for each choice that is allowed. None if the env has no masks
+} frl_observation;
+
+static inline int frl_critic_input_size(const frl_spaces *spaces) {
+    return frl_visible_size(spaces) + spaces->critic_only_size;
+}
