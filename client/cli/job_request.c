@@ -1,6 +1,7 @@
 #include "client/cli/job_request.h"
 
 #include "client/cli/display/terminal.h"
+#include "client/cli/zoo_notes.h"
 #include "core/job/recorded_job.h"
 #include "core/job/settings_output.h"
 #include "core/job/trainer.h"
@@ -26,13 +27,21 @@ static bool may_lack_init_file(const frl_cli *cli, const frl_error *failure) {
            frl_recorded_job_read(run_dir, &recorded, &none);
 }
 
+static bool resolve(frl_job_arguments arguments, frl_settings *settings, frl_error *error) {
+    frl_zoo_files zoo_files = {0};
+    arguments.zoo_files = &zoo_files;
+    bool resolved = frl_job_resolve(&arguments, settings, error);
+    frl_zoo_files_finish(&zoo_files);
+    return resolved;
+}
+
 bool frl_job_request_prepare(frl_job_request *job, const frl_cli *cli, frl_error *error) {
     *job = (frl_job_request){.files = {-1, -1}, .name = ""};
     frl_job_arguments arguments = cli->options.job;
     arguments.path = cli->operand;
     arguments.assignments = cli->options.assignments.items;
     arguments.assignment_count = cli->options.assignments.count;
-    return frl_job_resolve(&arguments, &job->settings, error) &&
+    return resolve(arguments, &job->settings, error) &&
            (open_file(job, FRL_INIT_FILE, &arguments, error) || may_lack_init_file(cli, error)) &&
            open_file(job, FRL_DATASET_FILE, &arguments, error) &&
            frl_settings_write_yaml(&job->settings, NULL, 0, &job->yaml, error);

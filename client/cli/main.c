@@ -30,6 +30,8 @@ static const frl_flag job_flags[] = {
     {"--steps", "N", FRL_FLAG_TEXT, FRL_OPTION(job.steps), "env steps to train for", 0, 0},
     {"--seed", "S", FRL_FLAG_TEXT, FRL_OPTION(job.seed), "the source of every random stream", 0, 0},
     {"--preset", "P", FRL_FLAG_TEXT, FRL_OPTION(job.preset), "settings to start from", 0, 0},
+    {"--zoo", "FILE.yml", FRL_FLAG_TEXT, FRL_OPTION(job.zoo),
+     "take the env's entry from an rl-baselines3-zoo file", 0, 0},
     {"--set", "KEY=VALUE", FRL_FLAG_LIST, FRL_OPTION(assignments),
      "any setting, with a YAML value; may be repeated", 0, 0},
 };
@@ -82,9 +84,8 @@ static bool print_help(const frl_cli_command *command, frl_error *error) {
     frl_buffer_printf(&text, "\nFlags:\n");
     frl_flags_describe(flags.rows, flags.count, &text);
     if (command && command->takes_job) {
-        frl_buffer_printf(
-            &text,
-            "\nSettings, for the file or --set. Flags override the file, which overrides the preset.\n\n");
+        frl_buffer_printf(&text, "\nSettings, for the file or --set. Flags override the file, then come "
+                                 "--zoo and the preset.\n\n");
         frl_settings_write_help(NULL, &text);
     }
     return frl_output_buffer(&text, error);

@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     frl_arena *arena;
     const char *source;
-    bool numbered;
+    bool numbered, allows_repeats;
     const char *text;
     frl_yaml here; // the present event's place, for messages
     frl_error *error;
@@ -124,7 +124,7 @@ static bool take_key(loader *l, open_collection *into, const frl_yaml *key) {
                              frl_yaml_describe(key).text);
     if (into->merged && strcmp(key->text, MERGE_KEY) == 0)
         return fail_here(l, "<< is given twice; merge several mappings with <<: [*first, *second]");
-    for (int i = 0; i < into->node->count; i++) {
+    for (int i = 0; !l->allows_repeats && i < into->node->count; i++) {
         const frl_yaml *earlier = into->node->items[i].key;
         if (strcmp(earlier->text, key->text) == 0)
             return fail_here(l, "%s is given twice, first on line %d; remove one",
@@ -151,6 +151,12 @@ static bool attach(loader *l, const frl_yaml *node) {
     if (key && strcmp(key->text, MERGE_KEY) == 0) {
         parent->merged = node;
         return true;
+    }
+    for (int i = 0; key && l->allows_repeats && i < parent->node->count; i++) {
+        if (strcmp(parent->node->items[i].key->text, key->text) == 0) {
+            parent->node->items[i] = (frl_yaml_item){key, node};
+            return true;
+        }
     }
     return append_item(l, parent, (frl_yaml_item){key, node});
 }
@@ -333,6 +339,12 @@ static const frl_yaml *load(loader *l, const void *text, size_t size) {
 const frl_yaml *frl_yaml_load(frl_arena *arena, const char *source, const void *text, size_t size,
                               frl_error *error) {
     loader l = {.arena = arena, .source = source, .numbered = true, .error = error};
+    return load(&l, text, size);
+}
+
+const frl_yaml *frl_yaml_load_allowing_repeats(frl_arena *arena, const char *source, const void *text,
+                                               size_t size, frl_error *error) {
+    loader l = {.arena = arena, .source = source, .numbered = true, .allows_repeats = true, .error = error};
     return load(&l, text, size);
 }
 

@@ -29,6 +29,10 @@ struct frl_yaml {
 const frl_yaml *frl_yaml_load(frl_arena *arena, const char *source, const void *text, size_t size,
                               frl_error *error);
 
+// The same for a file that was written for PyYAML, where a key may be repeated and its last value counts.
+const frl_yaml *frl_yaml_load_allowing_repeats(frl_arena *arena, const char *source, const void *text,
+                                               size_t size, frl_error *error);
+
 // The same for a value on a command line, which has no line numbers.
 const frl_yaml *frl_yaml_load_value(frl_arena *arena, const char *source, const char *text, frl_error *error);
 

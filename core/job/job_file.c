@@ -4,6 +4,7 @@
 #include "core/job/presets.h"
 #include "core/job/settings_absent.h"
 #include "core/job/settings_draft.h"
+#include "core/job/zoo_entry.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -13,6 +14,7 @@
 typedef struct {
     const frl_yaml *file; // NULL if there is none
     frl_yaml flags;
+    frl_zoo_files *zoo_files; // NULL where no file may be opened
 } job_input;
 
 // Flags.
@@ -75,11 +77,9 @@ static bool add_assignment(frl_arena *arena, frl_yaml *flags, const char *assign
 
 static bool read_flags(frl_arena *arena, const frl_job_arguments *arguments, frl_yaml *flags,
                        frl_error *error) {
-    const char *const named[][2] = {{"algo", arguments->algo},
-                                    {"env", arguments->env},
-                                    {"steps", arguments->steps},
-                                    {"seed", arguments->seed},
-                                    {"preset", arguments->preset}};
+    const char *const named[][2] = {{"algo", arguments->algo},     {"env", arguments->env},
+                                    {"steps", arguments->steps},   {"seed", arguments->seed},
+                                    {"preset", arguments->preset}, {"zoo", arguments->zoo}};
     flags->kind = FRL_YAML_MAPPING;
     flags->items = FRL_NEW(arena, frl_yaml_item, (int)FRL_COUNT(named) + arguments->assignment_count);
     bool ok = flags->items || fail_no_memory(error);
@@ -168,7 +168,7 @@ static bool apply_layer(frl_draft *draft, frl_layer layer, const frl_yaml *mappi
     return true;
 }
 
-// Checks a value ahead of its layer, since the choice of the preset's entry hangs on it.
+// Checks a value ahead of its layer, since the choice of a preset's or a zoo file's entry hangs on it.
 static bool parse_early(frl_draft *draft, const char *name, const frl_yaml *value, frl_error *error) {
     const frl_setting *row = frl_setting_find(name, draft->algorithm);
     return row->type->parse(row, value, &draft->settings, error);
@@ -186,13 +186,44 @@ static bool apply_preset(frl_draft *draft, const job_input *input, frl_error *er
     return settings && apply_layer(draft, FRL_FROM_PRESET, settings, error);
 }
 
+// Leaves `zoo` NULL if the job names no zoo file.
+static bool find_zoo(const job_input *input, const frl_yaml **zoo, frl_error *error) {
+    *zoo = find_given(input, "zoo");
+    if (!*zoo || (*zoo)->kind == FRL_YAML_NULL) {
+        *zoo = NULL;
+        return true;
+    }
+    const frl_setting *row = frl_setting_find("zoo", NULL);
+    return row->type->parse(row, *zoo, NULL, error) &&
+           (input->zoo_files ||
+            frl_yaml_fail(*zoo, error,
+                          "only a client reads zoo files; send the job as `fastrl-client check` prints it"));
+}
+
+static bool apply_zoo(frl_draft *draft, const job_input *input, const frl_yaml *zoo, frl_error *error) {
+    const frl_yaml *env = find_given(input, "env");
+    if (!zoo || !env)
+        return true;
+    const frl_yaml *higher_layers[] = {input->file, &input->flags};
+    frl_yaml_item entry;
+    draft->zoo_files = input->zoo_files;
+    return parse_early(draft, "env", env, error) &&
+           frl_zoo_find_entry(input->zoo_files, zoo, draft->algorithm->name, env->text, &entry, error) &&
+           frl_zoo_apply_entry(draft, entry, higher_layers, FRL_COUNT(higher_layers), error);
+}
+
 static bool resolve(frl_arena *arena, const job_input *input, frl_settings *settings, frl_error *error) {
     const frl_yaml *algo = find_given(input, "algo");
-    if (!algo)
+    const frl_yaml *zoo = NULL;
+    if (!find_zoo(input, &zoo, error))
+        return false;
+    if (!algo && !zoo)
         return fail_missing(input, "algo", "ppo", error);
+    if (!algo && !(algo = frl_zoo_algorithm(zoo, arena, error)))
+        return false;
     frl_draft draft;
     if (!frl_draft_begin(&draft, arena, algo, error) || !apply_preset(&draft, input, error) ||
-        !apply_layer(&draft, FRL_FROM_FILE, input->file, error) ||
+        !apply_zoo(&draft, input, zoo, error) || !apply_layer(&draft, FRL_FROM_FILE, input->file, error) ||
         !apply_layer(&draft, FRL_FROM_FLAG, &input->flags, error))
         return false;
     if (!draft.settings.env[0])
@@ -205,7 +236,7 @@ static bool resolve(frl_arena *arena, const job_input *input, frl_settings *sett
 
 bool frl_job_resolve(const frl_job_arguments *arguments, frl_settings *settings, frl_error *error) {
     frl_arena arena = {0};
-    job_input input = {0};
+    job_input input = {.zoo_files = arguments->zoo_files};
     bool ok = (!arguments->path || read_file(&arena, arguments->path, &input, error)) &&
               read_flags(&arena, arguments, &input.flags, error) && resolve(&arena, &input, settings, error);
     frl_arena_free(&arena);
@@ -230,10 +261,11 @@ bool frl_job_parse(const char *name, const void *text, size_t size, frl_settings
     return ok;
 }
 
-bool frl_job_resolve_nodes(const frl_yaml *file, const frl_yaml *overrides, frl_settings *settings,
-                           frl_error *error) {
+bool frl_job_resolve_nodes(const frl_yaml *file, const frl_yaml *overrides, frl_zoo_files *zoo_files,
+                           frl_settings *settings, frl_error *error) {
     frl_arena arena = {0};
-    bool ok = check_versions(file, error) && resolve(&arena, &(job_input){file, *overrides}, settings, error);
+    bool ok = check_versions(file, error) &&
+              resolve(&arena, &(job_input){file, *overrides, zoo_files}, settings, error);
     frl_arena_free(&arena);
     return ok;
 }

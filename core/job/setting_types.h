@@ -26,6 +26,7 @@ extern const frl_setting_type frl_type_word;         // kept as an enum or as te
 extern const frl_setting_type frl_type_word_or_null; // an enum, whose first word is "null"
 extern const frl_setting_type frl_type_algorithm;
 extern const frl_setting_type frl_type_preset;
+extern const frl_setting_type frl_type_zoo; // has no field, so it needs no settings to parse into
 
 // Appends what the row accepts: "a whole number from 1 to 4096".
 void frl_setting_write_accepted(const frl_setting *row, frl_buffer *out);

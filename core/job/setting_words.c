@@ -149,6 +149,12 @@ static bool parse_text(const frl_setting *row, const frl_yaml *node, frl_setting
     return true;
 }
 
+static bool parse_zoo(const frl_setting *row, const frl_yaml *node, frl_settings *settings,
+                      frl_error *error) {
+    (void)settings; // like a preset, it is spent on other settings
+    return node->kind == FRL_YAML_NULL || node->text[0] || frl_setting_refuse(row, node, NULL, error);
+}
+
 static bool parse_path(const frl_setting *row, const frl_yaml *node, frl_settings *settings,
                        frl_error *error) {
     memset(FRL_SETTING_FIELD(char, row, settings), 0, row->size);
@@ -187,6 +193,7 @@ const frl_setting_type frl_type_word = {parse_word, word_to_json, "WORDS", false
 const frl_setting_type frl_type_word_or_null = {parse_word_or_null, word_or_null_to_json, "WORDS", false};
 const frl_setting_type frl_type_algorithm = {parse_word, text_to_json, "WORDS", false};
 const frl_setting_type frl_type_preset = {parse_preset, NULL, "WORDS", false};
+const frl_setting_type frl_type_zoo = {parse_zoo, NULL, "a path, or null", false};
 const frl_setting_type frl_type_text = {parse_text, text_to_json, "a line of UTF-8 text", false};
 const frl_setting_type frl_type_path = {parse_path, path_to_json, "a path in UTF-8, or null", false};
 const frl_setting_type frl_type_bool = {parse_bool, bool_to_json, "true or false", false};

@@ -20,6 +20,7 @@ static frl_yaml place_of(const frl_draft *draft, const char *first_name, const c
     frl_yaml_fail((frl_yaml[]){place_of(draft, first, second)}, error, __VA_ARGS__)
 
 // A setting with nothing to do is refused, unless it is at its default or a higher layer turned it off.
+// The zoo passes over such a setting, so from there it only brings a note, unless it would change the env.
 static bool check_needed(frl_draft *draft, const frl_setting *row, const frl_setting_need *unmet,
                          frl_error *error) {
     frl_settings given = draft->settings;
@@ -31,7 +32,14 @@ static bool check_needed(frl_draft *draft, const frl_setting *row, const frl_set
     if (!frl_setting_default_for(row, draft->algorithm)->yaml) // a part that only its whole gives a value
         at_default = origin.layer == FRL_FROM_DEFAULT || origin.implied;
     frl_yaml place = {.source = origin.source, .line = origin.line};
-    return at_default || origin_of(draft, unmet->on).layer > origin.layer ||
+    bool turned_off = origin_of(draft, unmet->on).layer > origin.layer;
+    if (origin.layer == FRL_FROM_ZOO && !at_default && strcmp(unmet->on, "env") == 0)
+        return frl_yaml_fail(&place, error, "%s has no effect %s; give --env gym:ID, or --set %s=null",
+                             row->name, unmet->because, row->name);
+    if (origin.layer == FRL_FROM_ZOO && !at_default && !turned_off)
+        frl_zoo_note(draft->zoo_files, &place, "%s has no effect %s, and is left out", row->name,
+                     unmet->because);
+    return at_default || turned_off || origin.layer == FRL_FROM_ZOO ||
            frl_yaml_fail(&place, error, "%s has no effect %s; remove it, or change %s", row->name,
                          unmet->because, unmet->on);
 }

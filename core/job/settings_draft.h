@@ -2,8 +2,9 @@
 #pragma once
 
 #include "core/job/settings_table.h"
+#include "core/job/zoo_files.h"
 
-typedef enum { FRL_FROM_DEFAULT, FRL_FROM_PRESET, FRL_FROM_FILE, FRL_FROM_FLAG } frl_layer;
+typedef enum { FRL_FROM_DEFAULT, FRL_FROM_PRESET, FRL_FROM_ZOO, FRL_FROM_FILE, FRL_FROM_FLAG } frl_layer;
 
 typedef struct {
     frl_layer layer;
@@ -15,6 +16,7 @@ typedef struct {
 typedef struct {
     frl_arena *arena;
     const frl_algorithm *algorithm;
+    frl_zoo_files *zoo_files; // for notes, once a zoo entry is applied
     frl_settings settings;
     frl_origin origins[FRL_MAX_SETTING_ROWS];
 } frl_draft;

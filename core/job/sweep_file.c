@@ -16,6 +16,7 @@ typedef struct {
     const frl_yaml *name, *seed_node, *grid; // NULL if the file has none
     frl_yaml job;                            // the rest of the file
     frl_seeds seeds;
+    frl_zoo_files *zoo_files;
     frl_buffer text;
     frl_error *error;
 } expansion;
@@ -192,7 +193,7 @@ static bool add_point(expansion *e, const frl_yaml *grid, int number) {
     if (!point->place)
         point->place = grid->count > 0 ? point->values.items[0].value : frl_yaml_find(&e->job, "env");
 
-    if (!frl_job_resolve_nodes(&e->job, &point->values, &point->settings, e->error))
+    if (!frl_job_resolve_nodes(&e->job, &point->values, e->zoo_files, &point->settings, e->error))
         return false;
     frl_buffer_printf(&e->text, "%s", e->sweep->name);
     frl_sweep_write_values(&point->values, &e->text);
@@ -223,9 +224,10 @@ static bool expand(expansion *e, const char *path, const frl_yaml *file) {
     return frl_sweep_check_distinct(e->sweep, e->error) && add_jobs(e);
 }
 
-bool frl_sweep_parse(frl_sweep *sweep, const char *path, const void *text, size_t size, frl_error *error) {
+bool frl_sweep_parse(frl_sweep *sweep, const char *path, const void *text, size_t size,
+                     frl_zoo_files *zoo_files, frl_error *error) {
     *sweep = (frl_sweep){0};
-    expansion e = {.sweep = sweep, .error = error};
+    expansion e = {.sweep = sweep, .zoo_files = zoo_files, .error = error};
     const frl_yaml *file = frl_yaml_load(&sweep->arena, path, text, size, error);
     bool expanded = file && expand(&e, path, file);
     frl_buffer_free(&e.text);

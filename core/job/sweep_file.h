@@ -3,6 +3,7 @@
 
 #include "core/format/yaml_tree.h"
 #include "core/job/settings.h"
+#include "core/job/zoo_files.h"
 
 typedef struct {
     const char *name;      // "lr,gamma=0.9": the sweep's, and the values that the grid gives
@@ -26,9 +27,11 @@ typedef struct {
     frl_arena arena;
 } frl_sweep;
 
-// Expands the text and checks the settings of every point. It opens no file: `path` gives the default name
-// and stands in messages, and must outlive the sweep. Free the sweep whether or not this succeeds.
-bool frl_sweep_parse(frl_sweep *sweep, const char *path, const void *text, size_t size, frl_error *error);
+// Expands the text and checks the settings of every point. It opens only zoo files, and with a NULL
+// `zoo_files` refuses those. `path` gives the default name and stands in messages, and must outlive the
+// sweep. Free the sweep whether or not this succeeds.
+bool frl_sweep_parse(frl_sweep *sweep, const char *path, const void *text, size_t size,
+                     frl_zoo_files *zoo_files, frl_error *error);
 
 // Refuses two points with the same settings. Call it again after changing them, as by resolving paths.
 bool frl_sweep_check_distinct(const frl_sweep *sweep, frl_error *error);

@@ -18,7 +18,7 @@ static void check_names(const frl_sweep *sweep) {
 static void run(const uint8_t *data, size_t size) {
     frl_sweep sweep;
     frl_error error = {0};
-    if (frl_sweep_parse(&sweep, "sweep.yaml", data, size, &error))
+    if (frl_sweep_parse(&sweep, "sweep.yaml", data, size, NULL, &error))
         check_names(&sweep);
     else
         fuzz_check_refusal(&error);

@@ -10,7 +10,7 @@ static frl_error error;
 
 static bool parse_as(const char *path, const char *text) {
     frl_sweep_free(&sweep);
-    return frl_sweep_parse(&sweep, path, text, strlen(text), &error);
+    return frl_sweep_parse(&sweep, path, text, strlen(text), NULL, &error);
 }
 
 // The names of the jobs, apart by spaces.

@@ -2,6 +2,7 @@
 #include "client/cli/private_daemon.h"
 #include "client/cli/stop_signals.h"
 #include "client/cli/sweep/batch.h"
+#include "client/cli/zoo_notes.h"
 #include "core/base/file.h"
 
 #include <stdlib.h>
@@ -17,8 +18,10 @@ static bool check_flags(const frl_cli_options *options, frl_error *error) {
 
 static bool read_sweep(frl_sweep *sweep, const char *path, frl_error *error) {
     frl_buffer text = {0};
+    frl_zoo_files zoo_files = {0};
     bool read = frl_file_read(path, FRL_MAX_JOB_FILE_BYTES, &text, error) &&
-                frl_sweep_parse(sweep, path, text.data, text.size, error);
+                frl_sweep_parse(sweep, path, text.data, text.size, &zoo_files, error);
+    frl_zoo_files_finish(&zoo_files);
     frl_buffer_free(&text);
     return read;
 }

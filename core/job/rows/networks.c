@@ -1,5 +1,7 @@
 #include "core/job/rows/rows.h"
 
+#include <strings.h>
+
 static bool has_hidden_layers(const frl_settings *s) {
     return s->net_arch.actor.count + s->net_arch.critic.count > 0;
 }
@@ -8,14 +10,25 @@ static bool has_hidden_critic_layers(const frl_settings *s) {
     return s->net_arch.critic.count > 0;
 }
 
+// Every observation is one row, whatever its parts, so the two names give the same network.
+static bool parse_policy(const frl_setting *row, const frl_yaml *node, frl_settings *s, frl_error *error) {
+    return strcasecmp(node->text, "MultiInputPolicy") == 0 || frl_type_word.parse(row, node, s, error);
+}
+
+static struct json_t *policy_to_json(const frl_setting *row, const frl_settings *s) {
+    return frl_type_word.to_json(row, s);
+}
+
+static const frl_setting_type policy = {parse_policy, policy_to_json, "WORDS or MultiInputPolicy", false};
+
 // clang-format off
 #define IN_CRITIC_LAYERS .needed = {has_hidden_critic_layers, "net_arch", "without hidden layers in the critics"}
 
 static const frl_setting rows[] = {
-    {"policy", &frl_type_word, .defaults = {{"all", "MlpPolicy"}}, .words = WORDS("MlpPolicy"),
-     .later_words = WORDS("CnnPolicy", "MultiInputPolicy", "MlpLstmPolicy", "CnnLstmPolicy"),
+    {"policy", &policy, .defaults = {{"all", "MlpPolicy"}}, .words = WORDS("MlpPolicy"),
+     .later_words = WORDS("CnnPolicy", "MlpLstmPolicy", "CnnLstmPolicy"),
      .section = "Networks",
-     .help = "The kind of network."},
+     .help = "The kind of network. Both flatten the observation, images too, into one row."},
     {"net_arch", &frl_type_net_arch,
      .defaults = {{"on-policy", "[64, 64]"}, {"ddpg td3", "[400, 300]"},
                   {"crossq", "{pi: [256, 256], qf: [1024, 1024]}"}, {"all", "[256, 256]"}},
