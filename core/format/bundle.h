@@ -24,12 +24,12 @@ typedef struct frl_bundle frl_bundle;
 frl_bundle *frl_bundle_open(const void *data, size_t size, frl_error *error);
 void frl_bundle_close(frl_bundle *bundle); // NULL is fine
 
-const frl_bundled_file *
-frl_bundle_task(const frl_bundle *bundle); // as the user saved it, under its base name
+const frl_bundled_file *frl_bundle_task(const frl_bundle *bundle);  // under its base name
 const frl_bundled_file *frl_bundle_model(const frl_bundle *bundle); // the file that the task names
 // These two see the model's files only.
 const frl_bundled_file *frl_bundle_at(const frl_bundle *bundle, int index);          // NULL past the end
 const frl_bundled_file *frl_bundle_find(const frl_bundle *bundle, const char *name); // or NULL
 
-// Of all that it holds, whatever the task file's name and the byte-order marks and line ends of text files.
+// Of all that it holds but the task file's name. frl_task_pack stores text in one form, so how a file was
+// saved makes no difference.
 uint64_t frl_bundle_hash(const frl_bundle *bundle);
