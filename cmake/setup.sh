@@ -69,10 +69,11 @@ make_venv() {
     touch "$VENV/ready"
 }
 
+# unpack_wheel PINS NAME PART...
 # Unpacks parts of a pinned wheel into $DEPS/NAME-VERSION, which appears only once it is complete.
 unpack_wheel() {
-    local name=$1 version part
-    version=$(sed -n "s/^$name==//p" cmake/downloads.txt)
+    local pins=$1 name=$2 version part
+    version=$(sed -n "s/^$name==//p" "$pins")
     local target=$DEPS/$name-$version scratch=$DEPS/partial
     [[ -d $target ]] && return
 
@@ -83,7 +84,7 @@ unpack_wheel() {
     "$VENV/bin/python" -m pip download --quiet --disable-pip-version-check --no-deps --only-binary :all: \
         --dest "$scratch" "$name==$version"
     "$VENV/bin/python" -m zipfile --extract "$scratch"/*.whl "$scratch/all"
-    for part in "${@:2}" "$name-$version.dist-info/licenses"; do
+    for part in "${@:3}" "$name-$version.dist-info/licenses"; do
         mv "$scratch/all/${part//VERSION/$version}" "$scratch/kept"
     done
     mv "$scratch/kept" "$target"
@@ -91,8 +92,8 @@ unpack_wheel() {
 }
 
 download_mujoco() {
-    unpack_wheel mujoco mujoco/include mujoco/libmujoco.so.VERSION
-    unpack_wheel gymnasium gymnasium/envs/mujoco/assets
+    unpack_wheel cmake/downloads.txt mujoco mujoco/include mujoco/libmujoco.so.VERSION
+    unpack_wheel cmake/downloads.txt gymnasium gymnasium/envs/mujoco/assets
 }
 
 # Installed, these would start system services and could replace a cluster's own. Unpacked into $DEPS/slurm they
@@ -135,6 +136,7 @@ install_python() {
 install_referees() {
     locked install_python tests/requirements.txt \
         "PyTorch, Stable-Baselines3 and the rest of tests/requirements.txt (about 7 GB)"
+    locked unpack_wheel tests/unpacked.txt rl_zoo3 rl_zoo3
 }
 
 install_linters() {

@@ -5,6 +5,7 @@
 #include "core/job/job_file.h"
 #include "core/job/run_dir.h"
 #include "core/job/settings_output.h"
+#include "core/job/zoo_files.h"
 
 #include <jansson.h>
 #include <locale.h>
@@ -13,12 +14,16 @@
 
 enum { MAX_TENSORS = 32 };
 
-// Prints the resolved job as a line of JSON, and then as YAML.
+// Prints the resolved job as a line of JSON, and then as YAML. A zoo file's notes go to standard error.
 static bool print_job(const char *path, frl_error *error) {
     frl_settings settings;
     frl_buffer yaml = {0};
-    if (!frl_job_resolve(&(frl_job_arguments){.path = path}, &settings, error) ||
-        !frl_settings_write_yaml(&settings, NULL, 0, &yaml, error))
+    frl_zoo_files zoo_files = {0};
+    bool resolved =
+        frl_job_resolve(&(frl_job_arguments){.path = path, .zoo_files = &zoo_files}, &settings, error);
+    fputs(zoo_files.notes.size > 0 ? zoo_files.notes.data : "", stderr);
+    frl_zoo_files_free(&zoo_files);
+    if (!resolved || !frl_settings_write_yaml(&settings, NULL, 0, &yaml, error))
         return false;
     json_t *json = frl_settings_to_json(&settings);
     json_dumpf(json, stdout, 0);
