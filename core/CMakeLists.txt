@@ -7,7 +7,7 @@ if(FASTRL_KERNELS_ONLY)
 endif()
 
 file(GLOB core_sources CONFIGURE_DEPENDS nn/*.c algo/*.c replay/*.c policy/*.c job/*.c job/rows/*.c
-     format/*.c)
+     format/*.c export/*.c)
 add_library(frl_core STATIC ${core_sources})
 target_link_libraries(frl_core PUBLIC frl_graph PkgConfig::JANSSON PkgConfig::YAML PkgConfig::XXHASH)
 

@@ -41,3 +41,17 @@ frl_number_text frl_number_format(double value) {
     uselocale(previous);
     return number;
 }
+
+frl_number_text frl_number_format_float(float value) {
+    frl_number_text number = {"nan"};
+    if (isnan(value))
+        return number;
+    locale_t previous = use_c_locale();
+    for (int digits = FLT_DIG; digits <= FLT_DECIMAL_DIG; digits++) {
+        snprintf(number.text, sizeof number.text, "%.*g", digits, value);
+        if (strtof(number.text, NULL) == value && (float)strtod(number.text, NULL) == value)
+            break;
+    }
+    uselocale(previous);
+    return number;
+}

@@ -12,3 +12,4 @@ typedef struct {
 
 // Short text that reads back as the same double: "64", "0.0003", "1e-05", "nan", "-inf".
 frl_number_text frl_number_format(double value);
+frl_number_text frl_number_format_float(float value); // likewise, as the same float
