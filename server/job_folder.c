@@ -21,6 +21,8 @@ bool frl_job_folder_create(const frl_job_record *record, const frl_job_plan *pla
     const char *warning = frl_job_warning(&plan->settings, record->total_steps);
     if (warning)
         frl_run_dir_log(folder, "warning: %s", warning);
+    if (plan->spaces.critic_only_size && (warning = frl_critic_only_warning(&plan->settings)))
+        frl_run_dir_log(folder, "warning: %s", warning);
     if (frl_run_dir_close(folder, error))
         return true;
     frl_job_folder_undo_create(record->run_path);

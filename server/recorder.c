@@ -50,7 +50,9 @@ frl_recorder *frl_recorder_create(frl_run_dir *run_dir, const frl_settings *sett
     recorder->summary = (frl_dataset_summary){.observation_size = spaces->observation_size,
                                               .action_size = spaces->action.size,
                                               .action_kind = frl_dataset_actions_of(&spaces->action),
-                                              .origin.action_repeat = settings->transforms.action_repeat};
+                                              .origin.action_repeat = settings->transforms.action_repeat,
+                                              .critic_only_size = spaces->critic_only_size,
+                                              .mask_size = spaces->mask_size};
     frl_dataset_name_env(&recorder->summary.origin, settings->env);
     if ((recorder->spool = frl_spool_create(run_dir, recorder->slots, error)))
         return recorder;

@@ -92,8 +92,7 @@ static void discard_files(frl_cli *cli, job_files *files) {
         frl_discard_sent_file(cli, &files->sent[i]);
 }
 
-static void warn(const frl_job_request *job, int64_t total_steps) {
-    const char *warning = frl_job_warning(&job->settings, total_steps);
+static void warn(const char *warning) {
     if (warning)
         frl_print(stderr, "warning: %s\n", warning);
 }
@@ -113,7 +112,7 @@ const Fastrl__V1__Job *frl_job_request_submit(frl_job_request *job, frl_cli *cli
         reply = frl_cli_request_within(cli, "Submit", &request, files.timeout_ms, error);
     }
     if (reply)
-        warn(job, reply->total_steps);
+        warn(frl_job_warning(&job->settings, reply->total_steps));
     discard_files(cli, &files);
     return reply;
 }
@@ -132,7 +131,9 @@ const Fastrl__V1__CheckResponse *frl_job_request_check(frl_job_request *job, frl
         reply = frl_cli_request_within(cli, "Check", &request, files.timeout_ms, error);
     }
     if (reply && reply->needs)
-        warn(job, reply->needs->total_steps);
+        warn(frl_job_warning(&job->settings, reply->needs->total_steps));
+    if (reply && reply->spaces && reply->spaces->critic_only_size)
+        warn(frl_critic_only_warning(&job->settings));
     discard_files(cli, &files);
     return reply;
 }

@@ -97,7 +97,21 @@ static bool wrapped_reset(frl_env *env, int slot, frl_rng *rng, float *observati
     return true;
 }
 
-// Takes in one inner step. A slot whose episode it ended sits out the rest. Gives whether any slot goes on.
+static bool is_still_allowed(const frl_spaces *spaces, const frl_env_step *step, size_t slot) {
+    const float *mask = step->observations + (slot + 1) * spaces->observation_size - spaces->mask_size;
+    const float *action = step->actions + slot * spaces->action.size;
+    for (int i = 0; spaces->mask_size && i < spaces->action.size; i++) {
+        frl_choices choices = frl_choices_of(&spaces->action, i);
+        float choice = action[i] - (float)choices.start; // a policy file from outside may give any number
+        if (choice < 0 || choice >= (float)choices.count || mask[(int)choice] == 0)
+            return false;
+        mask += choices.count;
+    }
+    return true;
+}
+
+// Takes in one inner step. A slot whose episode it ended, or whose action it has made forbidden, sits out the
+// rest. Gives whether any slot goes on.
 static bool tally(const frl_env *env, const frl_env_step *step) {
     const frl_env_wrapper *wrapper = env->type->task;
     const wrapped_env *w = env->data;
@@ -108,7 +122,8 @@ static bool tally(const frl_env *env, const frl_env_step *step) {
         w->totals[slot] += step->rewards[slot];
         if (++w->episode_steps[slot] == (uint64_t)wrapper->time_limit)
             step->flags[slot] |= FRL_STEP_TRUNCATED;
-        w->idle[slot] = step->flags[slot] & FRL_STEP_ENDED;
+        w->idle[slot] =
+            (step->flags[slot] & FRL_STEP_ENDED) || !is_still_allowed(&w->inner->spaces, step, slot);
         going |= !w->idle[slot];
     }
     return going;

@@ -47,10 +47,15 @@ void frl_dataset_name_env(frl_dataset_origin *origin, const char *env) {
         memcpy(origin->env, env, length + 1);
 }
 
+// 0 if the file does not say.
+static int read_count(const frl_safetensors *file, const char *name) {
+    const char *text = frl_safetensors_metadata(file, name);
+    long count = text ? strtol(text, NULL, 10) : 0;
+    return count > 0 && count <= INT32_MAX ? (int)count : 0;
+}
+
 static frl_dataset_origin read_origin(const frl_safetensors *file) {
-    const char *repeat = frl_safetensors_metadata(file, "action_repeat");
-    long count = repeat ? strtol(repeat, NULL, 10) : 0;
-    frl_dataset_origin origin = {.action_repeat = count > 0 && count <= INT32_MAX ? (int)count : 0};
+    frl_dataset_origin origin = {.action_repeat = read_count(file, "action_repeat")};
     frl_dataset_name_env(&origin, frl_safetensors_metadata(file, "env"));
     return origin;
 }
@@ -69,6 +74,8 @@ static bool read_metadata(const frl_safetensors *file, frl_dataset_summary *summ
                         " reads version " FRL_DATASET_VERSION "; upgrade fastrl if the file is newer",
                         version ? version : "");
     summary->origin = read_origin(file);
+    summary->critic_only_size = read_count(file, "critic_only_size");
+    summary->mask_size = read_count(file, "mask_size");
     const char *kind = frl_safetensors_metadata(file, "action_kind");
     for (int i = FRL_DATASET_UNSTATED; kind && i <= FRL_DATASET_DISCRETE; i++) {
         summary->action_kind = (frl_dataset_actions)i;

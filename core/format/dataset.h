@@ -29,6 +29,7 @@ typedef struct {
     int action_size;      // floats per action; a discrete one is a whole number, as the env takes it
     frl_dataset_actions action_kind;
     frl_dataset_origin origin;
+    int critic_only_size, mask_size; // the ends of an observation, as in frl_spaces
 } frl_dataset_summary;
 
 static inline int64_t frl_dataset_step_bytes(const frl_dataset_summary *summary) {

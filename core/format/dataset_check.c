@@ -12,9 +12,23 @@ enum { SLICE_BYTES = 4 << 20 };
 // Of a bound's distance from the other, or from zero. It covers a scaling that was done in float32.
 static const double ROUNDING = 1e-5;
 
+// A file must say which columns these are: in another order, the policy could be shown a critic's numbers.
+static bool check_row_ends(const frl_dataset_summary *summary, const frl_spaces *spaces, frl_error *error) {
+    if (summary->critic_only_size == spaces->critic_only_size && summary->mask_size == spaces->mask_size)
+        return true;
+    return frl_fail(
+        error, FRL_BAD_INPUT,
+        "its observations end with %d critic-only numbers and a mask of %d, and the env's with %d and %d; "
+        "record it on this env with save_dataset, or write fastrl's file with the metadata "
+        "`critic_only_size` and `mask_size`",
+        summary->critic_only_size, summary->mask_size, spaces->critic_only_size, spaces->mask_size);
+}
+
 static bool check_sizes(const frl_dataset_summary *summary, const frl_spaces *spaces, frl_error *error) {
     const char *advice = "; was it recorded on this env?";
     frl_dataset_actions kind = frl_dataset_actions_of(&spaces->action);
+    if (!check_row_ends(summary, spaces, error))
+        return false;
     if (summary->observation_size != spaces->observation_size)
         return frl_fail(error, FRL_BAD_INPUT,
                         "episode 0: `observations` has %d numbers a step, and the env's have %d%s",
@@ -55,7 +69,9 @@ static bool check_box(const frl_action_space *box, const float *action, frl_erro
     return true;
 }
 
-static bool check_choices(const frl_action_space *space, const float *action, frl_error *error) {
+// `mask` may be NULL.
+static bool check_choices(const frl_action_space *space, const float *action, const float *mask,
+                          frl_error *error) {
     for (int i = 0; i < space->size; i++) {
         frl_choices choices = frl_choices_of(space, i);
         int first = choices.start;
@@ -64,8 +80,23 @@ static bool check_choices(const frl_action_space *space, const float *action, fr
             return frl_fail(error, FRL_BAD_INPUT,
                             "`actions`[%d] is %.7g, and the env takes whole numbers from %d to %d", i,
                             action[i], first, last);
+        if (!mask)
+            continue;
+        if (mask[(int)action[i] - first] == 0)
+            return frl_fail(error, FRL_BAD_INPUT,
+                            "`actions`[%d] is %.7g, which the mask at the end of its observation forbids", i,
+                            action[i]);
+        mask += choices.count;
     }
     return true;
+}
+
+static bool check_action(const frl_spaces *spaces, const float *observation, const float *action,
+                         frl_error *error) {
+    if (spaces->action.kind == FRL_ACTION_BOX)
+        return check_box(&spaces->action, action, error);
+    const float *mask = observation + spaces->observation_size - spaces->mask_size;
+    return check_choices(&spaces->action, action, spaces->mask_size ? mask : NULL, error);
 }
 
 // The step after an episode's last has only an observation.
@@ -80,9 +111,9 @@ static bool check_step(frl_dataset_checker *checker, const frl_dataset_summary *
         !check_finite("rewards", episode->rewards, step, 1, error))
         return false;
     checker->total_reward += episode->rewards[step];
-    const frl_action_space *space = checker->spaces ? &checker->spaces->action : NULL;
-    const float *action = episode->actions + step * summary->action_size;
-    return !space || (space->kind == FRL_ACTION_BOX ? check_box : check_choices)(space, action, error);
+    return !checker->spaces ||
+           check_action(checker->spaces, episode->observations + step * summary->observation_size,
+                        episode->actions + step * summary->action_size, error);
 }
 
 static void hash_row(frl_dataset_checker *checker, const float *rows, int width) {

@@ -131,17 +131,25 @@ static void write_header(frl_dataset_writer *writer) {
     frl_stored_tensor arrays[FRL_DATASET_ARRAYS];
     for (int i = 0; i < FRL_DATASET_ARRAYS; i++)
         arrays[i] = frl_dataset_array(&writer->summary, i);
-    frl_stored_text metadata[5] = {{"format", FRL_DATASET_FORMAT},
+    frl_stored_text metadata[7] = {{"format", FRL_DATASET_FORMAT},
                                    {"format_version", FRL_DATASET_VERSION},
                                    {"action_kind", frl_dataset_action_word(writer->summary.action_kind)}};
     int count = 3;
     const frl_dataset_origin *origin = &writer->summary.origin;
-    char repeat[16];
-    snprintf(repeat, sizeof repeat, "%d", origin->action_repeat);
     if (origin->env[0])
         metadata[count++] = (frl_stored_text){"env", origin->env};
-    if (origin->action_repeat)
-        metadata[count++] = (frl_stored_text){"action_repeat", repeat};
+    struct {
+        const char *name;
+        int value;
+        char text[16];
+    } numbers[] = {{"action_repeat", .value = origin->action_repeat},
+                   {"critic_only_size", .value = writer->summary.critic_only_size},
+                   {"mask_size", .value = writer->summary.mask_size}};
+    for (size_t i = 0; i < FRL_COUNT(numbers); i++) {
+        snprintf(numbers[i].text, sizeof numbers[i].text, "%d", numbers[i].value);
+        if (numbers[i].value)
+            metadata[count++] = (frl_stored_text){numbers[i].name, numbers[i].text};
+    }
     sink *file = &writer->sinks[0];
     if (!frl_safetensors_write_header(arrays, FRL_DATASET_ARRAYS, metadata, count, file->buffer, HEADER_BYTES,
                                       &writer->failure))

@@ -60,6 +60,9 @@ bool frl_job_measure(const frl_settings *settings, const frl_spaces *spaces, int
 // NULL, or words for the user on why the job, or a part of it, will do nothing.
 const char *frl_job_warning(const frl_settings *settings, int64_t total_steps);
 
+// The same, for an env with critic-only observations.
+const char *frl_critic_only_warning(const frl_settings *settings);
+
 // Can be cancelled too. Copies the settings and spaces. The budget must outlive the trainer.
 frl_trainer *frl_trainer_create(const frl_settings *settings, const frl_spaces *spaces,
                                 const frl_backend *backend, frl_core_budget *budget, frl_trainer_hooks hooks,

@@ -3,6 +3,7 @@
 #include "core/job/trainer_internal.h"
 #include "core/job/trainer_state.h"
 #include "core/policy/internal.h"
+#include "core/policy/layout.h"
 
 #include <math.h>
 #include <string.h>
@@ -36,6 +37,30 @@ static bool check_transforms(frl_transforms given, frl_transforms own, frl_error
         if (counts[i].given != counts[i].own)
             return REFUSE("the policy was trained with %s %d, and this job has %d; set it to %d",
                           counts[i].name, counts[i].given, counts[i].own, counts[i].given);
+    return true;
+}
+
+// Where a visible part starts in a frame, or -1.
+static int place_of(const frl_layout *layout, const char *name) {
+    for (int i = 0, at = 0; i < layout->part_count && !layout->parts[i].critic_only;
+         at += frl_part_encoded_size(&layout->parts[i++]))
+        if (strcmp(layout->parts[i].name, name) == 0)
+            return at;
+    return -1;
+}
+
+// Parts may be renamed, but one that has moved would meet the weights of another.
+static bool check_places(const frl_policy *given, const frl_policy *own, frl_error *error) {
+    const frl_layout *layout = &given->spaces.layout;
+    for (int i = 0; i < layout->part_count; i++) {
+        const char *name = layout->parts[i].name;
+        int then = place_of(layout, name);
+        int now = place_of(&own->spaces.layout, name);
+        if (then >= 0 && now >= 0 && then != now)
+            return REFUSE("observation \"%s\" starts at number %d in the policy and at %d in %s; keep the "
+                          "order that the policy was trained with",
+                          name, then, now, own->env);
+    }
     return true;
 }
 
@@ -164,7 +189,8 @@ static bool check_values(const frl_policy *given, frl_error *error) {
 
 static bool check_fit(const frl_policy *given, const frl_policy *own, frl_error *error) {
     return check_transforms(given->transforms, own->transforms, error) && check_spaces(given, own, error) &&
-           check_shapes(given, own, error) && check_acting(given, own, error) && check_values(given, error);
+           check_places(given, own, error) && check_shapes(given, own, error) &&
+           check_acting(given, own, error) && check_values(given, error);
 }
 
 bool frl_job_check_warm_start(const frl_settings *settings, const frl_spaces *spaces,

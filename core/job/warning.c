@@ -38,3 +38,11 @@ const char *frl_job_warning(const frl_settings *s, int64_t total_steps) {
         return "sde_sample_freq has no effect, since the noise is new after train_freq anyway";
     return NULL;
 }
+
+const char *frl_critic_only_warning(const frl_settings *s) {
+    if (strcmp(s->algo, "dqn") == 0)
+        return "the env's critic-only observations go unused, since dqn's Q network is its policy";
+    if (strcmp(s->algo, "bc") == 0 || (strcmp(s->algo, "reinforce") == 0 && !s->baseline))
+        return "the env's critic-only observations go unused, since the job has no critic";
+    return NULL;
+}

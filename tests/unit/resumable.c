@@ -7,7 +7,7 @@ static void note_metric(void *context, int64_t step, const char *name, double va
 }
 
 static void start_trainer(resumable *r, const tiny_job *job) {
-    scripted_open_with(&r->s, job->settings, job->actions);
+    scripted_open_with(&r->s, job->settings, tiny_job_spaces(job));
     r->s.trainer->hooks.metric = note_metric;
     r->s.trainer->hooks.context = &r->metrics;
 }
@@ -51,9 +51,10 @@ static bool learn_free_chunk(resumable *r) {
                        .rewards = s->rewards,
                        .flags = s->flags,
                        .final_observations = s->final_observations};
-    for (int i = 0; i < (order.steps + 1) * SCRIPT_OBSERVATIONS; i++) {
-        int age = s->ages[slot] + i / SCRIPT_OBSERVATIONS;
-        s->observations[i] = s->final_observations[i] = sinf((float)(age + slot + i % SCRIPT_OBSERVATIONS));
+    int width = learner->spaces.observation_size;
+    for (int i = 0; i < (order.steps + 1) * width; i++) {
+        int age = s->ages[slot] + i / width;
+        s->observations[i] = s->final_observations[i] = sinf((float)(age + slot + i % width));
     }
     for (int step = 0; step < order.steps; step++) {
         int age = s->ages[slot]++;

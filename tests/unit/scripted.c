@@ -5,17 +5,38 @@
 #include <math.h>
 #include <stdio.h>
 
-static void observe(float *observations, size_t row, float value) {
+static void observe(const frl_spaces *spaces, float *observations, size_t row, float value) {
+    float *next = observations + row * spaces->observation_size;
     for (int i = 0; i < SCRIPT_OBSERVATIONS; i++)
-        observations[row * SCRIPT_OBSERVATIONS + i] = value;
+        *next++ = value;
+    for (int i = 0; i < spaces->critic_only_size; i++)
+        *next++ = 3 + cosf(5 * value + (float)i);
+    for (int i = 0; i < spaces->mask_size; i++)
+        *next++ = 1;
 }
 
-static frl_dataset *make_dataset(int action_size, float variety, frl_error *error) {
+// Forbids about half of each dimension's choices, but never all.
+static void observe_with_mask(const scripted *s, float *observations, size_t row, float value) {
+    const frl_spaces *spaces = &s->trainer->learner.spaces;
+    observe(spaces, observations, row, value);
+    float *mask = observations + (row + 1) * spaces->observation_size - spaces->mask_size;
+    for (int i = 0; spaces->mask_size && i < spaces->action.size; i++) {
+        int count = frl_choices_of(&spaces->action, i).count;
+        for (int choice = 0; choice < count; choice++)
+            mask[choice] = sinf(97 * value + (float)(2 * choice + i)) > 0 ? 1 : 0;
+        mask[(int)(31 * fabsf(value)) % count] = 1;
+        mask += count;
+    }
+}
+
+static frl_dataset *make_dataset(const frl_spaces *spaces, float variety, frl_error *error) {
     enum { EPISODE_STEPS = 5 };
-    float observation[SCRIPT_OBSERVATIONS] = {0};
+    float observation[SCRIPT_MOST_NUMBERS];
+    observe(spaces, observation, 0, 0);
     FILE *file = tmpfile();
     ck_assert_ptr_nonnull(file);
-    frl_dataset_summary shape = {.observation_size = SCRIPT_OBSERVATIONS, .action_size = action_size};
+    frl_dataset_summary shape = {.observation_size = spaces->observation_size,
+                                 .action_size = spaces->action.size};
     frl_dataset_writer *writer = frl_dataset_writer_create(fileno(file), frl_test_directory(), &shape, error);
     FRL_ASSERT_OK(writer, *error);
     for (int episode = 0; episode < SCRIPT_DATASET_STEPS / EPISODE_STEPS; episode++) {
@@ -23,7 +44,7 @@ static frl_dataset *make_dataset(int action_size, float variety, frl_error *erro
         for (int step = 0; step < EPISODE_STEPS; step++) {
             float odd = (float)(step % 2);
             float wave = variety * sinf((float)(episode * EPISODE_STEPS + step));
-            observe(observation, 0, wave);
+            observe(spaces, observation, 0, wave);
             frl_dataset_add_step(writer, (float[SCRIPT_MOST_ACTIONS]){odd, 1 - odd}, 1 + wave, observation);
         }
         frl_dataset_end_episode(writer, false);
@@ -36,15 +57,13 @@ static frl_dataset *make_dataset(int action_size, float variety, frl_error *erro
     return dataset;
 }
 
-static void open_job(scripted *s, frl_settings settings, const frl_action_space *actions, float variety) {
+static void open_job(scripted *s, frl_settings settings, const frl_spaces *spaces, float variety) {
     *s = (scripted){.budget.cores = 2, .rng = frl_rng_for(1, FRL_STREAM_EXPLORATION, 0)};
-    frl_spaces spaces = {SCRIPT_OBSERVATIONS, .action = *actions};
-    frl_dataset *dataset =
-        settings.dataset.source[0] ? make_dataset(actions->size, variety, &s->error) : NULL;
+    frl_dataset *dataset = settings.dataset.source[0] ? make_dataset(spaces, variety, &s->error) : NULL;
     if (dataset)
         settings.dataset.summary = *frl_dataset_summarize(dataset);
     s->trainer = frl_trainer_create(
-        &settings, &spaces, frl_backend_for_device(settings.device), &s->budget,
+        &settings, spaces, frl_backend_for_device(settings.device), &s->budget,
         (frl_trainer_hooks){.dataset = dataset, .scratch_directory = frl_test_directory()}, &s->error);
     frl_dataset_close(dataset);
     FRL_ASSERT_OK(s->trainer, s->error);
@@ -53,9 +72,9 @@ static void open_job(scripted *s, frl_settings settings, const frl_action_space 
 
     int longest = FRL_MAX(settings.chunk_steps, frl_trainer_order(s->trainer, 0).steps);
     size_t rows = (size_t)(longest + 1) * settings.n_envs;
-    s->observations = FRL_NEW(&s->arena, float, SCRIPT_OBSERVATIONS *rows);
-    s->final_observations = FRL_NEW(&s->arena, float, SCRIPT_OBSERVATIONS *rows);
-    s->actions = FRL_NEW(&s->arena, float, rows * actions->size);
+    s->observations = FRL_NEW(&s->arena, float, rows * spaces->observation_size);
+    s->final_observations = FRL_NEW(&s->arena, float, rows * spaces->observation_size);
+    s->actions = FRL_NEW(&s->arena, float, rows * spaces->action.size);
     s->log_probs = FRL_NEW(&s->arena, float, rows);
     s->rewards = FRL_NEW(&s->arena, float, rows);
     s->flags = FRL_NEW(&s->arena, uint8_t, rows);
@@ -66,11 +85,12 @@ static void open_job(scripted *s, frl_settings settings, const frl_action_space 
 void scripted_open(scripted *s, const char *job, bool discrete) {
     static const frl_action_space box = {FRL_ACTION_BOX, .size = 1, .low = {-1}, .high = {1}};
     static const frl_action_space two = {FRL_ACTION_DISCRETE, .size = 1, .count = 2};
-    open_job(s, frl_job_text_settings(job), discrete ? &two : &box, 0);
+    open_job(s, frl_job_text_settings(job),
+             &(frl_spaces){SCRIPT_OBSERVATIONS, .action = discrete ? two : box}, 0);
 }
 
-void scripted_open_with(scripted *s, frl_settings settings, const frl_action_space *actions) {
-    open_job(s, settings, actions, 2);
+void scripted_open_with(scripted *s, frl_settings settings, frl_spaces spaces) {
+    open_job(s, settings, &spaces, 2);
 }
 
 void scripted_close(scripted *s) {
@@ -85,22 +105,23 @@ static void take_step(scripted *s, script *play, const frl_order *order, int ste
     float action[SCRIPT_MOST_ACTIONS] = {0};
     frl_exploration out = {action, &s->actions[row * s->trainer->learner.spaces.action.size],
                            &s->log_probs[row]};
-    observe(s->observations, row, s->current[slot]);
+    observe_with_mask(s, s->observations, row, s->current[slot]);
+    const float *observation = &s->observations[row * s->trainer->learner.spaces.observation_size];
     if (step < order->random_steps)
-        frl_agent_explore_uniformly(s->agent, 1, &s->observations[row * SCRIPT_OBSERVATIONS], &key, out);
+        frl_agent_explore_uniformly(s->agent, 1, observation, &key, out);
     else
-        frl_agent_explore(s->agent, 1, &s->observations[row * SCRIPT_OBSERVATIONS], &key, out);
+        frl_agent_explore(s->agent, 1, observation, &key, out);
 
     script_outcome outcome = play(s->ages[slot]++, order->first_step + step, action[0]);
     s->rewards[row] = outcome.reward;
     s->flags[row] = outcome.flags;
     s->current[slot] = outcome.next_observation;
     if (outcome.flags) {
-        observe(s->final_observations, s->chunk.ends++, outcome.next_observation);
+        observe_with_mask(s, s->final_observations, s->chunk.ends++, outcome.next_observation);
         s->current[slot] = 0;
         s->ages[slot] = 0;
     }
-    observe(s->observations, row + s->chunk.slots, s->current[slot]);
+    observe_with_mask(s, s->observations, row + s->chunk.slots, s->current[slot]);
 }
 
 void scripted_collect_slots(scripted *s, script *play, frl_order order, int first_slot, int slots) {

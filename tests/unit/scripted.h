@@ -6,7 +6,8 @@
 #include "core/policy/agent.h"
 #include "tests/unit/job_text.h"
 
-enum { SCRIPT_OBSERVATIONS = 4 }; // all equal, unless a test spoils one
+enum { SCRIPT_OBSERVATIONS = 4 };  // visible ones, all equal unless a test spoils one
+enum { SCRIPT_MOST_NUMBERS = 16 }; // with the critic-only ones and the mask
 enum { SCRIPT_DATASET_STEPS = 100, SCRIPT_MOST_ACTIONS = 3 };
 
 typedef struct {
@@ -37,7 +38,8 @@ typedef struct {
 void scripted_open(scripted *s, const char *job, bool discrete);
 
 // For any actions, of which the script sees the first dimension. The dataset's observations and rewards vary.
-void scripted_open_with(scripted *s, frl_settings settings, const frl_action_space *actions);
+// So do critic-only numbers, and the masks outside the dataset.
+void scripted_open_with(scripted *s, frl_settings settings, frl_spaces spaces);
 void scripted_close(scripted *s);
 
 void scripted_collect(scripted *s, script *play); // the next round, into s->chunk

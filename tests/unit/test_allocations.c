@@ -49,7 +49,7 @@ static void open_mixture(scripted *s, const frl_algorithm *algorithm, int seed, 
     tiny_job_begin(&job, algorithm, seed % 2 ? FRL_ACTION_MULTI_DISCRETE : FRL_ACTION_BOX);
     tiny_job_vary(&job, seed);
     ck_assert(tiny_job_offer(&job, running));
-    scripted_open_with(s, job.settings, job.actions);
+    scripted_open_with(s, job.settings, tiny_job_spaces(&job));
 }
 
 START_TEST(training_allocates_nothing) {
@@ -81,7 +81,7 @@ START_TEST(free_pacing_allocates_nothing) {
         ck_assert(tiny_job_offer(&job, "pacing=free") && tiny_job_offer(&job, "n_envs=3") &&
                   tiny_job_offer(&job, "normalize=true"));
         scripted s;
-        scripted_open_with(&s, job.settings, job.actions);
+        scripted_open_with(&s, job.settings, tiny_job_spaces(&job));
         long after_start = allocations;
         scripted_train_free(&s, tiny_job_script, 2);
         long after_training = allocations;

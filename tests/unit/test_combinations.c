@@ -40,7 +40,7 @@ static behaviour behaviour_of(const frl_policy *policy) {
     const uint64_t keys[ROWS] = {1, 2, 3, 4, 5};
     const uint64_t held_keys[ROWS] = {6, 7, 8, 9, 10};
     float memory[ROWS * SCRIPT_MOST_ACTIONS] = {0.5f, -0.25f};
-    float observations[ROWS * SCRIPT_OBSERVATIONS];
+    float observations[ROWS * SCRIPT_MOST_NUMBERS];
     for (size_t i = 0; i < FRL_COUNT(observations); i++)
         observations[i] = sinf((float)i);
     behaviour b = {.needs = frl_policy_needs(policy)};
@@ -71,9 +71,9 @@ static void check_mixture(tiny_job *job, const char *threads) {
     scripted fast;
     scripted exact;
     ck_assert(tiny_job_offer(job, "device=reference"));
-    scripted_open_with(&exact, job->settings, job->actions);
+    scripted_open_with(&exact, job->settings, tiny_job_spaces(job));
     ck_assert(tiny_job_offer(job, "device=cpu") && tiny_job_offer(job, threads));
-    scripted_open_with(&fast, job->settings, job->actions);
+    scripted_open_with(&fast, job->settings, tiny_job_spaces(job));
     while (fast.trainer->round < frl_trainer_rounds(fast.trainer)) {
         scripted_collect(&fast, tiny_job_script);
         fast.chunk.restarted = fast.trainer->round % 2;

@@ -19,8 +19,8 @@ static bool open_pair(scripted pair[2], const frl_algorithm *algorithm, int seed
     frl_settings lockstep = job.settings;
     if (!tiny_job_offer(&job, "pacing=free"))
         return false;
-    scripted_open_with(&pair[FRL_LOCKSTEP], lockstep, job.actions);
-    scripted_open_with(&pair[FRL_FREE], job.settings, job.actions);
+    scripted_open_with(&pair[FRL_LOCKSTEP], lockstep, tiny_job_spaces(&job));
+    scripted_open_with(&pair[FRL_FREE], job.settings, tiny_job_spaces(&job));
     scripted_train(&pair[FRL_LOCKSTEP], tiny_job_script);
     return true;
 }

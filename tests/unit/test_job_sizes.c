@@ -8,7 +8,7 @@ static frl_error error;
 
 static frl_job_needs needs_of(const tiny_job *job) {
     frl_job_needs needs;
-    frl_spaces spaces = {SCRIPT_OBSERVATIONS, .action = *job->actions};
+    frl_spaces spaces = tiny_job_spaces(job);
     FRL_ASSERT_OK(frl_job_measure(&job->settings, &spaces, 2, &needs, &error), error);
     return needs;
 }
@@ -35,7 +35,7 @@ START_TEST(every_algorithm_runs_at_the_limits) {
         for (size_t i = 0; i < FRL_COUNT(limits); i++) {
             tiny_job job = job_with(algorithm, limits[i]);
             scripted s;
-            scripted_open_with(&s, job.settings, job.actions);
+            scripted_open_with(&s, job.settings, tiny_job_spaces(&job));
             scripted_train(&s, tiny_job_script); // which fails if a loss or a weight is not finite
             ck_assert_int_gt(s.trainer->updates, 0);
             scripted_close(&s);
@@ -45,7 +45,7 @@ START_TEST(every_algorithm_runs_at_the_limits) {
 START_TEST(a_graph_that_is_too_large_names_the_settings_to_change) {
     tiny_job job = job_with(frl_algorithm_find("cql"), (const char *[]){DEEPEST, "num_random=32", NULL});
     job.settings.dataset.summary = (frl_dataset_summary){.steps = 10, .episodes = 1};
-    frl_spaces spaces = {SCRIPT_OBSERVATIONS, .action = *job.actions};
+    frl_spaces spaces = tiny_job_spaces(&job);
     FRL_ASSERT_FAILS(frl_job_measure(&job.settings, &spaces, 2, &(frl_job_needs){0}, &error), error,
                      FRL_BAD_INPUT, "fewer layers in net_arch, or lower num_random");
 }
@@ -65,7 +65,7 @@ START_TEST(the_memory_estimate_is_near_what_is_allocated) {
     for (size_t i = 0; i < FRL_COUNT(cases); i++) {
         tiny_job job = job_with(frl_algorithm_find(cases[i].algo), cases[i].assignments);
         scripted s;
-        scripted_open_with(&s, job.settings, job.actions);
+        scripted_open_with(&s, job.settings, tiny_job_spaces(&job));
         const frl_cpu_session *cpu = (frl_cpu_session *)s.trainer->session;
         size_t allocated = s.trainer->arena.bytes + cpu->arena.bytes;
         double ratio = (double)needs_of(&job).memory_bytes / (double)allocated;

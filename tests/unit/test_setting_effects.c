@@ -68,7 +68,7 @@ static const change changes[] = {
 
 static uint64_t trained_policy_hash(const tiny_job *job) {
     scripted s;
-    scripted_open_with(&s, job->settings, job->actions);
+    scripted_open_with(&s, job->settings, tiny_job_spaces(job));
     scripted_train(&s, tiny_job_script);
     const frl_policy *policy = frl_trainer_policy(s.trainer);
     uint64_t hash = 0;

@@ -1,4 +1,5 @@
 // `init_from`: what a job takes from a policy, and which policies it refuses.
+#include "core/policy/layout.h"
 #include "tests/unit/resumable.h"
 
 static frl_error error;
@@ -151,7 +152,7 @@ START_TEST(a_policy_must_act_as_the_jobs_own_would) {
         const frl_policy *policy = frl_trainer_policy(r.s.trainer);
         tiny_job_begin(&job, frl_algorithm_find(cases[i].to), FRL_ACTION_BOX);
         ck_assert(tiny_job_offer(&job, cases[i].change));
-        frl_spaces spaces = {SCRIPT_OBSERVATIONS, .action = *job.actions};
+        frl_spaces spaces = tiny_job_spaces(&job);
         if (cases[i].refusal) {
             FRL_ASSERT_FAILS(frl_job_check_warm_start(&job.settings, &spaces, policy, &error), error,
                              FRL_BAD_INPUT, cases[i].refusal);
@@ -166,8 +167,54 @@ START_TEST(a_policy_must_act_as_the_jobs_own_would) {
 }
 END_TEST
 
+// Two named vectors, and some critic-only numbers.
+static frl_spaces laid_out(const tiny_job *job, const char *first, int first_size, const char *second,
+                           int secrets, bool masked) {
+    frl_spaces spaces = {.action = *job->actions};
+    frl_observation_part part = {.size = first_size, .rank = -1};
+    ck_assert(frl_spaces_add_part(&spaces, first, part, &error));
+    part.size = SCRIPT_OBSERVATIONS - first_size;
+    ck_assert(frl_spaces_add_part(&spaces, second, part, &error));
+    part = (frl_observation_part){.size = secrets, .rank = -1, .critic_only = true};
+    ck_assert(!secrets || frl_spaces_add_part(&spaces, "secret", part, &error));
+    ck_assert(!masked || frl_spaces_add_mask(&spaces, &error));
+    return spaces;
+}
+
+START_TEST(only_what_the_policy_reads_must_stay_in_place) {
+    const struct {
+        const char *first;
+        int first_size;
+        const char *second;
+        int secrets;
+        bool masked;
+        const char *refusal;
+    } cases[] = {
+        {"height", 1, "speed", 0, true, NULL},
+        {"altitude", 1, "speed", 5, true, NULL},
+        {"speed", 3, "height", 2, true, "\"height\" starts at number 0 in the policy and at 3 in Script"},
+        {"height", 1, "speed", 2, false, "trained with action masks, and Script has none"},
+    };
+    tiny_job job;
+    scripted s;
+    tiny_job_begin(&job, frl_algorithm_find("ppo"), FRL_ACTION_DISCRETE);
+    ck_assert(tiny_job_offer(&job, "normalize=true"));
+    scripted_open_with(&s, job.settings, laid_out(&job, "height", 1, "speed", 2, true));
+    for (size_t i = 0; i < FRL_COUNT(cases); i++) {
+        frl_spaces spaces = laid_out(&job, cases[i].first, cases[i].first_size, cases[i].second,
+                                     cases[i].secrets, cases[i].masked);
+        bool fits = frl_job_check_warm_start(&job.settings, &spaces, frl_trainer_policy(s.trainer), &error);
+        if (cases[i].refusal)
+            FRL_ASSERT_FAILS(fits, error, FRL_BAD_INPUT, cases[i].refusal);
+        else
+            FRL_ASSERT_OK(fits, error);
+    }
+    scripted_close(&s);
+}
+END_TEST
+
 Suite *frl_test_suite(void) {
     return FRL_SUITE("warm_start", every_algorithm_starts_as_its_policy_ended,
                      during_the_warm_up_only_the_critics_learn, statistics_are_not_swamped_and_still_adapt,
-                     a_policy_must_act_as_the_jobs_own_would);
+                     a_policy_must_act_as_the_jobs_own_would, only_what_the_policy_reads_must_stay_in_place);
 }

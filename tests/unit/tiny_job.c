@@ -122,12 +122,23 @@ void tiny_job_vary(tiny_job *job, uint64_t seed) {
             tiny_job_offer(job, features[i]);
     if (job->settings.dataset.source[0] && job->settings.buffer_size < SCRIPT_DATASET_STEPS)
         tiny_job_offer(job, "buffer_size=101");
+    job->critic_only = frl_rng_uniform(&rng, 0, 1) < 0.4;
+    job->masked = job->actions->kind != FRL_ACTION_BOX && frl_rng_uniform(&rng, 0, 1) < 0.5;
+}
+
+frl_spaces tiny_job_spaces(const tiny_job *job) {
+    frl_spaces spaces = {.critic_only_size = job->critic_only ? 2 : 0,
+                         .mask_size = job->masked ? frl_choice_total(job->actions) : 0,
+                         .action = *job->actions};
+    spaces.observation_size = SCRIPT_OBSERVATIONS + spaces.critic_only_size + spaces.mask_size;
+    return spaces;
 }
 
 const char *tiny_job_describe(const tiny_job *job) {
     static char text[2048];
-    int length = snprintf(text, sizeof text, "%s, %s:", job->algorithm->name,
-                          frl_action_kind_adjective(job->actions->kind));
+    int length = snprintf(text, sizeof text, "%s, %s%s%s:", job->algorithm->name,
+                          frl_action_kind_adjective(job->actions->kind), job->masked ? ", masked" : "",
+                          job->critic_only ? ", critic-only" : "");
     for (int i = 0; i < job->count; i++)
         length += snprintf(text + length, sizeof text - length, " %s", job->assignments[i]);
     return text;

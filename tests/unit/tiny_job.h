@@ -12,6 +12,7 @@ typedef struct {
     const char *assignments[TINY_JOB_MOST_SETTINGS]; // as --set takes them
     int count;
     frl_settings settings;
+    bool critic_only, masked;
 } tiny_job;
 
 // With actions of this kind, or of the next that the algorithm takes.
@@ -23,6 +24,7 @@ bool tiny_job_offer(tiny_job *job, const char *assignment);
 // Adds a random choice of the features that can meet in a job.
 void tiny_job_vary(tiny_job *job, uint64_t seed);
 
+frl_spaces tiny_job_spaces(const tiny_job *job);
 const char *tiny_job_describe(const tiny_job *job); // until the next call
 
 // Episodes of either ending, whose observations and rewards depend on the action.
