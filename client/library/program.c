@@ -2,15 +2,47 @@
 
 #include "client/actor/actor.h"
 #include "client/cli/cli.h"
+#include "client/interpreter/interpreter.h"
 
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #ifdef __linux__
 #include <sys/prctl.h>
 #endif
 
-int frl_library_run_program(int argc, char **argv, frl_python_loader *load) {
-    frl_note_inside_python(argv[0], load);
+static frl_python_finder *finder;
+
+static void do_nothing(int number) {
+    (void)number;
+}
+
+static void heed_sigterm(void) {
+    signal(SIGTERM, SIG_DFL);
+}
+
+// An env may start a simulator, and stop it with SIGTERM. That child must not inherit the way in which an
+// actor ignores or handles the signal. A handler ends at exec, and `heed_sigterm` sees to a plain fork.
+static void spare_children(void) {
+    struct sigaction action;
+    if (sigaction(SIGTERM, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+        sigaction(SIGTERM, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART}, NULL);
+}
+
+static const frl_env_type *load_python(const frl_env_spec *spec, frl_error *error) {
+    spare_children();
+    frl_plugin_source source = {0};
+    if (finder(spec->id, spec->kwargs, &source, error))
+        return frl_plugin_type_create(source, spec, error);
+    frl_error_prefix(error, "%s", spec->id);
+    return NULL;
+}
+
+int frl_library_run_program(int argc, char **argv, frl_python_finder *find) {
+    finder = find;
+    frl_note_inside_python(argv[0], load_python);
+    pthread_atfork(NULL, NULL, heed_sigterm);
     const char *name = strrchr(argv[0], '/') + 1;
 #ifdef __linux__
     prctl(PR_SET_NAME, name); // for top and ps

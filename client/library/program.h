@@ -1,7 +1,11 @@
 // The programs, inside the interpreter that they have started. See client/interpreter/interpreter.h.
 #pragma once
 
-#include "client/interpreter/interpreter.h"
+#include "core/env/plugin/load.h"
+
+// Python envs are plug-ins whose functions are callbacks. `kwargs` is as in frl_env_spec.
+typedef bool frl_python_finder(const char *id, const char *kwargs, frl_plugin_source *source,
+                               frl_error *error);
 
 // argv[0] is the program's path. Returns the exit status.
-int frl_library_run_program(int argc, char **argv, frl_python_loader *load);
+int frl_library_run_program(int argc, char **argv, frl_python_finder *find);

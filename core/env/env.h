@@ -50,6 +50,9 @@ struct frl_env_type {
     bool unsaveable;       // slots have state that `save` cannot give, so episodes restart on resuming
     const void *task;      // for functions that several types share
 
+    // For an env that also truncates episodes by itself: the same one, which does not. Else NULL.
+    const frl_env_type *unlimited;
+
     // The library that simulates it, for a run's record of versions. All NULL if there is none.
     const char *simulator;
     const char *(*simulator_version)(void);

@@ -183,6 +183,8 @@ static bool wrapped_model_hash(const frl_env_type *type, uint64_t *hash, frl_err
 const frl_env_type *frl_env_wrap(frl_env_wrapper *wrapper, const frl_env_type *inner,
                                  frl_transforms transforms) {
     int limit = transforms.max_episode_steps;
+    if (limit != FRL_OWN_TIME_LIMIT && inner->unlimited)
+        inner = inner->unlimited;
     *wrapper = (frl_env_wrapper){
         .type = *inner,
         .inner = inner,

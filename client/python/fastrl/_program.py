@@ -1,16 +1,48 @@
 """Runs fastrl-actor or fastrl-client in this interpreter, where they can load Python envs."""
 
 import ctypes
+import importlib
 import os
 import sys
 from pathlib import Path
 
 from fastrl import _hosting, _native
+from fastrl._bridge import abi, faults
 
 
-@ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.POINTER(_native.ErrorRecord))
-def _load(spec: int, error: "ctypes._Pointer[_native.ErrorRecord]") -> None:
-    error[0].code, error[0].message = 1, b"Python envs cannot be loaded yet"
+def require_gymnasium() -> None:
+    """Enters the job's working directory, and raises RefusalError if no env can be made in it."""
+    try:
+        _hosting.enter_working_dir()
+    except OSError as error:
+        raise faults.RefusalError(f"cannot enter working_dir {error.filename}: {error.strerror}") from None
+    for name in ("numpy", "gymnasium"):
+        try:
+            module = importlib.import_module(name)
+        except ModuleNotFoundError as error:
+            raise faults.RefusalError(
+                f"{sys.executable} has no {error.name}; run `{sys.executable} -m pip install gymnasium`, "
+                "or name another interpreter with the `python` setting or FASTRL_PYTHON"
+            ) from None
+    if module.__version__.startswith("0."):
+        raise faults.RefusalError(
+            f"{sys.executable} has Gymnasium {module.__version__}; upgrade it to 1.0 or later"
+        )
+
+
+def _find(env_id: bytes, kwargs: bytes | None, source: int, error: int) -> bool:
+    try:
+        require_gymnasium()
+        from fastrl._bridge.plugin import EnvType
+
+        found = EnvType(os.fsdecode(env_id), (kwargs or b"").decode()).source()
+    except BaseException as cause:
+        record = _native.ErrorRecord.from_address(error)
+        record.code = abi.BAD_INPUT if isinstance(cause, faults.RefusalError) else abi.ENV_FAILED
+        record.message = faults.explain(cause, "making the env")[: _native.ErrorRecord.message.size - 1]
+        return False
+    ctypes.memmove(source, ctypes.byref(found), ctypes.sizeof(found))
+    return True
 
 
 def main(request: str) -> int:
@@ -18,4 +50,4 @@ def main(request: str) -> int:
         sys.stdout = sys.stderr  # the client's standard output holds only its result
     words = [os.fsencode(word) for word in _hosting.command]
     argv = (ctypes.c_char_p * (len(words) + 1))(*words)
-    return int(_native.library().frl_library_run_program(len(words), argv, _load))
+    return int(_native.library().frl_library_run_program(len(words), argv, abi.FINDER(_find)))

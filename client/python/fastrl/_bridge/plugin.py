@@ -1,0 +1,184 @@
+"""A Python env as a plug-in: C makes one call for each step of all its slots."""
+
+import ctypes
+import functools
+import json
+import math
+import numbers
+import random
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fastrl._bridge import abi, actions, faults, making, masks, observations, slot
+from fastrl._bridge.faults import RefusalError
+from fastrl._bridge.infos import Metrics
+from fastrl._bridge.making import Env
+
+
+def _report(address: int, error: BaseException, doing: str) -> bool:
+    shared = abi.Env.from_address(address)
+    tell = shared.refuse if isinstance(error, RefusalError) else shared.fail
+    tell(address, faults.explain(error, doing).replace(b"%", b"%%"))
+    return False
+
+
+class Batch:
+    """The envs of one frl_plugin_env."""
+
+    def __init__(self) -> None:
+        self.envs: list[Env] = []
+        self.slots: list[slot.Slot] = []  # from the first reset, when C has made its arrays
+        self.action_shape: Any = None
+
+
+class EnvType:
+    """One env id with its kwargs. C holds it from `source` until that is released."""
+
+    _held: ClassVar[set["EnvType"]] = set()
+    _released: ClassVar["EnvType | None"] = None
+    _in_use: ClassVar[set[int]] = set()  # the id() of each env that is open
+
+    def __init__(self, env_id: str, kwargs: str) -> None:
+        self._id, self._kwargs = env_id, kwargs or "{}"
+        self._batches: dict[int, Batch] = {}
+        self._seeded_globals = False
+
+        # Only an instance can tell the spaces and the time limit. It then serves as the first slot.
+        first, self._time_limit = self._make()
+        self._spare = [first]
+        try:
+            self._spaces = (first.observation_space, first.action_space)
+            self._parts = [
+                part for leaf in observations.leaves(self._spaces[0]) for part in observations.parts(leaf)
+            ]
+            if not self._parts:
+                raise RefusalError(f"its observation space, {self._spaces[0]}, holds no number")
+            self._action_kind, self._dimensions = actions.describe(first.action_space)
+            self._mask_source = self._find_mask(first)
+        except BaseException:
+            self._close_env(first)
+            raise
+        observations.notice_overflow()
+
+    def source(self) -> abi.Source:
+        def plugin(unlimited: bool) -> abi.Plugin:
+            return abi.Plugin(
+                version=abi.VERSION,
+                max_episode_steps=0 if unlimited else abi.saturate(self._time_limit),
+                expensive=True,
+                open=abi.OPEN(functools.partial(self._open, unlimited)),
+                close=abi.CLOSE(self._close),
+                reset=abi.RESET(self._reset),
+                step=abi.STEP(self._step),
+            )
+
+        pointers = ctypes.pointer(plugin(False)), ctypes.pointer(plugin(True))
+        self._source = abi.Source(*pointers, abi.RELEASE(self._release))
+        EnvType._held.add(self)
+        return self._source
+
+    def _release(self) -> None:
+        while self._spare:
+            self._close_env(self._spare.pop())
+        EnvType._held.remove(self)
+        EnvType._released = self  # this callback must outlive its own call
+
+    # Instances
+
+    def _make(self) -> tuple[Env, int]:
+        env, time_limit = making.take_time_limit(making.make_env(self._id, json.loads(self._kwargs)))
+        *_, core = making.layers(env)
+        if id(core) in EnvType._in_use:
+            raise RefusalError("it gave the same env twice; each slot, and evaluation, needs a new one")
+        EnvType._in_use.add(id(core))
+        return env, time_limit
+
+    def _find_mask(self, env: Env) -> masks.Source | None:
+        return masks.find_source(env, lambda: slot.reset(env, 0)[1])
+
+    def _add_env(self, batch: Batch) -> Env:
+        if self._spare:
+            batch.envs.append(self._spare.pop())
+            return batch.envs[-1]
+        env, _ = self._make()
+        batch.envs.append(env)
+        # Looking for the mask may reset it, so that all slots have the same past, whichever came first.
+        if (env.observation_space, env.action_space) != self._spaces or self._find_mask(
+            env
+        ) != self._mask_source:
+            raise RefusalError("its copies differ in their spaces or masks; make them all alike")
+        return env
+
+    def _close_env(self, env: Env) -> None:
+        *_, core = making.layers(env)
+        EnvType._in_use.discard(id(core))
+        try:
+            if hasattr(env, "close"):
+                env.close()
+        except BaseException as error:  # its work is done, so the job need not fail
+            faults.say(f"fastrl: {self._id}: {faults.explain(error, 'close()').decode()}")
+
+    # What C calls. No exception may leave these.
+
+    def _open(self, unlimited: bool, address: int) -> bool:
+        batch = self._batches[address] = Batch()
+        try:
+            shared = abi.Env.from_address(address)
+            for _ in range(shared.slots):
+                env = self._add_env(batch)
+                if unlimited:
+                    making.lift_time_limits(env)
+            self._declare(shared, address, batch)
+        except BaseException as error:
+            return _report(address, error, "making the env")
+        return True
+
+    def _declare(self, shared: abi.Env, address: int, batch: Batch) -> None:
+        shared.kwargs_json(address)  # the env has checked them
+        for part in self._parts:
+            shared.add_observation(address, part)
+        for dimension in self._dimensions:
+            shared.add_action(address, dimension)
+        shared.action_kind = self._action_kind
+        shared.masked = self._mask_source is not None
+        shape = self._spaces[1].shape or ()
+        if self._action_kind != abi.DISCRETE and len(shape) != 1:
+            shared.action_rank = len(shape)
+            shared.action_shape = batch.action_shape = abi.int_array(shape)
+        *_, core = making.layers(batch.envs[0])
+        seconds = getattr(core, "dt", None)
+        if isinstance(seconds, numbers.Real) and 0 < float(seconds) < math.inf:
+            shared.control_seconds = float(seconds)
+
+    def _close(self, address: int) -> None:
+        for env in self._batches.pop(address).envs:
+            self._close_env(env)
+
+    def _reset(self, address: int, index: int, seed: int) -> bool:
+        seed >>= 33  # any library takes 31 bits
+        try:
+            batch = self._batches[address]
+            if not batch.slots:
+                shared = abi.Env.from_address(address)
+                metrics = Metrics(functools.partial(shared.add_metric, address))
+                batch.slots = [
+                    slot.Slot(env, self._mask_source, shared, at, metrics)
+                    for at, env in enumerate(batch.envs)
+                ]
+            if not self._seeded_globals:  # for envs that draw from these instead of np_random
+                self._seeded_globals = True
+                random.seed(seed)
+                np.random.seed(seed)
+            batch.slots[index].reset(seed)
+        except BaseException as error:
+            return _report(address, error, "reset()")
+        return True
+
+    def _step(self, address: int) -> bool:
+        try:
+            for each in self._batches[address].slots:
+                each.step()
+        except BaseException as error:
+            return _report(address, error, "step()")
+        return True
