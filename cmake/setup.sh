@@ -127,9 +127,14 @@ install_python() {
     make_venv
     [[ -e $stamp && $(<"$stamp") == "$pins" ]] && return
 
-    say "installing with pip, into $VENV: $what"
+    say "installing into $VENV: $what"
     # Few of the modules are ever imported, so they are not compiled ahead.
-    "$VENV/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile --requirement "$file"
+    local pip=("$VENV/bin/python" -m pip --disable-pip-version-check)
+    # uv takes half of pip's time, but knows nothing of an index that pip has been given.
+    if "${pip[@]}" config list | grep -q index-url || ! { "${pip[@]}" install --quiet uv &&
+        "$VENV/bin/uv" pip install --quiet --no-cache --python "$VENV/bin/python" --requirement "$file"; }; then
+        "${pip[@]}" install --quiet --no-compile --requirement "$file"
+    fi
     echo "$pins" >"$stamp"
 }
 
