@@ -17,6 +17,7 @@ void probe_read(frl_trainer *trainer, const char *name, bool gradient, float *da
 void probe_write(frl_trainer *trainer, const char *name, const float *data);
 void probe_act(frl_trainer *trainer, int rows, const float *observations, const uint64_t *keys, float *best,
                float *drawn, float *log_probs);
+size_t probe_policy_file(const frl_trainer *trainer, void *bytes);
 void probe_normals(const uint64_t *keys, int rows, int cols, float *noise);
 void probe_indices(frl_trainer *trainer, int run, int first_row, int rows, int filled, int32_t *indices);
 void probe_dropout(frl_trainer *trainer, int run, int which, const int shape[3], double rate, float *kept);
@@ -80,6 +81,18 @@ void probe_act(frl_trainer *trainer, int rows, const float *observations, const 
     frl_agent_act(agent, rows, observations, best);
     frl_agent_explore(agent, rows, observations, keys, (frl_exploration){NULL, drawn, log_probs});
     frl_agent_destroy(agent);
+}
+
+// With no bytes, only its size.
+size_t probe_policy_file(const frl_trainer *trainer, void *bytes) {
+    frl_buffer file = {0};
+    if (!frl_policy_encode(frl_trainer_policy(trainer), &file, &(frl_error){0}))
+        abort();
+    size_t size = file.size;
+    if (bytes)
+        memcpy(bytes, file.data, size);
+    frl_buffer_free(&file);
+    return size;
 }
 
 void probe_normals(const uint64_t *keys, int rows, int cols, float *noise) {

@@ -11,7 +11,7 @@ ARRAYS = ("observations", "actions", "log_probs", "rewards", "flags", "final_obs
 
 
 class Error(ctypes.Structure):
-    _fields_ = (("code", ctypes.c_int), ("message", ctypes.c_char * 1024))
+    _fields_ = (("code", ctypes.c_int), ("message", ctypes.c_char * 4096))
 
 
 class Chunk(ctypes.Structure):
@@ -28,12 +28,18 @@ def pointer(array):
 
 
 def describe_spaces(observation_size, actions, discrete):
-    """`actions` is the number of choices, the size of a box that spans [-1, 1], or a policy file's JSON."""
+    """`actions` is the number of choices, the size of a box that spans [-1, 1], or a policy file's JSON.
+
+    `observation_size` may be such JSON too.
+    """
+    observation = {"kind": "box", "size": observation_size}
+    if isinstance(observation_size, dict):
+        observation = observation_size
     if discrete:
         actions = {"kind": "discrete", "count": actions, "start": 0}
     elif isinstance(actions, int):
         actions = {"kind": "box", "low": [-1] * actions, "high": [1] * actions}
-    return json.dumps({"observation": {"kind": "box", "size": observation_size}, "action": actions}).encode()
+    return json.dumps({"observation": observation, "action": actions}).encode()
 
 
 class Trainer:
@@ -76,6 +82,12 @@ class Trainer:
         results = [np.empty(shape, np.float32) for shape in ((rows, size), (rows, size), rows)]
         self.library.probe_act(self.handle, rows, *map(pointer, (observations, keys, *results)))
         return results
+
+    def policy_file(self):
+        self.library.probe_policy_file.restype = ctypes.c_size_t
+        data = ctypes.create_string_buffer(self.library.probe_policy_file(self.handle, None))
+        self.library.probe_policy_file(self.handle, data)
+        return data.raw
 
     def normals(self, keys, cols):
         noise = np.empty((len(keys), cols), np.float32)
