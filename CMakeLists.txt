@@ -5,6 +5,11 @@ option(FASTRL_KERNELS_ONLY "Build only the graph, the backends and their tests, 
 set(FASTRL_SANITIZE "" CACHE STRING "A value for -fsanitize, such as address,undefined or thread")
 option(FASTRL_FUZZ "Also build the fuzzer, which needs clang and FASTRL_SANITIZE" OFF)
 
+if(SKBUILD_STATE STREQUAL editable)
+  message(FATAL_ERROR "fastrl has no editable install, because its programs live inside the package. Use "
+                      "`pip install .`, or to work on fastrl, `./dev build` and PYTHONPATH=build/lib/fastrl/python.")
+endif()
+
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
@@ -13,6 +18,9 @@ set(CMAKE_C_FLAGS_RELEASE "-O2 -g") # assertions stay on
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(SKBUILD)
+  set(CMAKE_C_FLAGS_RELEASE -O2) # a wheel is stripped
+endif()
 
 # Contraction is off so that only the kernels' explicit FMAs are fused, whatever the compiler inlines.
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -ffp-contract=off
@@ -30,12 +38,12 @@ find_package(Threads REQUIRED)
 if(FASTRL_KERNELS_ONLY)
   set(parts core backends tests/kernels)
 else()
-  find_package(PkgConfig REQUIRED)
-  pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-  pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
-  pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+  include(cmake/Libraries.cmake)
   include(cmake/MuJoCo.cmake)
-  set(parts core core/env backends proto server client tests)
+  set(parts core core/env backends proto server client)
+  if(NOT SKBUILD) # which pip's builds define
+    list(APPEND parts tests)
+  endif()
 endif()
 
 enable_testing()

@@ -1,5 +1,5 @@
-# Finds MuJoCo and Gymnasium's models: those that ./dev downloaded, or else installed ones. Defines the target
-# frl_mujoco, and lays the models out in the build folder as they are once installed.
+# Finds MuJoCo and Gymnasium's models: pip's build requirements, those that ./dev downloaded, or else installed
+# ones. Defines the target frl_mujoco, and lays the models out in the build folder as they are once installed.
 
 if(NOT "$ENV{FASTRL_DEPS_DIR}" STREQUAL "")
   set(deps_default $ENV{FASTRL_DEPS_DIR})
@@ -20,14 +20,37 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cmake/downloads.t
 pinned_version(mujoco mujoco_pin)
 pinned_version(gymnasium gymnasium_pin)
 
+# Where pip has put a build requirement.
+function(site_packages_of package pin result)
+  set(code "import importlib.metadata as m; d = m.distribution('${package}'); print(d.version, d.locate_file(''))")
+  execute_process(COMMAND ${Python_EXECUTABLE} -c "${code}" OUTPUT_VARIABLE found OUTPUT_STRIP_TRAILING_WHITESPACE
+                  ERROR_QUIET)
+  if(NOT found MATCHES "^${pin} (.*)")
+    message(FATAL_ERROR "The build needs the Python package ${package}==${pin}. Install it, or let pip isolate the "
+                        "build.")
+  endif()
+  set(${result} ${CMAKE_MATCH_1} PARENT_SCOPE)
+endfunction()
+
+if(SKBUILD)
+  site_packages_of(mujoco ${mujoco_pin} site)
+  set(mujoco_download ${site}/mujoco)
+  set(mujoco_licenses ${site}/mujoco-${mujoco_pin}.dist-info/licenses)
+  site_packages_of(gymnasium ${gymnasium_pin} site)
+  set(models_source ${site}/gymnasium/envs/mujoco/assets)
+else()
+  set(mujoco_download ${FASTRL_DEPS_DIR}/mujoco-${mujoco_pin})
+  set(mujoco_licenses ${mujoco_download}/licenses)
+  set(models_source ${FASTRL_DEPS_DIR}/gymnasium-${gymnasium_pin}/assets)
+endif()
+
 # The library.
-set(mujoco_download ${FASTRL_DEPS_DIR}/mujoco-${mujoco_pin})
 add_library(frl_mujoco INTERFACE)
 if(EXISTS ${mujoco_download}/libmujoco.so.${mujoco_pin})
   target_link_libraries(frl_mujoco INTERFACE ${mujoco_download}/libmujoco.so.${mujoco_pin})
   target_include_directories(frl_mujoco SYSTEM INTERFACE ${mujoco_download}/include)
   install(FILES ${mujoco_download}/libmujoco.so.${mujoco_pin} DESTINATION lib/fastrl)
-  install(DIRECTORY ${mujoco_download}/licenses/ DESTINATION share/fastrl/licenses/mujoco)
+  install(DIRECTORY ${mujoco_licenses}/ DESTINATION share/fastrl/licenses/mujoco)
   set(CMAKE_INSTALL_RPATH $ORIGIN/../lib/fastrl)
 else()
   find_package(mujoco ${mujoco_pin} CONFIG QUIET)
@@ -42,8 +65,6 @@ endif()
 target_compile_definitions(frl_mujoco INTERFACE MUJOCO_INCLUDE_MJSAN_H_)
 
 # The models.
-set(gymnasium_download ${FASTRL_DEPS_DIR}/gymnasium-${gymnasium_pin})
-set(models_source ${gymnasium_download}/assets)
 if(FASTRL_MODELS_DIR)
   set(models_source ${FASTRL_MODELS_DIR})
 endif()

@@ -1,9 +1,3 @@
-pkg_check_modules(UV REQUIRED IMPORTED_TARGET GLOBAL libuv)
-pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
-pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
-pkg_check_modules(OPENSSL REQUIRED IMPORTED_TARGET openssl>=3)
-find_program(PROTOC_C protoc-c REQUIRED)
-
 # Code for every .proto file, to be included as "fastrl/v1/jobs.pb-c.h".
 file(GLOB_RECURSE schemas CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.proto)
 set(generated ${PROJECT_BINARY_DIR}/generated)

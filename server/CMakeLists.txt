@@ -2,7 +2,6 @@
 file(GLOB server_sources CONFIGURE_DEPENDS *.c)
 list(FILTER server_sources EXCLUDE REGEX "/main\\.c$")
 add_library(frl_server STATIC ${server_sources})
-pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 target_link_libraries(frl_server PUBLIC frl_proto frl_core frl_backends PkgConfig::SQLITE)
 
 add_executable(fastrld main.c)

@@ -12,7 +12,6 @@ add_executable(fastrl-client start.c)
 target_link_libraries(fastrl-client PRIVATE frl_cli)
 
 # Only this part of the client links libhdf5. The client runs it for a dataset that needs it.
-pkg_check_modules(HDF5 REQUIRED IMPORTED_TARGET hdf5)
 file(GLOB hdf5_sources CONFIGURE_DEPENDS hdf5/*.c)
 add_executable(fastrl-hdf5 ${hdf5_sources})
 target_link_libraries(fastrl-hdf5 PRIVATE frl_core PkgConfig::HDF5)

@@ -10,5 +10,7 @@ install(TARGETS fastrl-library DESTINATION lib/fastrl)
 # The programs bring the package with them, for an interpreter that has not installed it.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/fastrl/python)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/client/python/fastrl ${PROJECT_BINARY_DIR}/lib/fastrl/python/fastrl SYMBOLIC)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/client/python/fastrl DESTINATION lib/fastrl/python
-        PATTERN __pycache__ EXCLUDE)
+if(NOT SKBUILD) # in a wheel it is the package that holds them
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/client/python/fastrl DESTINATION lib/fastrl/python
+          PATTERN __pycache__ EXCLUDE)
+endif()

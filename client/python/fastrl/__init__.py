@@ -14,23 +14,41 @@ TYPE_CHECKING = False  # importing typing would slow every actor's start
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
 
+    from fastrl._installation import __version__ as __version__
+    from fastrl._installation import get_include
+    from fastrl.client import Client
+    from fastrl.jobs import Job
+    from fastrl.metrics import Series, read_metrics
     from fastrl.policy import Episode, Policy, load
+    from fastrl.training import Run, train
 
 __all__ = [
+    "Client",
     "DivergedError",
     "EnvError",
     "Episode",
     "Error",
     "InputError",
+    "Job",
     "NotFoundError",
     "Policy",
+    "Run",
+    "Series",
     "UnavailableError",
+    "get_include",
     "load",
+    "read_metrics",
+    "train",
 ]
 
 # Actors and the programs' launchers import this package, so the rest of it waits until it is used.
 _MODULES = {
+    "_installation": ("__version__", "get_include"),
+    "client": ("Client",),
+    "jobs": ("Job",),
+    "metrics": ("Series", "read_metrics"),
     "policy": ("Episode", "Policy", "load"),
+    "training": ("Run", "train"),
 }
 
 

@@ -1,0 +1,35 @@
+"""Envs that no other process could import: lambdas, closures, and the classes of a script or a notebook.
+
+`fastrl.train` pickles such a factory into the run directory, puts that on the job's `python_path`, and names
+the env `python:fastrl.saved_env:NAME`. Any NAME is the first saved factory on the path.
+"""
+
+import functools
+import pickle
+import sys
+from pathlib import Path
+
+_FILE_NAME = "fastrl-env.pkl"
+_FORMAT = "fastrl-env 1"
+_PYTHON = f"Python {sys.version_info.major}.{sys.version_info.minor}"
+_HEADER = f"{_FORMAT}, {_PYTHON}\n".encode()
+
+
+@functools.cache
+def _load() -> object:
+    path = next((path for folder in sys.path if (path := Path(folder, _FILE_NAME)).is_file()), None)
+    if path is None:
+        raise ImportError(f"no folder of python_path has {_FILE_NAME}; name the run directory that holds it")
+    with path.open("rb") as file:
+        version, _, python = file.readline(100).decode(errors="replace").strip().partition(", ")
+        if version != _FORMAT:
+            raise ImportError(f"{path} is damaged, or of a later format than this fastrl reads")
+        if python != _PYTHON:  # pickled functions are bytecode
+            raise ImportError(f"{path} was saved by {python}, and this is {_PYTHON}; use the same version")
+        return pickle.load(file)
+
+
+def __getattr__(name: str) -> object:
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return _load()
