@@ -31,7 +31,7 @@ static bool resolve(frl_job_arguments arguments, frl_settings *settings, frl_err
     frl_zoo_files zoo_files = {0};
     arguments.zoo_files = &zoo_files;
     bool resolved = frl_job_resolve(&arguments, settings, error);
-    frl_zoo_files_finish(&zoo_files);
+    frl_zoo_files_finish(&zoo_files, resolved);
     return resolved;
 }
 

@@ -2,5 +2,5 @@
 
 #include "core/job/zoo_files.h"
 
-// Prints the files' notes on standard error, and frees the files.
-void frl_zoo_files_finish(frl_zoo_files *files);
+// Frees the files. If the jobs were resolved, it first prints their notes on standard error.
+void frl_zoo_files_finish(frl_zoo_files *files, bool resolved);

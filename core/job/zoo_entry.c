@@ -248,11 +248,11 @@ bool frl_zoo_apply_entry(frl_draft *draft, frl_yaml_item entry, const frl_yaml *
     if (a.out_of_memory || a.refusals.failed)
         frl_error_set(error, FRL_NO_MEMORY, "out of memory while reading %s", entry.key->source);
     else if (a.refusal_count > 0)
-        frl_yaml_set_error(entry.key, error,
-                           "the entry %s cannot be used for %s; change it, or overrule its keys as in --set "
-                           "env_wrapper=null%s%s",
-                           frl_yaml_describe(entry.key).text, draft->algorithm->name, a.refusals.data,
-                           a.refusal_count > MAX_REFUSALS_SHOWN ? "\n  and more" : "");
+        frl_yaml_set_error(
+            entry.key, error,
+            "the entry %s cannot be used for %s; change it, or overrule these keys with --set%s%s",
+            frl_yaml_describe(entry.key).text, draft->algorithm->name, a.refusals.data,
+            a.refusal_count > MAX_REFUSALS_SHOWN ? "\n  and more" : "");
     frl_buffer_free(&a.refusals);
     return a.refusal_count == 0;
 }

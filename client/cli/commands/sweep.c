@@ -21,7 +21,7 @@ static bool read_sweep(frl_sweep *sweep, const char *path, frl_error *error) {
     frl_zoo_files zoo_files = {0};
     bool read = frl_file_read(path, FRL_MAX_JOB_FILE_BYTES, &text, error) &&
                 frl_sweep_parse(sweep, path, text.data, text.size, &zoo_files, error);
-    frl_zoo_files_finish(&zoo_files);
+    frl_zoo_files_finish(&zoo_files, read);
     frl_buffer_free(&text);
     return read;
 }
