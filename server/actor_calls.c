@@ -1,8 +1,7 @@
 #include "server/actor_calls.h"
 
 #include "server/job_run.h"
-
-#include <string.h>
+#include "server/lobby_match.h"
 
 static void admit_child(frl_daemon *daemon, frl_call *call, const Fastrl__V1__Hello *hello) {
     frl_error error;
@@ -66,7 +65,13 @@ static bool job_is_to_run(void *context, const char *id, const char *env, frl_er
         error->code = FRL_OK;
         return false;
     }
-    if (env[0] && strcmp(env, job->record.env) != 0)
+    bool suits = frl_lobby_env_suits(env, job->record.env);
+    if (!suits && !env[0])
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "job %s runs %s, and an actor runs only code that its own command line names; if you "
+                        "trust it, add it with --env",
+                        id, job->record.env);
+    if (!suits)
         return frl_fail(error, FRL_BAD_INPUT, "job %s runs %s, and this actor only %s", id, job->record.env,
                         env);
     if (job->run && job->active->plan.remote_actors == 0)

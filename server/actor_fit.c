@@ -1,11 +1,14 @@
 #include "server/actor_fit.h"
 
+#include "core/env/spec.h"
 #include "core/policy/layout.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-static bool same_simulator(const frl_simulator *actor, const frl_simulator *job, frl_error *error) {
+static bool same_simulator(const frl_simulator *actor, const frl_job_plan *plan, frl_error *error) {
+    const frl_simulator *job = &plan->simulator;
+    bool built_in = frl_env_kind_of(plan->settings.env) == FRL_ENV_BUILT_IN;
     if (strcmp(actor->name, job->name) != 0)
         return frl_fail(error, FRL_BAD_INPUT, "the actor's simulator is \"%s\" and the job's is \"%s\"",
                         actor->name, job->name);
@@ -16,8 +19,9 @@ static bool same_simulator(const frl_simulator *actor, const frl_simulator *job,
     if (actor->model_hash != job->model_hash)
         return frl_fail(error, FRL_BAD_INPUT,
                         "the actor's model has the hash %016" PRIx64 " and the job's has %016" PRIx64
-                        "; check FASTRL_MODELS_DIR on both machines",
-                        actor->model_hash, job->model_hash);
+                        "; %s on both machines",
+                        actor->model_hash, job->model_hash,
+                        built_in ? "check FASTRL_MODELS_DIR" : "use one release and one env");
     return true;
 }
 
@@ -60,7 +64,7 @@ bool frl_actor_fits(const frl_job_plan *plan, const Fastrl__V1__Description *des
                         description->error->message);
     frl_simulator simulator = frl_simulator_from_message(description);
     frl_spaces spaces;
-    if (same_simulator(&simulator, &plan->simulator, error) &&
+    if (same_simulator(&simulator, plan, error) &&
         frl_spaces_from_message(description->spaces, &spaces, error) && same_spaces(&spaces, plan, error))
         return true;
     frl_error_prefix(error, "%s", plan->settings.env);

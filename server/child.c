@@ -11,7 +11,7 @@ enum {
     ERROR_PIPE,
     LIFELINE_PIPE, // carries nothing: the child exits when it closes
     PIPE_COUNT,
-    MAX_ARGUMENTS = 16,
+    MAX_ARGUMENTS = FRL_MAX_CHILD_ARGUMENTS + 4,
     READ_BYTES = 4096,
     MAX_FINAL_READS = 256, // more than a pipe holds, so this only stops a grandchild that writes on
 };
@@ -66,6 +66,7 @@ static void read_rest(frl_child *child, const uv_pipe_t *pipe) {
 
 static void on_exit_of_process(uv_process_t *process, int64_t status, int signal_number) {
     frl_child *child = process->data;
+    kill(-process->pid, SIGKILL); // no other process can have this id while the group has a member
     read_rest(child, &child->pipes[OUTPUT_PIPE]);
     read_rest(child, &child->pipes[ERROR_PIPE]);
     char how[128];

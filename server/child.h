@@ -1,9 +1,12 @@
-// A fastrl-actor process. It is always reaped, and it ends by itself when the daemon does.
+// A fastrl-actor process. It is always reaped, and it ends by itself when the daemon does. If it leads a
+// process group, the group ends with it.
 #pragma once
 
 #include "core/base/error.h"
 
 #include <uv.h>
+
+enum { FRL_MAX_CHILD_ARGUMENTS = 16 };
 
 typedef struct frl_child frl_child;
 

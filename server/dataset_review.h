@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/format/dataset_check.h"
+#include "server/job_definition.h"
 
 #include <uv.h>
 
@@ -28,4 +29,14 @@ typedef struct {
     frl_error error;
 } frl_dataset_review;
 
+// Sets the spaces to those that the job's policy will have.
+bool frl_dataset_review_prepare(frl_dataset_review *review, const frl_job_definition *job, frl_error *error);
+
 void frl_dataset_review_start(frl_dataset_review *review);
+
+// From `done`, with its error: puts the findings into the job, or words the failure for it.
+bool frl_dataset_review_conclude(const frl_dataset_review *review, const frl_error *failure,
+                                 frl_job_definition *job, frl_error *error);
+
+// In place of those two, for a caller that is on the pool already.
+bool frl_dataset_review_finish_now(frl_dataset_review *review, frl_job_definition *job, frl_error *error);

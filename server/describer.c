@@ -1,7 +1,7 @@
 #include "server/describer.h"
 
 #include "proto/messages.h"
-#include "server/child.h"
+#include "server/env_flags.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,15 +9,16 @@
 struct frl_describer {
     frl_child *child;
     uv_timer_t deadline;
-    const char *program, *env;
+    const frl_settings *settings;
+    const char *program, *env, *bundle_path;
     int interruptions;
     double timeout_seconds;
     frl_described *done;
     void *context;
 
     frl_buffer packed;
-    char last_words[400]; // the end of its standard error
-    frl_error error;      // why the process was killed, if it was
+    char last_words[2048]; // the end of its standard error
+    frl_error error;       // why the process was killed, if it was
 };
 
 static void give_up(frl_describer *describer, const frl_error *error) {
@@ -35,7 +36,7 @@ static void keep_last_words(frl_describer *describer, const char *data, size_t s
     memmove(words, words + length - kept, kept);
     for (size_t i = 0; i < added; i++) {
         char c = data[size - added + i];
-        words[kept + i] = (unsigned char)c < ' ' ? ' ' : c;
+        words[kept + i] = (unsigned char)c < ' ' && c != '\n' ? ' ' : c;
     }
     words[kept + added] = '\0';
 }
@@ -63,6 +64,24 @@ static void on_deadline(uv_timer_t *timer) {
     give_up(describer, &error);
 }
 
+bool frl_env_description_from_message(const Fastrl__V1__Description *message, const char *env,
+                                      frl_env_description *description, frl_error *error) {
+    if (message->error) {
+        frl_error_from_message(message->error, error);
+        return false;
+    }
+    if (!frl_spaces_from_message(message->spaces, &description->spaces, error)) {
+        frl_error_prefix(error, "%s", env);
+        return false;
+    }
+    description->slot_bytes =
+        FRL_MIN(message->slot_bytes, INT64_MAX / FRL_MAX_SLOTS); // so that no sum overflows
+    description->expensive = message->expensive;
+    description->unsaveable = message->unsaveable;
+    description->simulator = frl_simulator_from_message(message);
+    return true;
+}
+
 static bool read_description(const frl_describer *describer, const Fastrl__V1__Description *message,
                              const char *how, frl_env_description *description, frl_error *error) {
     if (!message || describer->packed.size == 0)
@@ -73,19 +92,7 @@ static bool read_description(const frl_describer *describer, const Fastrl__V1__D
             error, FRL_INTERNAL,
             "fastrl-actor speaks protocol version %d and fastrld %d; install both from one release",
             (int)message->protocol_version, (int)FRL_PROTOCOL_VERSION);
-    if (message->error) {
-        frl_error_from_message(message->error, error);
-        return false;
-    }
-    if (!frl_spaces_from_message(message->spaces, &description->spaces, error)) {
-        frl_error_prefix(error, "%s", describer->env);
-        return false;
-    }
-    description->slot_bytes =
-        FRL_MIN(message->slot_bytes, INT64_MAX / FRL_MAX_SLOTS); // so that no sum overflows
-    description->expensive = message->expensive;
-    description->simulator = frl_simulator_from_message(message);
-    return true;
+    return frl_env_description_from_message(message, describer->env, description, error);
 }
 
 static void free_describer(uv_handle_t *deadline) {
@@ -97,12 +104,11 @@ static void free_describer(uv_handle_t *deadline) {
 static void on_exited(void *context, const char *how, bool interrupted);
 
 static bool spawn(frl_describer *describer, uv_loop_t *loop, frl_error *error) {
-    // Joined to its flag, an env's name cannot be taken for another flag.
-    char env_flag[sizeof "--env=" + FRL_MAX_NAME_BYTES];
-    snprintf(env_flag, sizeof env_flag, "--env=%s", describer->env);
-    const char *arguments[] = {"--describe", env_flag, NULL};
+    const char *arguments[] = {"--describe", NULL};
     frl_child_handlers handlers = {describer, on_output, on_exited};
-    return (describer->child = frl_child_spawn(loop, describer->program, arguments, handlers, error)) != NULL;
+    return (describer->child =
+                frl_child_spawn_for_env(loop, describer->program, arguments, describer->settings,
+                                        describer->bundle_path, handlers, error)) != NULL;
 }
 
 static void on_exited(void *context, const char *how, bool interrupted) {
@@ -112,6 +118,8 @@ static void on_exited(void *context, const char *how, bool interrupted) {
         spawn(describer, describer->deadline.loop, &describer->error))
         return;
 
+    for (size_t end = strlen(describer->last_words); end > 0 && describer->last_words[end - 1] == '\n'; end--)
+        describer->last_words[end - 1] = '\0';
     Fastrl__V1__Description *message =
         fastrl__v1__description__unpack(NULL, describer->packed.size, (uint8_t *)describer->packed.data);
     frl_env_description description;
@@ -124,17 +132,19 @@ static void on_exited(void *context, const char *how, bool interrupted) {
     uv_close((uv_handle_t *)&describer->deadline, free_describer);
 }
 
-frl_describer *frl_describer_start(uv_loop_t *loop, const char *actor_program, const char *env,
-                                   double timeout_seconds, frl_described *done, void *context,
+frl_describer *frl_describer_start(uv_loop_t *loop, const char *actor_program, const frl_settings *settings,
+                                   const char *bundle_path, frl_described *done, void *context,
                                    frl_error *error) {
     frl_describer *describer = malloc(sizeof *describer);
     if (!describer) {
-        frl_error_set(error, FRL_NO_MEMORY, "no memory to describe %s", env);
+        frl_error_set(error, FRL_NO_MEMORY, "no memory to describe %s", settings->env);
         return NULL;
     }
     *describer = (frl_describer){.program = actor_program,
-                                 .env = env,
-                                 .timeout_seconds = FRL_MAX(timeout_seconds, FRL_MIN_DESCRIBE_SECONDS),
+                                 .settings = settings,
+                                 .env = settings->env,
+                                 .bundle_path = bundle_path,
+                                 .timeout_seconds = frl_load_seconds(settings),
                                  .done = done,
                                  .context = context};
 

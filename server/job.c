@@ -1,5 +1,6 @@
 #include "server/job.h"
 
+#include "core/job/env_settings.h"
 #include "proto/messages.h"
 #include "server/job_run.h"
 #include "server/job_table.h"
@@ -60,11 +61,13 @@ static const char *note_of(const frl_job *job, frl_job_message *out) {
     out->note[0] = '\0';
     if (frl_job_state(job) == FRL_JOB_STATE(PAUSED))
         return job->record.status.outcome.message;
+    bool names_code = frl_env_names_code(job->record.env);
     if (job->in_queue)
         frl_job_table_explain_wait(job, out->note, sizeof out->note);
     else if (frl_job_run_lacks_actors(job))
         snprintf(out->note, sizeof out->note,
-                 "waiting for a remote actor; start one with `fastrl-actor --connect ADDR`");
+                 "waiting for a remote actor; start one with `fastrl-actor --connect ADDR%s%s`",
+                 names_code ? " --env " : "", names_code ? frl_env_name_of(job->record.env).text : "");
     return out->note;
 }
 

@@ -43,7 +43,7 @@ typedef struct {
     Fastrl__V1__Job message;
     Fastrl__V1__Error error;
     Fastrl__V1__TimeShares time;
-    char note[160];
+    char note[160 + FRL_MAX_NAME_BYTES];
 } frl_job_message;
 
 const Fastrl__V1__Job *frl_job_to_message(const frl_job *job, frl_job_message *out);

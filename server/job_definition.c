@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 void frl_job_text_free(frl_job_text *text) {
     frl_buffer_free(&text->yaml);
@@ -17,11 +18,16 @@ void frl_job_text_free(frl_job_text *text) {
 #define DATASET_FORMAT "{sI sI si si si}"
 
 static json_t *env_to_json(const frl_env_description *env) {
+    if (env->spaces.observation_size == 0)
+        return json_null();
     char hash[17];
     snprintf(hash, sizeof hash, "%016" PRIx64, env->simulator.model_hash);
-    return json_pack(ENV_FORMAT, "spaces", frl_spaces_to_json(&env->spaces), "slot_bytes",
-                     (json_int_t)env->slot_bytes, "expensive", env->expensive, "simulator", "name",
-                     env->simulator.name, "version", env->simulator.version, "model_hash", hash);
+    json_t *json = json_pack(ENV_FORMAT, "spaces", frl_spaces_to_json(&env->spaces), "slot_bytes",
+                             (json_int_t)env->slot_bytes, "expensive", env->expensive, "simulator", "name",
+                             env->simulator.name, "version", env->simulator.version, "model_hash", hash);
+    if (env->unsaveable)
+        json_object_set_new(json, "unsaveable", json_true());
+    return json;
 }
 
 static bool env_from_json(json_t *json, frl_env_description *env, frl_error *error) {
@@ -34,7 +40,9 @@ static bool env_from_json(json_t *json, frl_env_description *env, frl_error *err
     if (json_unpack(json, ENV_FORMAT, "spaces", &spaces, "slot_bytes", &slot_bytes, "expensive", &expensive,
                     "simulator", "name", &name, "version", &version, "model_hash", &hash) != 0)
         return false;
-    *env = (frl_env_description){.slot_bytes = slot_bytes, .expensive = expensive};
+    *env = (frl_env_description){.slot_bytes = slot_bytes,
+                                 .expensive = expensive,
+                                 .unsaveable = json_is_true(json_object_get(json, "unsaveable"))};
     snprintf(env->simulator.name, sizeof env->simulator.name, "%s", name);
     snprintf(env->simulator.version, sizeof env->simulator.version, "%s", version);
     env->simulator.model_hash = strtoull(hash, NULL, 16);
@@ -88,7 +96,10 @@ bool frl_job_definition_read(const frl_job_text *text, frl_job_definition *defin
     if (!frl_job_parse("the stored job", text->yaml.data, text->yaml.size, &definition->settings, error))
         return false;
     json_t *facts = json_loadb(text->facts.data, text->facts.size, 0, NULL);
-    bool ok = env_from_json(json_object_get(facts, "env"), &definition->env, error) &&
+    json_t *env = json_object_get(facts, "env");
+    memset(&definition->env, 0, sizeof definition->env);
+    bool awaits_actor = json_is_null(env) && frl_remote_actors(&definition->settings) > 0;
+    bool ok = (awaits_actor || env_from_json(env, &definition->env, error)) &&
               dataset_from_json(json_object_get(facts, "dataset"), &definition->settings.dataset.summary);
     const char *version = json_string_value(json_object_get(facts, "dataset_version"));
     snprintf(definition->dataset_version, sizeof definition->dataset_version, "%s", version ? version : "");
@@ -103,6 +114,7 @@ bool frl_job_definition_plan(frl_job_definition *definition, frl_resources machi
     *plan = (frl_job_plan){.settings = definition->settings,
                            .spaces = env->spaces,
                            .slot_bytes = env->slot_bytes,
+                           .unsaveable = env->unsaveable,
                            .simulator = env->simulator};
     if (!frl_job_plan_complete(plan, env->expensive, machine.cores, machine.memory_bytes, error))
         return false;

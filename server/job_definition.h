@@ -6,8 +6,8 @@
 #include "server/scheduler.h"
 
 typedef struct {
-    frl_settings settings; // with the dataset's summary
-    frl_env_description env;
+    frl_settings settings;    // with the dataset's summary
+    frl_env_description env;  // zero until the first actor has come, if only remote actors can load it
     char dataset_version[24]; // the hash of its steps as text, or empty
 } frl_job_definition;
 

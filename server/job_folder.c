@@ -11,8 +11,18 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+// Also mends the copy of a run that goes on.
+static bool save_bundle(frl_run_dir *folder, const frl_job_plan *plan, frl_error *error) {
+    frl_buffer bundle = {0};
+    bool saved = !plan->bundle_path[0] ||
+                 (frl_file_read(plan->bundle_path, FRL_MAX_BUNDLE_BYTES, &bundle, error) &&
+                  frl_run_dir_save(folder, FRL_RUN_TASK_FILE, bundle.data, bundle.size, error));
+    frl_buffer_free(&bundle);
+    return saved;
+}
+
 bool frl_job_folder_create(const frl_job_record *record, const frl_job_plan *plan, const frl_job_text *text,
-                           frl_error *error) {
+                           const char *unchecked, frl_error *error) {
     frl_run_dir *folder = frl_run_dir_create(record->run_path, text->yaml.data, error);
     if (!folder)
         return false;
@@ -23,7 +33,10 @@ bool frl_job_folder_create(const frl_job_record *record, const frl_job_plan *pla
         frl_run_dir_log(folder, "warning: %s", warning);
     if (plan->spaces.critic_only_size && (warning = frl_critic_only_warning(&plan->settings)))
         frl_run_dir_log(folder, "warning: %s", warning);
-    if (frl_run_dir_close(folder, error))
+    if (unchecked[0])
+        frl_run_dir_log(folder, "it will be checked when its first remote actor comes, since %s", unchecked);
+    bool saved = save_bundle(folder, plan, error);
+    if (frl_run_dir_close(folder, saved ? error : &(frl_error){0}) && saved)
         return true;
     frl_job_folder_undo_create(record->run_path);
     return false;
@@ -160,7 +173,7 @@ static bool requeue(const found_result *found, frl_job_record *record, const frl
     frl_run_dir *folder = frl_run_dir_open(record->run_path, error);
     bool ok = folder && check_can_go_on(folder, finished, plan, error) &&
               (found->text.size > 0 || check_against_checkpoint(folder, &plan->settings, error)) &&
-              take_over(folder, found, record, keeper, error);
+              save_bundle(folder, plan, error) && take_over(folder, found, record, keeper, error);
     frl_run_dir_close(folder, &(frl_error){0}); // only the log can have failed
     return ok;
 }

@@ -7,9 +7,9 @@
 #include "core/job/run_dir.h"
 #include "server/store.h"
 
-// Makes the run directory of a new job.
+// Makes the run directory of a new job. `unchecked` says why its env has not been described, or is empty.
 bool frl_job_folder_create(const frl_job_record *record, const frl_job_plan *plan, const frl_job_text *text,
-                           frl_error *error);
+                           const char *unchecked, frl_error *error);
 void frl_job_folder_undo_create(const char *path); // leaves the folder itself, and what else it holds
 
 // Fails unless the folder holds a run that these settings go on with. Changes nothing.

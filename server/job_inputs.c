@@ -27,5 +27,7 @@ bool frl_job_inputs_locate(const char *job_folder, frl_job_plan *plan, frl_error
     return (!settings->dataset.source[0] ||
             frl_path_join(plan->dataset_path, FRL_MAX_PATH_BYTES, job_folder, "inputs/dataset", error)) &&
            (!settings->init_from[0] ||
-            frl_path_join(plan->init_path, FRL_MAX_PATH_BYTES, job_folder, "inputs/init_from", error));
+            frl_path_join(plan->init_path, FRL_MAX_PATH_BYTES, job_folder, "inputs/init_from", error)) &&
+           (!settings->task_version[0] ||
+            frl_path_join(plan->bundle_path, FRL_MAX_PATH_BYTES, job_folder, "inputs/env", error));
 }

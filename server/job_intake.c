@@ -1,8 +1,8 @@
 #include "server/job_intake.h"
 
 #include "core/base/file.h"
+#include "core/job/env_settings.h"
 #include "core/job/recorded_job.h"
-#include "core/job/trainer_state.h"
 #include "server/job_folder.h"
 #include "server/job_inputs.h"
 
@@ -57,23 +57,23 @@ static bool check_warm_start(const frl_job_intake *intake, bool holds_run, frl_e
             error, FRL_BAD_INPUT,
             "the job has init_from, and the daemon opens no path that a job names; send the policy "
             "with Upload, and list it in `files`");
-    frl_buffer file = {0};
-    frl_policy *policy = NULL;
-    if (frl_file_read(intake->init_policy, FRL_MAX_POLICY_BYTES, &file, error))
-        policy = frl_policy_decode(file.data, file.size, error);
-    frl_buffer_free(&file);
-    if (!policy) {
-        frl_error_prefix(error, "init_from %.400s", plan->settings.init_from);
-        return false;
-    }
-    bool fits = frl_job_check_warm_start(&plan->settings, &plan->spaces, policy, error);
-    frl_policy_destroy(policy);
-    return fits;
+    return !frl_job_plan_has_spaces(plan) || frl_job_plan_check_warm_start(plan, intake->init_policy, error);
+}
+
+static bool hash_bundle(frl_job_intake *intake, frl_error *error) {
+    frl_settings *settings = &intake->definition.settings;
+    frl_buffer bundle = {0};
+    memset(settings->task_version, 0, sizeof settings->task_version);
+    bool hashed = !intake->bundle || (frl_file_read(intake->bundle, FRL_MAX_BUNDLE_BYTES, &bundle, error) &&
+                                      frl_task_version_of(&bundle, settings->task_version, error));
+    frl_buffer_free(&bundle);
+    return hashed;
 }
 
 static bool keep_inputs(const frl_job_intake *intake, const char *folder, frl_error *error) {
     bool durable = !intake->table->ephemeral;
     return (!intake->dataset || frl_job_inputs_keep(folder, "dataset", intake->dataset, durable, error)) &&
+           (!intake->bundle || frl_job_inputs_keep(folder, "env", intake->bundle, durable, error)) &&
            (!intake->init_policy ||
             frl_job_inputs_keep(folder, "init_from", intake->init_policy, durable, error));
 }
@@ -91,7 +91,7 @@ static bool store_job(frl_job_intake *intake, bool holds_run, frl_error *error) 
     frl_record_keeper keeper = {frl_store_insert, intake->table->store, &intake->text};
     if (holds_run)
         return frl_job_folder_requeue(record, &intake->plan, keeper, error);
-    if (!frl_job_folder_create(record, &intake->plan, &intake->text, error))
+    if (!frl_job_folder_create(record, &intake->plan, &intake->text, intake->unchecked.message, error))
         return false;
     if (sync_new_folder(intake->table, record, error) &&
         frl_store_insert(keeper.store, record, keeper.text, error))
@@ -130,7 +130,8 @@ bool frl_job_intake_work(frl_job_intake *intake, frl_error *error) {
         .status = frl_unstarted_status(),
     };
     bool holds_run = false;
-    return check_name_is_free(intake, error) && inspect_run_path(intake, &holds_run, error) &&
+    return check_name_is_free(intake, error) && hash_bundle(intake, error) &&
+           inspect_run_path(intake, &holds_run, error) &&
            frl_job_table_plan(table, &intake->definition, &record, &intake->plan, error) &&
            frl_job_plan_check_disk(&intake->plan,
                                    intake->run_path[0] ? intake->run_path : table->data_dir->runs, error) &&

@@ -8,8 +8,9 @@
 typedef struct {
     frl_job_table *table;
     frl_job_definition definition;
-    const char *name, *run_path;       // either may be empty
-    const char *dataset, *init_policy; // the paths of uploads, or NULL
+    const char *name, *run_path;                // either may be empty
+    const char *dataset, *init_policy, *bundle; // the paths of uploads, or NULL
+    frl_error unchecked;                        // why the env has not been described, unless it is FRL_OK
     bool check_only, resume;
     int64_t number, position;
 

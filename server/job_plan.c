@@ -2,7 +2,9 @@
 
 #include "backends/backends.h"
 #include "core/algo/algorithms.h"
+#include "core/base/file.h"
 #include "core/base/scratch_file.h"
+#include "core/job/trainer_state.h"
 #include "server/recorder.h"
 
 static const double MEBIBYTE = 1 << 20;
@@ -70,6 +72,12 @@ bool frl_job_plan_complete(frl_job_plan *plan, bool expensive_env, int cores, ui
     frl_settings *settings = &plan->settings;
     if (!(plan->backend = frl_backend_for_device(settings->device)))
         return frl_fail(error, FRL_BAD_INPUT, "this daemon has no device \"%s\"; use auto", settings->device);
+    if (!frl_job_plan_has_spaces(plan)) {
+        plan->actors = plan->remote_actors = frl_remote_actors(settings);
+        plan->needs.threads = settings->threads;
+        plan->needs.total_steps = frl_job_planned_steps(settings);
+        return true;
+    }
     plan->slot_bytes +=
         (uint64_t)settings->transforms.frame_stack * plan->spaces.observation_size * sizeof(float);
     if (!frl_transform_spaces(&settings->transforms, &plan->spaces, error) ||
@@ -90,4 +98,19 @@ bool frl_job_plan_check_disk(const frl_job_plan *plan, const char *folder, frl_e
                     "replay needs %.0f MiB of disk, and that of %s has %.0f MiB free; free some, or %s",
                     (double)plan->needs.disk_bytes / MEBIBYTE, folder, (double)free_bytes / MEBIBYTE,
                     storage_remedy(&plan->settings));
+}
+
+bool frl_job_plan_check_warm_start(const frl_job_plan *plan, const char *policy_path, frl_error *error) {
+    frl_buffer file = {0};
+    frl_policy *policy = NULL;
+    if (frl_file_read(policy_path, FRL_MAX_POLICY_BYTES, &file, error))
+        policy = frl_policy_decode(file.data, file.size, error);
+    frl_buffer_free(&file);
+    if (!policy) {
+        frl_error_prefix(error, "init_from %.400s", plan->settings.init_from);
+        return false;
+    }
+    bool fits = frl_job_check_warm_start(&plan->settings, &plan->spaces, policy, error);
+    frl_policy_destroy(policy);
+    return fits;
 }

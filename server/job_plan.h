@@ -11,11 +11,19 @@ typedef struct {
     frl_job_needs needs;   // its memory includes the envs, and the rounds and weights that are on their way
     char dataset_path[FRL_MAX_PATH_BYTES]; // the job's own copy, once it is queued; or empty
     char init_path[FRL_MAX_PATH_BYTES];    // likewise, of `init_from`
-    int actors;                            // leases of slots, each served by one actor at a time
-    int remote_actors;                     // the last so many are for actors that connect by themselves
-    frl_simulator simulator;               // from the env's description; remote actors must match it
+    char bundle_path[FRL_MAX_PATH_BYTES];  // likewise, of a task file's bundle
+    frl_buffer bundle;       // its content, while the job runs with remote actors; the run frees it
+    bool unsaveable;         // from the env's description
+    int actors;              // leases of slots, each served by one actor at a time
+    int remote_actors;       // the last so many are for actors that connect by themselves
+    frl_simulator simulator; // from the env's description; remote actors must match it
     const frl_backend *backend;
 } frl_job_plan;
+
+// Not until the first actor has come, if only remote actors can load the env.
+static inline bool frl_job_plan_has_spaces(const frl_job_plan *plan) {
+    return plan->spaces.observation_size > 0;
+}
 
 // Fills in the rest of a plan that holds its first three fields. Fails with FRL_BAD_INPUT, giving the
 // figures, for a job that could never run here.
@@ -24,3 +32,6 @@ bool frl_job_plan_complete(frl_job_plan *plan, bool expensive_env, int cores, ui
 
 // The same for a mapped replay that the disk of this folder, which need not exist yet, has no room for now.
 bool frl_job_plan_check_disk(const frl_job_plan *plan, const char *folder, frl_error *error);
+
+// The same for an init_from that does not fit the job.
+bool frl_job_plan_check_warm_start(const frl_job_plan *plan, const char *policy_path, frl_error *error);

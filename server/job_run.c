@@ -1,6 +1,7 @@
 #include "server/job_run.h"
 
 #include "backends/backends.h"
+#include "core/base/file.h"
 #include "server/job_folder.h"
 #include "server/job_table.h"
 #include "server/watchers.h"
@@ -15,6 +16,8 @@ const frl_job_status *frl_job_latest_status(const frl_job *job) {
 
 bool frl_job_run_lacks_actors(const frl_job *job) {
     const frl_job_run *run = job->active;
+    if (run && run->first_actor.waiting)
+        return true;
     return job->run && run->plan.remote_actors > 0 && run->plan.actors == run->plan.remote_actors &&
            run->status.connected_actors == 0;
 }
@@ -31,8 +34,13 @@ static frl_task_step begin_ending(frl_job_task *task) {
 }
 
 static bool settle(frl_job_task *task, frl_error *error) {
-    (void)error;
     const frl_job_run *run = task->job->active;
+    if (run->first_actor.described && frl_first_actor_adopt(task, error)) {
+        frl_run_dir_close(run->folder, error); // only the log can have failed
+        return true;
+    }
+    if (run->first_actor.described)
+        task->record.status.outcome = frl_outcome_for_wanted_job(error);
     frl_job_folder_settle(&task->record, &run->text, run->folder, run->discards_checkpoints);
     frl_job_task_save(task);
     return true;
@@ -43,9 +51,12 @@ static void finish_ending(frl_job_task *task, const frl_error *failure) {
     frl_job *job = task->job;
     frl_scheduler_release(&job->table->scheduler, job->active->reserved);
     frl_job_text_free(&job->active->text);
+    frl_buffer_free(&job->active->plan.bundle);
     free(job->active);
     job->active = NULL;
     frl_job_task_commit(task);
+    if (frl_job_state(job) == FRL_JOB_STATE(QUEUED))
+        frl_job_table_enqueue(job);
     frl_job_table_start_queued(job->table);
     frl_watchers_notify(job);
     frl_job_tasks_unpark(job);
@@ -64,6 +75,8 @@ void frl_job_run_stop(frl_job *job, frl_code how, const char *reason) {
         frl_runner_pause(job->run, reason);
     else if (job->active->stop.code != FRL_CANCELLED)
         frl_error_set(&job->active->stop, how, "%s", reason);
+    if (job->active->first_actor.waiting)
+        frl_first_actor_give_up(job, &job->active->stop);
 }
 
 // Running.
@@ -110,6 +123,11 @@ static bool plan_again(frl_job_task *task, frl_job_definition *definition, frl_e
     return false;
 }
 
+static bool read_bundle(frl_job_plan *plan, frl_error *error) {
+    return !plan->bundle_path[0] || plan->remote_actors == 0 ||
+           frl_file_read(plan->bundle_path, FRL_MAX_BUNDLE_BYTES, &plan->bundle, error);
+}
+
 // Fails with the outcome, which is also FRL_OK for a run that turns out to have succeeded before.
 static bool prepare(frl_job_task *task, frl_error *outcome) {
     frl_job_record *record = &task->record;
@@ -120,7 +138,8 @@ static bool prepare(frl_job_task *task, frl_error *outcome) {
     if (run->folder && frl_state_is_final(record->state))
         *outcome = record->status.outcome;
     if (!run->folder || frl_state_is_final(record->state) || !check_crashes(record, outcome) ||
-        !plan_again(task, &definition, outcome) || !frl_job_folder_remove_result(run->folder, outcome))
+        !plan_again(task, &definition, outcome) || !read_bundle(&run->plan, outcome) ||
+        !frl_job_folder_remove_result(run->folder, outcome))
         return false;
 
     if (record->status.checkpoint_steps == 0)
@@ -128,8 +147,11 @@ static bool prepare(frl_job_task *task, frl_error *outcome) {
     record->status.outcome = (frl_error){0};
     run->discards_checkpoints = !run->plan.settings.final_checkpoint;
     frl_job_task_save(task);
-    frl_run_dir_log(run->folder, "started on %s with threads: %d, actors: %d",
-                    frl_backend_name(run->plan.backend), record->threads, record->actors);
+    if (!frl_job_plan_has_spaces(&run->plan))
+        frl_run_dir_log(run->folder, "waiting for a remote actor to describe the env");
+    else
+        frl_run_dir_log(run->folder, "started on %s with threads: %d, actors: %d",
+                        frl_backend_name(run->plan.backend), record->threads, record->actors);
     return true;
 }
 
@@ -150,11 +172,13 @@ static void finish_starting(frl_job_task *task, const frl_error *failure) {
     };
     if (failure || run->stop.code != FRL_OK)
         run->status.outcome = failure ? frl_outcome_for_wanted_job(failure) : run->stop;
-    else
+    else if (frl_job_plan_has_spaces(&run->plan))
         job->run = frl_runner_start(&config, &run->status.outcome);
+    else
+        frl_first_actor_await(job);
     if (job->run)
         reserve_what_it_needs(job);
-    else
+    else if (!run->first_actor.waiting)
         frl_job_task_push(run->end);
 }
 

@@ -1,8 +1,7 @@
 // A job from its admission until it is at rest again. Only then does it hold a plan and open files.
 #pragma once
 
-#include "server/job_definition.h"
-#include "server/job_tasks.h"
+#include "server/first_actor.h"
 
 typedef struct frl_job_run {
     frl_resources reserved;
@@ -11,8 +10,9 @@ typedef struct frl_job_run {
 
     frl_job_text text;
     frl_job_plan plan;
-    frl_run_dir *folder;       // NULL if it could not be opened
-    frl_job_status status;     // the runner's
+    frl_run_dir *folder;   // NULL if it could not be opened
+    frl_job_status status; // the runner's
+    frl_first_actor first_actor;
     bool discards_checkpoints; // if it succeeds
 } frl_job_run;
 

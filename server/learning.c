@@ -96,8 +96,12 @@ static bool resume(frl_learning *learning, const frl_checkpoint *checkpoint, frl
                         frl_versions_restore(&learning->versions, start->round, checkpoint, error) &&
                         (!learning->recorder || frl_recorder_restore(learning->recorder, checkpoint, error));
     if (learning->resumed)
-        frl_run_dir_log(learning->run_dir, "resumed from the checkpoint of step %" PRId64,
-                        frl_trainer_progress(learning->trainer).steps);
+        frl_run_dir_log(learning->run_dir, "resumed from the checkpoint of step %" PRId64 "%s",
+                        frl_trainer_progress(learning->trainer).steps,
+                        learning->plan->unsaveable
+                            ? "; the envs' inner state could not be restored, so their episodes "
+                              "start anew, with fresh random streams"
+                            : "");
     else if (error->code != FRL_CANCELLED)
         frl_error_prefix(error, "cannot resume from the checkpoint in %s",
                          frl_run_dir_path(learning->run_dir));

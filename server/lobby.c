@@ -1,6 +1,8 @@
 #include "server/lobby.h"
 
+#include "core/job/env_settings.h"
 #include "server/actor_fit.h"
+#include "server/env_flags.h"
 #include "server/lobby_match.h"
 
 #include <stdio.h>
@@ -10,6 +12,8 @@
 enum { TICK_MS = 100 };
 
 static void part_from_job(frl_guest *guest) {
+    if (guest->posting && guest->phase == FRL_GUEST_OFFERED)
+        guest->posting->offers--;
     if (guest->posting && !guest->withdrawn)
         guest->posting->guests--;
     guest->posting = NULL;
@@ -56,15 +60,18 @@ static void offer_job(frl_guest *guest) {
     if (!posting)
         return;
     posting->guests++;
+    posting->offers++;
     guest->posting = posting;
     guest->phase = FRL_GUEST_OFFERED;
     const frl_settings *settings = &posting->plan->settings;
-    frl_actor_stream_set_timeout(&guest->stream,
-                                 FRL_MAX(settings->actor_timeout_seconds, FRL_MIN_DESCRIBE_SECONDS));
+    frl_actor_stream_set_timeout(&guest->stream, frl_load_seconds(settings));
 
+    frl_env_name env = frl_env_name_of(settings->env);
     Fastrl__V1__Offer offer = FASTRL__V1__OFFER__INIT;
     offer.job_id = (char *)posting->job_id;
-    offer.env = (char *)settings->env;
+    offer.env = env.text;
+    offer.env_kwargs = (char *)settings->env_kwargs;
+    offer.bundle = frl_bytes_field(posting->plan->bundle.data, posting->plan->bundle.size);
     Fastrl__V1__DaemonMessage message = FASTRL__V1__DAEMON_MESSAGE__INIT;
     message.body_case = FASTRL__V1__DAEMON_MESSAGE__BODY_OFFER;
     message.offer = &offer;
@@ -72,9 +79,12 @@ static void offer_job(frl_guest *guest) {
 }
 
 static void examine(frl_guest *guest, const Fastrl__V1__Description *description) {
-    const frl_posting *posting = guest->posting;
+    frl_posting *posting = guest->posting;
     frl_error error;
-    if (frl_actor_fits(posting->plan, description, &error)) {
+    if (posting->described) {
+        posting->described(posting->context, guest, description);
+    } else if (frl_actor_fits(posting->plan, description, &error)) {
+        posting->offers--;
         guest->phase = FRL_GUEST_SERVING;
         frl_actor_stream_set_timeout(&guest->stream, posting->plan->settings.actor_timeout_seconds);
         posting->admitted(posting->context, guest);

@@ -25,7 +25,7 @@ typedef struct {
 
     frl_lobby *lobby;
     int place;
-    char job_id[24], env[FRL_MAX_NAME_BYTES]; // what it will serve; empty for any
+    char job_id[24], env[FRL_MAX_NAME_BYTES]; // what it will serve; empty for any that is not code
     frl_guest_phase phase;
     frl_posting *posting; // while offered or serving
     bool withdrawn;       // it is on its way out of that job
@@ -37,6 +37,8 @@ struct frl_posting {
     const char *job_id;
     const frl_job_plan *plan;
     void *context;
+    // If set, the plan has no spaces yet, and this takes the place of the next four. The guest has no leases.
+    void (*described)(void *context, frl_guest *guest, const Fastrl__V1__Description *description);
     void (*admitted)(void *context, frl_guest *guest);
     void (*message)(void *member, const Fastrl__V1__ActorMessage *message);
     void (*withdrawn)(void *member); // give the guest back once its leases have changed hands
@@ -45,6 +47,7 @@ struct frl_posting {
 
     // The lobby's, and zero at first.
     frl_posting *next;
+    int offers;                         // that have yet to be answered
     int guests;                         // offered or serving, and not withdrawn
     bool barred[FRL_MAX_REMOTE_ACTORS]; // by place: refused once, and not asked again
 };

@@ -2,6 +2,7 @@
 
 #include "core/base/file.h"
 #include "core/format/dataset_check.h"
+#include "core/job/env_settings.h"
 #include "server/spool.h"
 
 #include <inttypes.h>
@@ -53,7 +54,7 @@ frl_recorder *frl_recorder_create(frl_run_dir *run_dir, const frl_settings *sett
                                               .origin.action_repeat = settings->transforms.action_repeat,
                                               .critic_only_size = spaces->critic_only_size,
                                               .mask_size = spaces->mask_size};
-    frl_dataset_name_env(&recorder->summary.origin, settings->env);
+    frl_dataset_name_env(&recorder->summary.origin, frl_env_name_of(settings->env).text);
     if ((recorder->spool = frl_spool_create(run_dir, recorder->slots, error)))
         return recorder;
     fail_to_save(recorder, error);

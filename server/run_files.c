@@ -86,8 +86,9 @@ static bool read_piece(const char *run_path, const char *name, uint64_t offset, 
 // A file system may give a replacement the number of an earlier file, so the time counts too, for the files
 // that are replaced and never appended to.
 static uint64_t generation_of(const char *name, const struct stat *info) {
-    static const char *const replaced_files[] = {FRL_RUN_POLICY_FILE, FRL_RUN_BEST_FILE, FRL_RUN_DATASET_FILE,
-                                                 FRL_RUN_JOB_FILE, FRL_RUN_RESULT_FILE};
+    static const char *const replaced_files[] = {FRL_RUN_POLICY_FILE,  FRL_RUN_BEST_FILE,
+                                                 FRL_RUN_DATASET_FILE, FRL_RUN_JOB_FILE,
+                                                 FRL_RUN_RESULT_FILE,  FRL_RUN_TASK_FILE};
     bool replaced = false;
     for (size_t i = 0; i < FRL_COUNT(replaced_files); i++)
         replaced |= strcmp(name, replaced_files[i]) == 0;

@@ -1,6 +1,7 @@
 #include "server/seat.h"
 
 #include "core/algo/algorithms.h"
+#include "core/job/env_settings.h"
 
 #include <math.h>
 
@@ -49,8 +50,9 @@ void frl_seat_assign(frl_seat *seat, frl_call *call) {
     const frl_order *first = &seat->outline->first_order;
     int priming_steps = first->priming ? first->steps : 0;
 
+    frl_env_name env = frl_env_name_of(settings->env);
     Fastrl__V1__Assignment assignment = FASTRL__V1__ASSIGNMENT__INIT;
-    assignment.env = (char *)settings->env;
+    assignment.env = env.text;
     assignment.seed = settings->seed;
     assignment.first_slot = seat->lease.first_slot;
     assignment.slots = seat->lease.slots;

@@ -68,11 +68,14 @@ static void on_list(frl_call *call, const void *message) {
     if (memory.failed) {
         frl_call_refuse(call, FRL_STATUS_RESOURCE_EXHAUSTED, "no memory to list the jobs");
     } else {
-        for (int i = 0; i < count; i++)
-            response.jobs[response.n_jobs++] =
-                (Fastrl__V1__Job *)frl_job_to_message(table->jobs[first + i], &jobs[i]);
-        if (first + count < table->count)
-            response.next_page_token = table->jobs[first + count]->id;
+        int next = first;
+        for (size_t bytes = 0; next < first + count && bytes < FRL_MAX_MESSAGE_BYTES / 2; next++) {
+            const Fastrl__V1__Job *job = frl_job_to_message(table->jobs[next], &jobs[next - first]);
+            bytes += fastrl__v1__job__get_packed_size(job); // tracebacks and paths can fill a message
+            response.jobs[response.n_jobs++] = (Fastrl__V1__Job *)job;
+        }
+        if (next < table->count)
+            response.next_page_token = table->jobs[next]->id;
         frl_call_reply(call, &response);
     }
     frl_arena_free(&memory);

@@ -284,11 +284,12 @@ bool frl_store_insert(frl_store *store, const frl_job_record *record, const frl_
 
 bool frl_store_update(frl_store *store, const frl_job_record *record, const frl_job_text *text,
                       frl_error *error) {
-    return write_record(store,
-                        "UPDATE jobs SET state = ?2, position = ?3, crashes = ?4, threads = ?5, actors = ?6, "
-                        "cores = ?7, memory_bytes = ?8, status_json = ?9, job_yaml = coalesce(?10, job_yaml) "
-                        "WHERE id = ?1",
-                        record, text, error);
+    return write_record(
+        store,
+        "UPDATE jobs SET state = ?2, position = ?3, crashes = ?4, threads = ?5, actors = ?6, "
+        "cores = ?7, memory_bytes = ?8, status_json = ?9, job_yaml = coalesce(?10, job_yaml), "
+        "facts_json = coalesce(?11, facts_json) WHERE id = ?1",
+        record, text, error);
 }
 
 bool frl_store_delete(frl_store *store, int64_t number, frl_error *error) {

@@ -1,12 +1,12 @@
 #include "server/submissions.h"
 
+#include "core/base/utf8.h"
+#include "core/job/env_settings.h"
 #include "core/job/job_file.h"
 #include "proto/messages.h"
 #include "server/dataset_review.h"
 #include "server/job_intake.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,6 +53,14 @@ static void conclude(submission *request, const frl_error *failure) {
 
 static void answer_check(const submission *request) {
     const frl_job_plan *plan = &request->intake.plan;
+    Fastrl__V1__CheckResponse response = FASTRL__V1__CHECK_RESPONSE__INIT;
+    response.resolved_yaml = request->intake.text.yaml.data;
+    if (request->intake.unchecked.code != FRL_OK) {
+        response.unchecked = (char *)request->intake.unchecked.message;
+        frl_call_reply(request->call, &response);
+        return;
+    }
+
     frl_spaces_message spaces;
     frl_spaces_to_message(&plan->spaces, &spaces);
     Fastrl__V1__Needs needs = FASTRL__V1__NEEDS__INIT;
@@ -64,8 +72,6 @@ static void answer_check(const submission *request) {
     needs.replay_bytes = plan->needs.replay_bytes;
     needs.disk_bytes = plan->needs.disk_bytes;
 
-    Fastrl__V1__CheckResponse response = FASTRL__V1__CHECK_RESPONSE__INIT;
-    response.resolved_yaml = request->intake.text.yaml.data;
     response.spaces = &spaces.message;
     response.needs = &needs;
     Fastrl__V1__DatasetSummary dataset = FASTRL__V1__DATASET_SUMMARY__INIT;
@@ -124,37 +130,24 @@ static void end_examination(submission *request, const frl_error *failure) {
 
 static void on_reviewed(void *context, const frl_error *failure) {
     submission *request = context;
-    frl_job_definition *job = &request->intake.definition;
-    const frl_dataset_summary *summary = &request->review.summary;
-    int frames = job->settings.transforms.frame_stack;
-    frl_error error = failure ? *failure : (frl_error){0};
-    if (frames > 1 && summary->observation_size == job->env.spaces.observation_size)
-        frl_error_set(&error, FRL_BAD_INPUT,
-                      "`observations` holds single frames, and frame_stack is %d; record it with the same "
-                      "frame_stack, or leave that out",
-                      frames);
-    frl_error_prefix(&error, "dataset %.400s", job->settings.dataset.source);
-    job->settings.dataset.summary = *summary;
-    snprintf(job->dataset_version, sizeof job->dataset_version, "xxh3-%016" PRIx64, request->review.hash);
-    end_examination(request, failure ? &error : NULL);
+    frl_error error;
+    bool sound = frl_dataset_review_conclude(&request->review, failure, &request->intake.definition, &error);
+    end_examination(request, sound ? NULL : &error);
 }
 
-// The dataset must fit the spaces that the policy will have.
 static bool start_review(submission *request, frl_error *error) {
-    const frl_job_definition *job = &request->intake.definition;
-    const frl_settings *settings = &job->settings;
     request->review = (frl_dataset_review){request->all->table->host->loop, request->intake.dataset,
-                                           job->env.spaces, .done = on_reviewed, .context = request};
-    frl_action_space *box = &request->review.spaces.action;
-    for (int i = 0; settings->action_bounds.given && i < box->size; i++) {
-        box->low[i] = fmaxf(box->low[i], (float)settings->action_bounds.low);
-        box->high[i] = fminf(box->high[i], (float)settings->action_bounds.high);
-    }
-    if (!frl_transform_spaces(&settings->transforms, &request->review.spaces, error))
+                                           .done = on_reviewed, .context = request};
+    if (!frl_dataset_review_prepare(&request->review, &request->intake.definition, error))
         return false;
     request->stage = REVIEWING;
     frl_dataset_review_start(&request->review);
     return true;
+}
+
+// The code of a job that has only remote actors need not be on this machine.
+static bool may_go_undescribed(const frl_settings *settings) {
+    return frl_env_names_code(settings->env) && settings->actors <= 0 && frl_remote_actors(settings) > 0;
 }
 
 static void on_described(void *context, const frl_env_description *env, const frl_error *failure) {
@@ -162,18 +155,24 @@ static void on_described(void *context, const frl_env_description *env, const fr
     frl_error error;
     if (env)
         request->intake.definition.env = *env;
-    if (failure || !request->call || !request->files.dataset)
+    if (failure && may_go_undescribed(&request->intake.definition.settings)) {
+        frl_error_set(&request->intake.unchecked, failure->code,
+                      "the env does not load on the daemon's machine: %s", failure->message);
+        frl_utf8_repair_in_place(request->intake.unchecked.message);
+        end_examination(request, NULL);
+    } else if (failure || !request->call || !request->files.dataset) {
         end_examination(request, failure);
-    else if (!start_review(request, &error))
+    } else if (!start_review(request, &error)) {
         end_examination(request, &error);
+    }
 }
 
 static void start_describing(submission *request) {
     const frl_runner_host *host = request->all->table->host;
-    const frl_settings *settings = &request->intake.definition.settings;
     frl_error error;
-    request->describer = frl_describer_start(host->loop, host->actor_program, settings->env,
-                                             settings->actor_timeout_seconds, on_described, request, &error);
+    request->describer =
+        frl_describer_start(host->loop, host->actor_program, &request->intake.definition.settings,
+                            request->intake.bundle, on_described, request, &error);
     if (request->describer) {
         request->stage = DESCRIBING;
         request->all->examining++;
@@ -190,6 +189,10 @@ static void advance(frl_submissions *all) {
         next = TAILQ_NEXT(request, link);
         if (request->stage == WAITING && all->examining == FRL_MAX_DESCRIBERS)
             return;
+        if (request->stage == WAITING && request->intake.unchecked.code != FRL_OK) {
+            request->stage = READY;
+            all->examining++;
+        }
         if (request->stage == WAITING)
             start_describing(request);
         else if (request->stage == READY && !all->taking_in)
@@ -234,6 +237,7 @@ static bool enqueue(frl_submissions *all, frl_call *call, const Fastrl__V1__Subm
     frl_job_intake *intake = &added->intake;
     frl_settings *settings = &intake->definition.settings;
     if (!frl_job_parse("job", job->job_yaml, strlen(job->job_yaml), settings, error) ||
+        (frl_call_is_remote(call) && !frl_settings_confine(settings, error)) ||
         !frl_submitted_files_hold(&added->files, all->uploads, job, settings, error)) {
         free(added);
         return false;
@@ -247,6 +251,10 @@ static bool enqueue(frl_submissions *all, frl_call *call, const Fastrl__V1__Subm
     intake->run_path = added->run_path;
     intake->dataset = added->files.dataset ? frl_upload_path(added->files.dataset) : NULL;
     intake->init_policy = added->files.init_policy ? frl_upload_path(added->files.init_policy) : NULL;
+    intake->bundle = added->files.bundle ? frl_upload_path(added->files.bundle) : NULL;
+    if (frl_call_is_remote(call) && frl_env_names_code(settings->env))
+        frl_error_set(&intake->unchecked, FRL_UNAVAILABLE,
+                      "the daemon loads no code for a job that comes over TCP");
     intake->check_only = check_only;
     intake->resume = job->resume;
     frl_call_set_data(call, added);

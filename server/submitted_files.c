@@ -1,5 +1,7 @@
 #include "server/submitted_files.h"
 
+#include "core/env/spec.h"
+
 #include <string.h>
 
 static bool hold_one(frl_submitted_files *files, frl_uploads *uploads, const Fastrl__V1__JobFile *file,
@@ -9,6 +11,8 @@ static bool hold_one(frl_submitted_files *files, frl_uploads *uploads, const Fas
         place = &files->dataset;
     else if (strcmp(file->setting, "init_from") == 0 && settings->init_from[0])
         place = &files->init_policy;
+    else if (strcmp(file->setting, "env") == 0 && frl_env_kind_of(settings->env) == FRL_ENV_TASK)
+        place = &files->bundle;
     if (!place || *place)
         return frl_fail(error, FRL_BAD_INPUT,
                         "`files` has one for \"%.64s\", and the job's settings name no such file, or it is "
@@ -28,6 +32,11 @@ bool frl_submitted_files_hold(frl_submitted_files *files, frl_uploads *uploads,
         ok = frl_fail(error, FRL_BAD_INPUT,
                       "the job has a dataset, and the daemon opens no path that a job names; send the file "
                       "with Upload, and list it in `files`");
+    if (ok && frl_env_kind_of(settings->env) == FRL_ENV_TASK && !files->bundle)
+        ok = frl_fail(
+            error, FRL_BAD_INPUT,
+            "the job's env is a task file, and the daemon opens no path that a job names; submit it with "
+            "fastrl-client, or send its bundle with Upload and list it in `files` as \"env\"");
     if (!ok)
         frl_submitted_files_release(files);
     return ok;
@@ -36,5 +45,6 @@ bool frl_submitted_files_hold(frl_submitted_files *files, frl_uploads *uploads,
 void frl_submitted_files_release(frl_submitted_files *files) {
     frl_upload_release(files->dataset);
     frl_upload_release(files->init_policy);
+    frl_upload_release(files->bundle);
     *files = (frl_submitted_files){0};
 }

@@ -7,7 +7,7 @@
 #include "fastrl/v1/jobs.pb-c.h"
 
 typedef struct {
-    frl_upload_file *dataset, *init_policy; // or NULL
+    frl_upload_file *dataset, *init_policy, *bundle; // or NULL
 } frl_submitted_files;
 
 // Holds nothing after a failure. Whether init_from can be done without is left to the intake.

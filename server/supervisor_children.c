@@ -1,6 +1,6 @@
 #include "server/supervisor_children.h"
 
-#include "server/child.h"
+#include "server/env_flags.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -127,7 +127,9 @@ static bool spawn(supervised *actor, frl_error *error) {
     const char *arguments[] = {"--connect", config->address, "--job", config->job_id,
                                "--ticket",  ticket,          NULL};
     frl_child_handlers handlers = {actor, on_output, on_exited};
-    if (!(process->child = frl_child_spawn(config->loop, config->program, arguments, handlers, error)))
+    if (!(process->child =
+              frl_child_spawn_for_env(config->loop, config->program, arguments, &config->plan->settings,
+                                      config->plan->bundle_path, handlers, error)))
         return false;
     frl_run_dir_log(config->run_dir, "actor %d is process %d", actor->number, frl_child_pid(process->child));
     return true;
@@ -209,8 +211,11 @@ static bool is_working(const supervised *actor) {
 
 static void enforce_deadline(supervised *actor, double seconds) {
     actor_process *process = &actor->process;
-    double timeout_seconds = actor->all->config->plan->settings.actor_timeout_seconds;
-    double phase_seconds = process->phase_seconds; // leaves out the tick in which the phase began
+    const frl_settings *settings = &actor->all->config->plan->settings;
+    double timeout_seconds = settings->actor_timeout_seconds;
+    if (process->phase == STARTING && frl_env_kind_of(settings->env) != FRL_ENV_BUILT_IN)
+        timeout_seconds = frl_load_seconds(settings); // it loads the env before it connects
+    double phase_seconds = process->phase_seconds;    // leaves out the tick in which the phase began
     process->phase_seconds += seconds;
 
     if (process->phase == STARTING && phase_seconds >= timeout_seconds)

@@ -19,7 +19,11 @@ typedef struct {
 typedef struct {
     frl_env_catalog catalog;
     const frl_endpoint *daemon;
-    const char *job_id, *env;     // the only ones to serve; NULL for any
+    const char *job_id, *env; // the only ones to serve; NULL for any, but for any env that is code
+    const char *env_kwargs;   // as in frl_settings, the only ones to serve; NULL for any
+    // A child loads its env before it connects. Without a type it has the reason, for the daemon to hear.
+    const frl_env_type *loaded;
+    const frl_error *load_failure;
     int64_t ticket;               // of a child of the daemon
     frl_actor_presence *presence; // of a remote actor
 } frl_actor_config;
@@ -33,11 +37,13 @@ bool frl_actor_serve(const frl_actor_config *config, frl_error *error);
 // start the program afresh with `argv`. Fails only for a refusal that cannot heal.
 bool frl_actor_serve_remotely(frl_actor_config config, char **argv, frl_error *error);
 
-// One line on standard error. Control characters, as in a daemon's text, become '?'.
+// On standard error. Later lines are indented, and other control characters, as in a daemon's text, become
+// '?'.
 void frl_actor_say(const char *format, ...) FRL_PRINTF(1);
 
-// Appends a packed fastrl.v1.Description. False if that holds an error, which is also left in `error`.
-bool frl_actor_describe(frl_env_catalog catalog, const char *env_id, frl_buffer *out, frl_error *error);
+// Appends a packed fastrl.v1.Description; for a NULL type, one of `error`. False if that holds an error,
+// which is also left in `error`.
+bool frl_actor_describe(const frl_env_type *type, frl_buffer *out, frl_error *error);
 
 // The whole of fastrl-actor, for a program with its own catalog. Returns the exit status.
 int frl_actor_main(int argc, char **argv, frl_env_catalog catalog);

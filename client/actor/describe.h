@@ -13,5 +13,6 @@ typedef struct {
     Fastrl__V1__Error error_message;
 } frl_description;
 
-// Opens the env for a moment. False if the description holds an error.
-bool frl_description_make(frl_env_catalog catalog, const char *env_id, frl_description *out);
+// Opens the env for a moment; the type must outlive the description. With NULL, describes the error that the
+// caller has left in `out`. False if the description holds an error.
+bool frl_description_make(const frl_env_type *type, frl_description *out);

@@ -12,6 +12,7 @@ typedef struct {
 
     char job_id[FRL_MAX_NAME_BYTES], env[FRL_MAX_NAME_BYTES]; // of the offer
     bool assigned;                                            // since the offer
+    const frl_env_type *type;                                 // likewise; NULL unless it could be loaded
     frl_description description;
     frl_worker *workers[FRL_MAX_ACTORS]; // by lease
 } frl_duties;

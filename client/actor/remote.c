@@ -26,12 +26,19 @@ void frl_actor_say(const char *format, ...) {
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     for (char *c = text; *c; c++) {
+        if (*c == '\n')
+            continue;
         if ((unsigned char)c[0] == 0xC2 && (unsigned char)c[1] >= 0x80 && (unsigned char)c[1] < 0xA0)
             c[0] = c[1] = '?';
         else if ((unsigned char)*c < ' ' || *c == 0x7F)
             *c = '?';
     }
-    fprintf(stderr, "fastrl-actor: %s\n", text);
+    const char *margin = "fastrl-actor: ";
+    for (const char *line = text; line; margin = "    ") {
+        int length = (int)strcspn(line, "\n");
+        fprintf(stderr, "%s%.*s\n", margin, length, line);
+        line = line[length] ? line + length + 1 : NULL;
+    }
 }
 
 static void on_leave_overdue(int number) {

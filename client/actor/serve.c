@@ -4,6 +4,8 @@
 
 #include "client/actor/duties.h"
 #include "client/actor/requests.h"
+#include "core/base/utf8.h"
+#include "core/job/env_settings.h"
 #include "proto/channel.h"
 
 #include <math.h>
@@ -44,10 +46,11 @@ static void say_hello(session *s) {
     char name[FRL_MAX_ACTOR_NAME_BYTES];
     snprintf(name, sizeof name, "%.48s/%d", host, (int)uv_os_getpid());
 
+    frl_env_name env = frl_env_name_of(config->env ? config->env : "");
     Fastrl__V1__Hello hello = FASTRL__V1__HELLO__INIT;
     hello.protocol_version = FRL_PROTOCOL_VERSION;
     hello.job_id = (char *)(config->job_id ? config->job_id : "");
-    hello.env = (char *)(config->env ? config->env : "");
+    hello.env = env.text;
     hello.ticket = config->ticket;
     hello.name = name;
     Fastrl__V1__ActorMessage message = FASTRL__V1__ACTOR_MESSAGE__INIT;
@@ -148,7 +151,8 @@ static void set_heart(session *s, double interval_seconds, bool stopping) {
 }
 
 // The daemon then dismisses the actor, and so reads this before it sees the process end.
-static void report_failure(session *s, uint32_t lease, const frl_error *error) {
+static void report_failure(session *s, uint32_t lease, frl_error *error) {
+    frl_utf8_repair_in_place(error->message);
     Fastrl__V1__Error failure = frl_error_to_message(error);
     Fastrl__V1__ActorMessage message = FASTRL__V1__ACTOR_MESSAGE__INIT;
     message.body_case = FASTRL__V1__ACTOR_MESSAGE__BODY_FAILURE;

@@ -5,10 +5,8 @@
 #include "core/env/evaluate.h"
 
 static bool take_assignment(frl_worker *worker, const Fastrl__V1__Assignment *assignment, frl_error *error) {
-    if (worker->env)
+    if (worker->backend)
         return frl_fail(error, FRL_INTERNAL, "the daemon sent a second assignment");
-    if (!(worker->env = frl_env_find(worker->catalog, assignment->env, error)))
-        return false;
     if (!(worker->backend = frl_backend_for_device(assignment->device)))
         return frl_fail(error, FRL_BAD_INPUT, "this actor has no device \"%s\"", assignment->device);
     worker->seed = assignment->seed;
@@ -85,7 +83,7 @@ static bool evaluate(frl_worker *worker, const Fastrl__V1__EvaluationOrder *requ
 
 static bool save_slots(frl_worker *worker, Fastrl__V1__ActorMessage *answer, frl_error *error) {
     frl_buffer_clear(&worker->saved_slots);
-    if (!frl_collector_save(worker->collector, &worker->saved_slots, error))
+    if (!worker->env->unsaveable && !frl_collector_save(worker->collector, &worker->saved_slots, error))
         return false;
 
     Fastrl__V1__SlotState *message = &worker->slot_state;

@@ -7,11 +7,10 @@
 
 // Start it zeroed, apart from the first two fields.
 typedef struct {
-    frl_env_catalog catalog;
+    const frl_env_type *env;
     frl_env_control *control; // may be NULL
 
     // From the assignment.
-    const frl_env_type *env;
     frl_env_wrapper wrapper;
     const frl_backend *backend;
     frl_policy *policy;

@@ -18,6 +18,14 @@ bool frl_cli_check_daemon_flags(frl_cli *cli, frl_error *error) {
     return !(flags->connect || frl_endpoint_tcp_flag(flags)) || resolve_endpoint(cli, error);
 }
 
+bool frl_cli_is_over_tcp(frl_cli *cli) {
+    frl_address address = cli->endpoint.address;
+    frl_error reported_on_connecting;
+    return (address.text[0] ||
+            frl_address_find(cli->options.daemon.connect, &address, &reported_on_connecting)) &&
+           address.kind == FRL_ADDRESS_TCP;
+}
+
 bool frl_cli_connect(frl_cli *cli, frl_error *error) {
     bool is_lost =
         cli->channel && cli->endpoint.address.kind == FRL_ADDRESS_TCP && frl_channel_is_stale(cli->channel);

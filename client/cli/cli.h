@@ -62,6 +62,9 @@ int frl_client_main(int argc, char **argv);
 // Refuses flags about the daemon that are wrong, before any work is done.
 bool frl_cli_check_daemon_flags(frl_cli *cli, frl_error *error);
 
+// Whether the daemon that the user named, or the default one, is reached by TCP. Uses no network.
+bool frl_cli_is_over_tcp(frl_cli *cli);
+
 // Connects to the daemon that the user named, or the default one, unless there is a channel already.
 bool frl_cli_connect(frl_cli *cli, frl_error *error);
 void frl_cli_disconnect(frl_cli *cli);

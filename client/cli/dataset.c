@@ -5,6 +5,7 @@
 #include "core/base/file.h"
 #include "core/base/system.h"
 #include "core/format/dataset_check.h"
+#include "core/job/env_settings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -106,7 +107,7 @@ static int open_as_ours(const char *source, frl_error *error) {
 
 // No refusal, since learning across envs may be what the user is studying.
 static void warn_of_origin(const frl_dataset_origin *origin, const frl_settings *settings) {
-    if (origin->env[0] && strcmp(origin->env, settings->env) != 0)
+    if (origin->env[0] && !frl_env_same_name(origin->env, settings->env))
         frl_print(stderr, "warning: the dataset was recorded on %s, and the job's env is %s\n", origin->env,
                   settings->env);
     if (origin->action_repeat && origin->action_repeat != settings->transforms.action_repeat)

@@ -2,8 +2,10 @@
 
 #include "client/cli/dataset.h"
 #include "client/cli/dataset_path.h"
+#include "client/cli/job_env.h"
 #include "core/base/file.h"
 #include "core/base/utf8.h"
+#include "core/env/spec.h"
 #include "core/job/run_dir.h"
 #include "proto/messages.h"
 
@@ -25,7 +27,7 @@ static bool locate_policy(char source[FRL_MAX_PATH_BYTES], const char *job_file,
 }
 
 // The daemon reads it through, and says what else is wrong with it.
-static int open_policy(const frl_settings *settings, frl_error *error) {
+static int open_policy(frl_settings *settings, frl_error *error) {
     const char *source = settings->init_from;
     char path[FRL_MAX_PATH_BYTES];
     struct stat status;
@@ -49,11 +51,43 @@ static int open_policy(const frl_settings *settings, frl_error *error) {
     return -1;
 }
 
+static int open_dataset(frl_settings *settings, frl_error *error) {
+    return frl_dataset_load(settings, error);
+}
+
+int frl_bundle_to_file(frl_buffer *bundle, frl_error *error) {
+    int descriptor = frl_file_unnamed(frl_temporary_folder(), error);
+    if (descriptor >= 0 && !frl_write_all(descriptor, bundle->data, bundle->size)) {
+        frl_error_set(error, FRL_IO_FAILED,
+                      "cannot write the task's bundle in %s: %s; set TMPDIR to another place",
+                      frl_temporary_folder(), frl_errno_text(errno));
+        close(descriptor);
+        descriptor = -1;
+    }
+    frl_buffer_free(bundle);
+    return descriptor;
+}
+
+static int open_task(frl_settings *settings, frl_error *error) {
+    frl_buffer bundle = {0};
+    if (frl_job_env_pack(settings, &bundle, error))
+        return frl_bundle_to_file(&bundle, error);
+    frl_buffer_free(&bundle);
+    return -1;
+}
+
 const frl_job_file_kind frl_job_file_kinds[FRL_JOB_FILE_KINDS] = {
     [FRL_DATASET_FILE] = {"dataset", offsetof(frl_settings, dataset.source), frl_dataset_locate,
-                          frl_dataset_load},
+                          open_dataset},
     [FRL_INIT_FILE] = {"init_from", offsetof(frl_settings, init_from), locate_policy, open_policy},
+    [FRL_TASK_FILE] = {"env", offsetof(frl_settings, env), frl_job_env_locate, open_task},
 };
+
+bool frl_job_has_file(const frl_job_file_kind *kind, frl_settings *settings) {
+    const char *source = frl_job_file_source(kind, settings);
+    return kind == &frl_job_file_kinds[FRL_TASK_FILE] ? frl_env_kind_of(source) == FRL_ENV_TASK
+                                                      : source[0] != '\0';
+}
 
 bool frl_send_file(frl_cli *cli, const frl_job_file_kind *kind, int descriptor, const bool *given_up,
                    frl_sent_file *sent, frl_error *error) {

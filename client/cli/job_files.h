@@ -5,20 +5,25 @@
 
 typedef struct {
     const char *setting;
-    size_t source_offset; // of its path in frl_settings, which is empty if the job has no such file
+    size_t source_offset; // of its path in frl_settings
     // Makes the path absolute. A relative one starts from the folder of `job_file`, or with NULL from here.
     bool (*locate)(char source[FRL_MAX_PATH_BYTES], const char *job_file, frl_error *error);
     // A descriptor of the checked file, in the daemon's format. -1 on failure, with FRL_NOT_FOUND if it is
     // gone.
-    int (*open)(const frl_settings *settings, frl_error *error);
+    int (*open)(frl_settings *settings, frl_error *error);
 } frl_job_file_kind;
 
-enum { FRL_DATASET_FILE, FRL_INIT_FILE, FRL_JOB_FILE_KINDS };
+enum { FRL_DATASET_FILE, FRL_INIT_FILE, FRL_TASK_FILE, FRL_JOB_FILE_KINDS };
 extern const frl_job_file_kind frl_job_file_kinds[FRL_JOB_FILE_KINDS];
 
 static inline char *frl_job_file_source(const frl_job_file_kind *kind, frl_settings *settings) {
     return (char *)settings + kind->source_offset;
 }
+
+bool frl_job_has_file(const frl_job_file_kind *kind, frl_settings *settings);
+
+// A descriptor of a bundle that is in memory, which it frees. -1 on failure.
+int frl_bundle_to_file(frl_buffer *bundle, frl_error *error);
 
 // Start it zeroed.
 typedef struct {

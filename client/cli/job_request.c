@@ -1,6 +1,7 @@
 #include "client/cli/job_request.h"
 
 #include "client/cli/display/terminal.h"
+#include "client/cli/job_env.h"
 #include "client/cli/zoo_notes.h"
 #include "core/job/recorded_job.h"
 #include "core/job/settings_output.h"
@@ -13,8 +14,9 @@ static bool open_file(frl_job_request *job, int index, const frl_job_arguments *
     const frl_job_file_kind *kind = &frl_job_file_kinds[index];
     char *source = frl_job_file_source(kind, &job->settings);
     const char *job_file = frl_job_flags_give(arguments, kind->setting) ? NULL : arguments->path;
-    return !source[0] || (kind->locate(source, job_file, error) &&
-                          (job->files[index] = kind->open(&job->settings, error)) >= 0);
+    return !frl_job_has_file(kind, &job->settings) ||
+           (kind->locate(source, job_file, error) &&
+            (job->files[index] = kind->open(&job->settings, error)) >= 0);
 }
 
 // A run that has a checkpoint no longer needs the policy that it began with. The daemon checks that it has.
@@ -35,13 +37,28 @@ static bool resolve(frl_job_arguments arguments, frl_settings *settings, frl_err
     return resolved;
 }
 
-bool frl_job_request_prepare(frl_job_request *job, const frl_cli *cli, frl_error *error) {
-    *job = (frl_job_request){.files = {-1, -1}, .name = ""};
+// A run's own job.yaml brings the bundle beside it, whatever has become of the user's files.
+static bool open_task(frl_job_request *job, const frl_job_arguments *arguments, frl_error *error) {
+    frl_buffer bundle = {0};
+    bool recorded = job->settings.task_version[0];
+    if (recorded && frl_job_env_read_bundle(&job->settings, arguments->path, &bundle, error)) {
+        frl_print(stderr, "the task is the run's own copy; --env would take a task file as it is now\n");
+        return (job->files[FRL_TASK_FILE] = frl_bundle_to_file(&bundle, error)) >= 0;
+    }
+    frl_buffer_free(&bundle);
+    return (!recorded || error->code == FRL_NOT_FOUND) && open_file(job, FRL_TASK_FILE, arguments, error);
+}
+
+bool frl_job_request_prepare(frl_job_request *job, frl_cli *cli, bool private_daemon, frl_error *error) {
+    *job = (frl_job_request){.files = {-1, -1, -1}, .name = ""};
     frl_job_arguments arguments = cli->options.job;
     arguments.path = cli->operand;
     arguments.assignments = cli->options.assignments.items;
     arguments.assignment_count = cli->options.assignments.count;
     return resolve(arguments, &job->settings, error) &&
+           frl_job_env_settle(&job->settings, &arguments, !private_daemon && frl_cli_is_over_tcp(cli),
+                              error) &&
+           open_task(job, &arguments, error) &&
            (open_file(job, FRL_INIT_FILE, &arguments, error) || may_lack_init_file(cli, error)) &&
            open_file(job, FRL_DATASET_FILE, &arguments, error) &&
            frl_settings_write_yaml(&job->settings, NULL, 0, &job->yaml, error);

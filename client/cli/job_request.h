@@ -16,7 +16,7 @@ typedef struct {
 
 // Merges the job file and flags, and opens the files that they name. Free the request whether or not this
 // succeeds.
-bool frl_job_request_prepare(frl_job_request *job, const frl_cli *cli, frl_error *error);
+bool frl_job_request_prepare(frl_job_request *job, frl_cli *cli, bool private_daemon, frl_error *error);
 void frl_job_request_free(frl_job_request *job);
 
 // The replies last until the next request. `run_dir` is absolute, or "" for the daemon's choice.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/cli/cli.h"
-#include "core/env/spec.h"
+#include "core/job/env_settings.h"
 #include "core/policy/policy.h"
 
 // `path` is a policy file, or a run directory for its last policy. `command` is for messages.
@@ -11,13 +11,14 @@ frl_policy *frl_cli_load_policy(const char *path, const char *command, frl_error
 // Points into itself, so it is filled in place.
 typedef struct {
     frl_env_spec spec;
-    frl_settings settings; // only env, env_kwargs, python, python_path and working_dir are set
+    frl_settings settings; // of which env, env_kwargs, python, python_path and working_dir count
+    frl_env_name name;
     frl_buffer bundle;
 } frl_policy_env_source;
 
 // The env is --env; else that of the run directory that the policy lies in; else the policy's own, if that
-// is built in. --env-kwargs replaces the run's. `cli->operand` is the policy's path. Free the source whether
-// or not this succeeds.
+// names no file or module. --env-kwargs replaces the run's. `cli->operand` is the policy's path. Free the
+// source whether or not this succeeds.
 bool frl_cli_find_policy_env(const frl_cli *cli, const frl_policy *policy, frl_policy_env_source *source,
                              frl_error *error);
 void frl_policy_env_source_free(frl_policy_env_source *source);

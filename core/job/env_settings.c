@@ -1,8 +1,10 @@
 #include "core/job/env_settings.h"
 
+#include "core/format/bundle.h"
 #include "core/format/yaml_json.h"
 #include "core/job/setting_types.h"
 
+#include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,6 +41,36 @@ static bool parse_env(const frl_setting *row, const frl_yaml *node, frl_settings
 
 static json_t *env_to_json(const frl_setting *row, const frl_settings *settings) {
     return frl_type_text.to_json(row, settings);
+}
+
+bool frl_task_version_of(const frl_buffer *bundle, char version[FRL_TASK_VERSION_BYTES], frl_error *error) {
+    frl_bundle *opened = frl_bundle_open(bundle->data, bundle->size, error);
+    if (!opened)
+        return false;
+    snprintf(version, FRL_TASK_VERSION_BYTES, "xxh3-%016" PRIx64, frl_bundle_hash(opened));
+    frl_bundle_close(opened);
+    return true;
+}
+
+bool frl_settings_confine(frl_settings *settings, frl_error *error) {
+    if (!frl_env_names_code(settings->env))
+        return true;
+    const char *local = settings->python[0]        ? "python"
+                        : settings->python_path[0] ? "python_path"
+                        : settings->working_dir[0] ? "working_dir"
+                        : settings->actors > 0     ? "actors"
+                                                   : NULL;
+    const char *rule = "a job that comes over TCP runs no code on the daemon's machine";
+    if (frl_algorithm_find(settings->algo)->offline)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "%s, and %s has no remote actors to run %s; submit it on that machine", rule,
+                        settings->algo, settings->env);
+    if (local || settings->remote_actors == 0)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "%s; leave out `%s`, and start its actors yourself with `fastrl-actor --env %s`",
+                        rule, local ? local : "remote_actors", settings->env);
+    settings->actors = 0;
+    return true;
 }
 
 // Keyword arguments.

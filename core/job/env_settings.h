@@ -4,6 +4,8 @@
 #include "core/env/spec.h"
 #include "core/job/settings_table.h"
 
+enum { FRL_TASK_VERSION_BYTES = sizeof((frl_settings *)NULL)->task_version };
+
 extern const frl_setting_type frl_type_env;
 extern const frl_setting_type frl_type_kwargs;
 extern const frl_setting_type frl_type_path_list; // kept apart by colons
@@ -18,6 +20,15 @@ bool frl_env_kwargs_parse(const char *flag, const char *text, char kwargs[FRL_MA
 
 // In any order of keys.
 bool frl_env_kwargs_equal(const char *first, const char *second);
+
+// Makes a job that comes over TCP fit to come: it runs no code on the daemon's machine. Fails for one that
+// asks to.
+bool frl_settings_confine(frl_settings *settings, frl_error *error);
+
+// Among a job.yaml's versions: the settings' task_version, and the `env` that it is of.
+#define FRL_TASK_VERSION_KEY "task"
+#define FRL_TASK_FILE_KEY "task_file"
+bool frl_task_version_of(const frl_buffer *bundle, char version[FRL_TASK_VERSION_BYTES], frl_error *error);
 
 // Where the path of a task file or a plug-in begins in its id. NULL for other envs.
 const char *frl_env_path(const char *id);

@@ -1,6 +1,7 @@
 #include "core/job/job_file.h"
 
 #include "core/base/file.h"
+#include "core/job/env_settings.h"
 #include "core/job/presets.h"
 #include "core/job/settings_absent.h"
 #include "core/job/settings_draft.h"
@@ -212,6 +213,15 @@ static bool apply_zoo(frl_draft *draft, const job_input *input, const frl_yaml *
            frl_zoo_apply_entry(draft, entry, higher_layers, FRL_COUNT(higher_layers), error);
 }
 
+// A resolved job's hash holds only while its `env` is neither edited nor overruled.
+static void take_task_version(const job_input *input, frl_settings *settings) {
+    const frl_yaml *versions = input->file ? frl_yaml_find(input->file, FRL_VERSIONS_KEY) : NULL;
+    const frl_yaml *version = versions ? frl_yaml_find(versions, FRL_TASK_VERSION_KEY) : NULL;
+    const frl_yaml *file = versions ? frl_yaml_find(versions, FRL_TASK_FILE_KEY) : NULL;
+    if (version && file && strcmp(file->text, settings->env) == 0 && !frl_yaml_find(&input->flags, "env"))
+        strncpy(settings->task_version, version->text, sizeof settings->task_version - 1);
+}
+
 static bool resolve(frl_arena *arena, const job_input *input, frl_settings *settings, frl_error *error) {
     const frl_yaml *algo = find_given(input, "algo");
     const frl_yaml *zoo = NULL;
@@ -230,6 +240,7 @@ static bool resolve(frl_arena *arena, const job_input *input, frl_settings *sett
         return fail_missing(input, "env", "Pendulum-v1", error);
     if (!frl_draft_finish(&draft, error))
         return false;
+    take_task_version(input, &draft.settings);
     memcpy(settings, &draft.settings, sizeof *settings);
     return true;
 }

@@ -3,6 +3,7 @@
 #include "core/base/file.h"
 #include "core/base/number.h"
 #include "core/format/yaml_tree.h"
+#include "core/job/env_settings.h"
 #include "core/job/job_file.h"
 #include "core/job/run_dir.h"
 #include "core/job/settings_output.h"
@@ -45,7 +46,7 @@ bool frl_recorded_job_check_dataset(const char *run_path, const char *source, co
               (file = frl_yaml_load(&arena, path, text.data, text.size, error));
     const frl_yaml *versions = ok ? frl_yaml_find(file, FRL_VERSIONS_KEY) : NULL;
     const frl_yaml *recorded = versions ? frl_yaml_find(versions, FRL_DATASET_VERSION_KEY) : NULL;
-    if (recorded && strcmp(recorded->text, version) != 0)
+    if (recorded && version[0] && strcmp(recorded->text, version) != 0)
         ok = frl_fail(error, FRL_BAD_INPUT,
                       "%.300s already holds a run, and its dataset %.300s has changed since; put back the "
                       "one that it began with, or use a new run directory",
@@ -90,12 +91,13 @@ static void compare_jobs(json_t *recorded, const json_t *wanted, differences *fo
     json_t *was = NULL;
     json_object_foreach(recorded, name, was) {
         const json_t *is = json_object_get(wanted, name);
+        json_t *parts = json_is_object(was) && strcmp(name, "env_kwargs") != 0 ? was : NULL;
         const char *part_name = NULL;
         json_t *part = NULL;
-        json_object_foreach(was, part_name, part) {
+        json_object_foreach(parts, part_name, part) {
             compare(name, part_name, part, json_object_get(is, part_name), found);
         }
-        if (!json_is_object(was))
+        if (!parts)
             compare("", name, was, is, found);
         if (found->count > 0 && strcmp(name, "algo") == 0) // with it, many defaults differ
             return;
@@ -104,9 +106,24 @@ static void compare_jobs(json_t *recorded, const json_t *wanted, differences *fo
         frl_buffer_printf(&found->text, ", and %d more", found->count - LISTED_DIFFERENCES);
 }
 
+json_t *frl_job_identity(const frl_settings *settings) {
+    json_t *job = frl_settings_to_json(settings);
+    json_object_del(job, "python");
+    json_object_del(job, "python_path");
+    json_object_del(job, "working_dir");
+    if (frl_env_kind_of(settings->env) == FRL_ENV_TASK)
+        json_object_set_new(job, "env", json_string(frl_env_name_of(settings->env).text));
+    return job;
+}
+
+static bool task_has_changed(const frl_settings *recorded, const frl_settings *wanted) {
+    return recorded->task_version[0] && wanted->task_version[0] &&
+           strcmp(recorded->task_version, wanted->task_version) != 0;
+}
+
 bool frl_recorded_job_check_same(const frl_settings *recorded, const frl_settings *wanted, frl_error *error) {
-    json_t *was = frl_settings_to_json(recorded);
-    json_t *is = frl_settings_to_json(wanted);
+    json_t *was = frl_job_identity(recorded);
+    json_t *is = frl_job_identity(wanted);
     if (wanted->threads == 0 || recorded->threads == 0)
         json_object_del(is, "threads");
     differences found = {0};
@@ -115,6 +132,11 @@ bool frl_recorded_job_check_same(const frl_settings *recorded, const frl_setting
         (was && is && !found.text.failed) || frl_fail(error, FRL_NO_MEMORY, "no memory to compare two jobs");
     if (ok && found.count > 0)
         ok = frl_fail(error, FRL_BAD_INPUT, "%s", found.text.data);
+    else if (ok && task_has_changed(recorded, wanted))
+        ok = frl_fail(error, FRL_BAD_INPUT,
+                      "the task file %s or its model has changed since (the run's own " FRL_RUN_JOB_FILE
+                      ", as a job file, brings the ones that it began with)",
+                      wanted->env);
     frl_buffer_free(&found.text);
     json_decref(was);
     json_decref(is);

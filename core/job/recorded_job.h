@@ -7,7 +7,11 @@
 // FRL_NOT_FOUND if the folder has no job.yaml, or one that fastrl did not write.
 bool frl_recorded_job_read(const char *run_path, frl_settings *recorded, frl_error *error);
 
-// Only `threads` may differ, by being auto. Else FRL_BAD_INPUT: "gamma is 0.9 there and 0.99 here".
+// As frl_settings_to_json, without what only says where this machine keeps the env.
+struct json_t *frl_job_identity(const frl_settings *settings);
+
+// Beside that, only `threads` may differ, by being auto. Else FRL_BAD_INPUT: "gamma is 0.9 there and 0.99
+// here".
 bool frl_recorded_job_check_same(const frl_settings *recorded, const frl_settings *wanted, frl_error *error);
 
 // The same, but `steps` may be larger, and the message has a remedy.
@@ -16,7 +20,8 @@ bool frl_recorded_job_check(const frl_settings *recorded, const frl_settings *wa
 // Among a job.yaml's versions, a hash of the dataset's steps.
 #define FRL_DATASET_VERSION_KEY "dataset"
 
-// FRL_BAD_INPUT if the run has recorded another, since its dataset's path has come to hold other steps.
+// An empty version passes. FRL_BAD_INPUT if the run has recorded another, since its dataset's path has come
+// to hold other steps.
 bool frl_recorded_job_check_dataset(const char *run_path, const char *source, const char *version,
                                     frl_error *error);
 

@@ -10,6 +10,7 @@
 #define FRL_RUN_POLICY_FILE "policy.safetensors"
 #define FRL_RUN_BEST_FILE "best.safetensors"
 #define FRL_RUN_DATASET_FILE "dataset.safetensors"
+#define FRL_RUN_TASK_FILE "task.safetensors" // a task file's bundle
 #define FRL_RUN_RESULT_FILE "result.json"
 #define FRL_RUN_CHECKPOINT_FOLDER "checkpoint"
 

@@ -33,9 +33,9 @@ static bool fail_to_open(const frl_run_dir *run, frl_error *error) {
 }
 
 bool frl_is_run_file_name(const char *name) {
-    static const char *const names[] = {FRL_RUN_JOB_FILE,    FRL_RUN_METRICS_FILE,     FRL_RUN_LOG_FILE,
-                                        FRL_RUN_POLICY_FILE, FRL_RUN_BEST_FILE,        FRL_RUN_DATASET_FILE,
-                                        FRL_RUN_RESULT_FILE, FRL_RUN_CHECKPOINT_FOLDER};
+    static const char *const names[] = {FRL_RUN_JOB_FILE,    FRL_RUN_METRICS_FILE, FRL_RUN_LOG_FILE,
+                                        FRL_RUN_POLICY_FILE, FRL_RUN_BEST_FILE,    FRL_RUN_DATASET_FILE,
+                                        FRL_RUN_RESULT_FILE, FRL_RUN_TASK_FILE,    FRL_RUN_CHECKPOINT_FOLDER};
     for (size_t i = 0; i < FRL_COUNT(names); i++)
         if (strcmp(name, names[i]) == 0)
             return true;

@@ -57,7 +57,8 @@ typedef struct {
     char algo[FRL_MAX_NAME_BYTES];
     char env[FRL_MAX_PATH_BYTES]; // with the path of a task file or a plug-in as the client found it
     char env_kwargs[FRL_MAX_ENV_KWARGS_BYTES]; // a JSON object, or empty
-    int64_t steps;                             // env steps over all slots; offline, updates
+    char task_version[24]; // no setting: the hash of a task file's bundle as text, once it is known
+    int64_t steps;         // env steps over all slots; offline, updates
     uint64_t seed;
     int n_envs;
 

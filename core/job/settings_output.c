@@ -3,6 +3,7 @@
 
 #include "core/base/number.h"
 #include "core/base/utf8.h"
+#include "core/job/env_settings.h"
 #include "core/job/job_file.h"
 #include "core/job/settings_table.h"
 
@@ -145,6 +146,11 @@ bool frl_settings_write_yaml(const frl_settings *settings, const frl_library_ver
                              int library_count, frl_buffer *out, frl_error *error) {
     json_t *job = frl_settings_to_json(settings);
     bool ok = json_object_set_new(job, FRL_VERSIONS_KEY, versions_to_json(libraries, library_count)) == 0;
+    json_t *versions = json_object_get(job, FRL_VERSIONS_KEY);
+    if (settings->task_version[0])
+        ok = json_object_update_new(versions,
+                                    json_pack("{ss ss}", FRL_TASK_VERSION_KEY, settings->task_version,
+                                              FRL_TASK_FILE_KEY, settings->env)) == 0;
     frl_buffer_printf(out, FRL_FORMAT_VERSION_KEY ": %d\n", FRL_JOB_FORMAT_VERSION);
     const char *key = NULL;
     json_t *value = NULL;

@@ -1,4 +1,5 @@
 // How long, wide and large a job is.
+#include "core/algo/algorithms.h"
 #include "core/graph/plan.h"
 #include "core/job/trainer_internal.h"
 #include "core/policy/internal.h"
@@ -26,6 +27,11 @@ int64_t frl_job_slot_steps(const frl_learner *learner) {
 
 int64_t frl_job_total_steps(const frl_learner *learner) {
     return frl_job_slot_steps(learner) * learner->settings.n_envs;
+}
+
+int64_t frl_job_planned_steps(const frl_settings *settings) {
+    frl_learner unbuilt = {.settings = *settings, .on_policy = frl_algorithm_find(settings->algo)->on_policy};
+    return frl_job_total_steps(&unbuilt);
 }
 
 int64_t frl_job_warm_up_steps(const frl_learner *learner) {

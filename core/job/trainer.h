@@ -60,6 +60,9 @@ bool frl_job_measure(const frl_settings *settings, const frl_spaces *spaces, int
 // NULL, or words for the user on why the job, or a part of it, will do nothing.
 const char *frl_job_warning(const frl_settings *settings, int64_t total_steps);
 
+// The `total_steps` of frl_job_measure, for a job whose spaces are not known yet.
+int64_t frl_job_planned_steps(const frl_settings *settings);
+
 // The same, for an env with critic-only observations.
 const char *frl_critic_only_warning(const frl_settings *settings);
 

@@ -42,7 +42,7 @@ static void assign(const frl_buffer *policy) {
     assignment.max_order_steps = plan.settings.chunk_steps;
     assignment.policy = frl_bytes_field(policy->data, policy->size);
     assignment.device = plan.settings.device;
-    worker = (frl_worker){.catalog = frl_builtin_envs()};
+    worker = (frl_worker){.env = frl_env_find(frl_builtin_envs(), plan.settings.env, &error)};
     ask(&(Fastrl__V1__DaemonMessage){.body_case = FASTRL__V1__DAEMON_MESSAGE__BODY_ASSIGNMENT,
                                      .assignment = &assignment});
 }

@@ -60,6 +60,24 @@ static bool print_text(const Fastrl__V1__CheckResponse *checked, const frl_space
     return frl_output_table(&table, error);
 }
 
+static bool print_unchecked(const Fastrl__V1__CheckResponse *checked, bool json, frl_error *error) {
+    frl_print(stderr,
+              "warning: only the settings were checked, and the rest waits for the job's first remote actor, "
+              "since %s\n",
+              checked->unchecked);
+    if (!json) {
+        frl_print(stdout, "%s", checked->resolved_yaml);
+        return true;
+    }
+    frl_settings settings;
+    return frl_job_parse("the daemon's answer", checked->resolved_yaml, strlen(checked->resolved_yaml),
+                         &settings, error) &&
+           frl_output_json(json_pack("{s:o, s:n, s:n, s:n, s:o}", "settings", frl_settings_to_json(&settings),
+                                     "spaces", "dataset", "needs", "unchecked",
+                                     frl_json_text(checked->unchecked)),
+                           error);
+}
+
 // A private daemon's own folder is under $TMPDIR, whose disk is not where `train` would map a replay.
 static const char *imagined_run_dir(const frl_cli *cli, const frl_settings *settings) {
     if (cli->options.out || cli->options.daemon.connect || settings->replay_storage != FRL_MMAP)
@@ -74,6 +92,8 @@ static bool check(frl_cli *cli, frl_job_request *request, frl_error *error) {
         return false;
     request->resume = out != NULL;
     const Fastrl__V1__CheckResponse *checked = frl_job_request_check(request, cli, run_dir, error);
+    if (checked && checked->unchecked[0])
+        return print_unchecked(checked, cli->options.json, error);
     frl_spaces spaces;
     if (!checked || !frl_spaces_from_message(checked->spaces, &spaces, error))
         return false;
@@ -91,7 +111,7 @@ static bool check_privately(frl_cli *cli, frl_job_request *request, frl_error *e
 
 static bool run(frl_cli *cli, frl_error *error) {
     frl_job_request request;
-    bool checked = frl_job_request_prepare(&request, cli, error) &&
+    bool checked = frl_job_request_prepare(&request, cli, !cli->options.daemon.connect, error) &&
                    (cli->options.daemon.connect ? check : check_privately)(cli, &request, error);
     frl_job_request_free(&request);
     return checked;

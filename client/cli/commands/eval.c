@@ -1,48 +1,57 @@
 #include "backends/backends.h"
 #include "client/cli/job_report.h"
+#include "client/cli/policy_source.h"
+#include "client/interpreter/interpreter.h"
 #include "core/base/file.h"
+#include "core/env/load.h"
 #include "core/job/run_dir.h"
 
-#include <sys/stat.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
 
 enum { DEFAULT_EPISODES = 10, DEFAULT_MAX_STEPS = 10000 };
 
-static frl_policy *load_policy(const char *path, frl_error *error) {
-    char inside[FRL_MAX_PATH_BYTES];
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
-        if (!frl_path_join(inside, sizeof inside, path, FRL_RUN_POLICY_FILE, error))
-            return NULL;
-        path = inside;
-    }
-    frl_buffer file = {0};
-    frl_policy *policy = NULL;
-    if (frl_file_read(path, FRL_MAX_POLICY_BYTES, &file, error) &&
-        !(policy = frl_policy_decode(file.data, file.size, error)))
-        frl_error_prefix(error, "%s", path);
-    frl_buffer_free(&file);
-    if (!policy && frl_exit_status_for(error) == FRL_EXIT_BAD_INPUT) {
-        frl_error cause = *error;
-        frl_error_set(error, cause.code,
-                      "%s; eval takes a run directory, or a " FRL_RUN_POLICY_FILE " from one", cause.message);
-    }
-    return policy;
-}
+// Whatever the env prints goes to standard error, so that standard output holds only the result.
+static bool score(const frl_cli *cli, const frl_policy *policy, const frl_policy_env_source *source,
+                  frl_evaluation *result, frl_error *error) {
+    const frl_cli_options *options = &cli->options;
+    const frl_settings *job = &source->settings;
+    frl_env_catalog catalog = frl_builtin_envs();
+    if (frl_env_kind_of(job->env) == FRL_ENV_PYTHON)
+        catalog = frl_catalog_in_python(
+            catalog, &(frl_interpreter){job->python, job->python_path, job->working_dir}, cli->argv);
+    else if (job->working_dir[0] && chdir(job->working_dir) != 0)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "cannot enter the run's working_dir %s: %s; name the env with --env",
+                        job->working_dir, frl_errno_text(errno));
+    int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (output < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        return frl_fail(error, FRL_IO_FAILED, "cannot redirect standard output: %s", frl_errno_text(errno));
 
-static bool evaluate(const frl_cli_options *options, const frl_policy *policy, frl_error *error) {
-    const char *env = options->env ? options->env : frl_policy_env(policy);
-    frl_evaluation_config config = {.env = frl_env_find(frl_builtin_envs(), env, error),
+    frl_evaluation_config config = {.env = frl_env_load(catalog, &source->spec, error),
                                     .seed = (uint64_t)options->seed,
                                     .episodes = options->episodes ? (int)options->episodes : DEFAULT_EPISODES,
                                     .max_steps =
                                         options->max_steps ? (int)options->max_steps : DEFAULT_MAX_STEPS};
+    bool scored = config.env && frl_evaluate(&config, policy, frl_cpu_backend(), result, error);
+    frl_env_unload(config.env);
+    fflush(stdout);
+    dup2(output, STDOUT_FILENO);
+    close(output);
+    return scored;
+}
+
+static bool evaluate(const frl_cli *cli, const frl_policy *policy, const frl_policy_env_source *source,
+                     frl_error *error) {
     frl_evaluation result;
-    if (!config.env || !frl_evaluate(&config, policy, frl_cpu_backend(), &result, error))
+    if (!score(cli, policy, source, &result, error))
         return false;
-    if (options->json)
+    if (cli->options.json)
         return frl_output_json(frl_evaluation_to_json(&result), error);
     frl_table table = {.alignments = "ll"};
-    frl_table_add_fact(&table, "policy", "%s, on %s", frl_policy_algo(policy), config.env->id);
+    frl_table_add_fact(&table, "policy", "%s, on %s", frl_policy_algo(policy), source->name.text);
     frl_add_evaluation_rows(&result, "", &table);
     frl_table_add_fact(&table, "length", "%.1f steps on average", result.length_mean);
     return frl_output_table(&table, error);
@@ -50,17 +59,19 @@ static bool evaluate(const frl_cli_options *options, const frl_policy *policy, f
 
 static bool run(frl_cli *cli, frl_error *error) {
     frl_backends_init();
-    frl_policy *policy = load_policy(cli->operand, error);
+    frl_policy *policy = frl_cli_load_policy(cli->operand, "eval", error);
     if (!policy)
         return false;
-    bool evaluated = evaluate(&cli->options, policy, error);
+    frl_policy_env_source source;
+    bool evaluated =
+        frl_cli_find_policy_env(cli, policy, &source, error) && evaluate(cli, policy, &source, error);
+    frl_policy_env_source_free(&source);
     frl_policy_destroy(policy);
     return evaluated;
 }
 
 static const frl_flag flags[] = {
-    {"--env", "E", FRL_FLAG_TEXT, FRL_OPTION(env), "the environment; by default the one it was trained on", 0,
-     0},
+    FRL_POLICY_ENV_FLAGS,
     {"--episodes", "N", FRL_FLAG_INTEGER, FRL_OPTION(episodes), "how many to run; by default 10", 1,
      FRL_MAX_REPEATS},
     {"--seed", "S", FRL_FLAG_INTEGER, FRL_OPTION(seed), "the source of their random streams; by default 0", 0,
@@ -74,7 +85,9 @@ const frl_cli_command frl_eval_command = {
     .operand = "POLICY",
     .summary = "Score a policy's deterministic actions",
     .details =
-        "POLICY is a policy file, or a run directory for its " FRL_RUN_POLICY_FILE ". No daemon is needed.",
+        "POLICY is a policy file, or a run directory for its " FRL_RUN_POLICY_FILE ". No daemon is needed.\n"
+        "A policy in a run directory runs on that run's env. By itself, it needs --env for a task file or "
+        "your own code.",
     .flags = flags,
     .flag_count = FRL_COUNT(flags),
     .run = run,

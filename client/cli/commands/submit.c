@@ -7,7 +7,7 @@
 
 static bool run(frl_cli *cli, frl_error *error) {
     frl_job_request request;
-    bool prepared = frl_job_request_prepare(&request, cli, error);
+    bool prepared = frl_job_request_prepare(&request, cli, false, error);
     if (cli->options.name)
         request.name = cli->options.name;
     if (prepared && !frl_utf8_valid(request.name, strlen(request.name)))

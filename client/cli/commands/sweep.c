@@ -138,7 +138,8 @@ static bool run(frl_cli *cli, frl_error *error) {
     frl_sweep sweep = {0};
     frl_batch batch = {.cli = cli, .sweep = &sweep};
     bool done = check_flags(&cli->options, error) && read_sweep(&sweep, cli->operand, error) &&
-                frl_sweep_files_locate(&batch.files, &sweep, cli->operand, error) &&
+                frl_sweep_files_locate(&batch.files, &sweep, cli->operand,
+                                       !cli->options.out && frl_cli_is_over_tcp(cli), error) &&
                 choose_jobs(&batch, error) && carry_out(&batch, error) && frl_batch_print(&batch, error);
     if (done && !went_well(&batch))
         cli->exit_status = FRL_EXIT_FAILED;

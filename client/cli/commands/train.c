@@ -3,6 +3,7 @@
 #include "client/cli/private_daemon.h"
 #include "client/cli/stop_signals.h"
 #include "core/base/file.h"
+#include "core/job/env_settings.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -31,7 +32,7 @@ static bool make_run_dir(training *t, const frl_settings *settings, frl_error *e
     strftime(when, sizeof when, "%Y%m%d-%H%M%S", localtime_r(&(time_t){time(NULL)}, &local));
     char name[FRL_MAX_NAME_BYTES];
     int length = snprintf(name, sizeof name, FRL_RUNS_DIRECTORY "/%.32s-%.64s-%s", settings->algo,
-                          settings->env, when);
+                          frl_env_name_of(settings->env).text, when);
     for (char *c = name + sizeof FRL_RUNS_DIRECTORY; *c; c++)
         *c = isalnum((unsigned char)*c) || *c == '-' ? *c : '_';
 
@@ -82,7 +83,7 @@ static bool run(frl_cli *cli, frl_error *error) {
         return frl_fail(error, FRL_BAD_INPUT,
                         "train starts its own daemon; leave out --connect, or use `submit --watch`");
     training t = {.follower = {.cli = cli, .owned = true}};
-    bool trained = frl_job_request_prepare(&t.request, cli, error) &&
+    bool trained = frl_job_request_prepare(&t.request, cli, true, error) &&
                    frl_private_daemon_can_run(&t.request.settings, error);
     if (trained) {
         frl_stop_signals_catch(&t.signals, &cli->loop, on_stop_signal, &t);

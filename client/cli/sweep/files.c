@@ -1,5 +1,7 @@
 #include "client/cli/sweep/files.h"
 
+#include "client/cli/job_env.h"
+
 #include <string.h>
 #include <unistd.h>
 
@@ -23,7 +25,7 @@ static bool blame(const frl_sweep_point *point, const frl_job_file_kind *kind, f
 static bool locate(frl_sweep_files *files, frl_sweep_point *point, const frl_job_file_kind *kind,
                    const char *path, frl_error *error) {
     char *source = frl_job_file_source(kind, &point->settings);
-    if (!source[0])
+    if (!frl_job_has_file(kind, &point->settings))
         return true;
     if (!kind->locate(source, path, error))
         return false;
@@ -37,12 +39,32 @@ static bool locate(frl_sweep_files *files, frl_sweep_point *point, const frl_job
     return true;
 }
 
-bool frl_sweep_files_locate(frl_sweep_files *files, frl_sweep *sweep, const char *path, frl_error *error) {
-    for (frl_sweep_point *point = sweep->points; point < sweep->points + sweep->point_count; point++)
+// Jobs that exist already are compared with the task as it is now.
+static bool hash_task(frl_sweep_files *files, frl_sweep_point *point, frl_error *error) {
+    const frl_sweep_file *task =
+        frl_sweep_files_find(files, &frl_job_file_kinds[FRL_TASK_FILE], &point->settings);
+    if (task && task->point != point)
+        memcpy(point->settings.task_version, task->point->settings.task_version,
+               sizeof point->settings.task_version);
+    frl_buffer bundle = {0};
+    bool hashed = !task || task->point != point || frl_job_env_pack(&point->settings, &bundle, error);
+    frl_buffer_free(&bundle);
+    return hashed;
+}
+
+bool frl_sweep_files_locate(frl_sweep_files *files, frl_sweep *sweep, const char *path, bool over_tcp,
+                            frl_error *error) {
+    const frl_job_file_kind *env = &frl_job_file_kinds[FRL_TASK_FILE];
+    for (frl_sweep_point *point = sweep->points; point < sweep->points + sweep->point_count; point++) {
+        if (!frl_job_env_settle(&point->settings, &(frl_job_arguments){.path = path}, over_tcp, error))
+            return blame(point, env, error);
         for (int i = 0; i < FRL_JOB_FILE_KINDS; i++)
             if (!locate(files, point, &frl_job_file_kinds[i], path, error))
                 return blame(point, &frl_job_file_kinds[i], error);
-    return files->count == 0 || frl_sweep_check_distinct(sweep, error);
+        if (!hash_task(files, point, error))
+            return blame(point, env, error);
+    }
+    return frl_sweep_check_distinct(sweep, error);
 }
 
 bool frl_sweep_file_send(frl_sweep_file *file, frl_cli *cli, const bool *given_up, frl_error *error) {

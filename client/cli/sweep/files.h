@@ -1,4 +1,5 @@
-// The datasets and policies that a sweep's jobs bring. Each is read and sent once, when a job first needs it.
+// The datasets, policies and tasks that a sweep's jobs bring. Each is read and sent once, when a job first
+// needs it.
 #pragma once
 
 #include "client/cli/job_files.h"
@@ -16,7 +17,9 @@ typedef struct {
 } frl_sweep_files;
 
 // Makes the points' paths absolute, from the folder of the sweep's file, and lists the different ones.
-bool frl_sweep_files_locate(frl_sweep_files *files, frl_sweep *sweep, const char *path, frl_error *error);
+// Settles their envs, and hashes their tasks.
+bool frl_sweep_files_locate(frl_sweep_files *files, frl_sweep *sweep, const char *path, bool over_tcp,
+                            frl_error *error);
 
 // NULL if the settings name no file of this kind.
 frl_sweep_file *frl_sweep_files_find(frl_sweep_files *files, const frl_job_file_kind *kind,
