@@ -14,3 +14,6 @@ target_link_libraries(bench-actor PRIVATE frl_actor)
 
 add_executable(bench_checkpoint checkpoint.c)
 target_link_libraries(bench_checkpoint PRIVATE frl_core frl_backends)
+
+add_library(frl_env_driver MODULE env_driver.c)
+target_link_libraries(frl_env_driver PRIVATE frl_env)

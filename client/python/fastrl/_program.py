@@ -30,7 +30,7 @@ def require_gymnasium() -> None:
         )
 
 
-def _find(env_id: bytes, kwargs: bytes | None, source: int, error: int) -> bool:
+def find_env(env_id: bytes, kwargs: bytes | None, source: int, error: int) -> bool:
     try:
         require_gymnasium()
         from fastrl._bridge.plugin import EnvType
@@ -50,4 +50,4 @@ def main(request: str) -> int:
         sys.stdout = sys.stderr  # the client's standard output holds only its result
     words = [os.fsencode(word) for word in _hosting.command]
     argv = (ctypes.c_char_p * (len(words) + 1))(*words)
-    return int(_native.library().frl_library_run_program(len(words), argv, abi.FINDER(_find)))
+    return int(_native.library().frl_library_run_program(len(words), argv, abi.FINDER(find_env)))

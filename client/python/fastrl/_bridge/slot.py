@@ -41,13 +41,14 @@ def _refuse_step(result: Any) -> Exception:
 
 
 class Slot:
-    """`step` is a closure, since reading its variables costs less than reading attributes."""
+    """For speed, `step` is a closure, and single numbers go through memoryviews instead of numpy."""
 
     def __init__(
         self, env: Env, mask_source: masks.Source | None, shared: abi.Env, index: int, metrics: Metrics
     ) -> None:
         def row(array: Any, size: int = 1) -> Any:
-            return np.ctypeslib.as_array(array, (shared.slots, size))[index]
+            rows = np.ctypeslib.as_array(array, (shared.slots, size))
+            return rows[index].view(rows.dtype.char)  # a memoryview cannot take ctypes' explicit byte order
 
         self._env = env
         self._write_observation = observations.writer(
@@ -66,9 +67,9 @@ class Slot:
         env, write_observation, write_mask = self._env, self._write_observation, self._write_mask
         read_action = actions.reader(env.action_space, row(shared.actions, shared.action_size))
         write_reward = observations.reward_writer(row(shared.rewards))
-        report, metrics_row = metrics.report, _cells(row(shared.metrics, shared.metrics_size), "d")
+        report, metrics_row = metrics.report, row(shared.metrics, shared.metrics_size).data
         idle, terminated_cell, truncated_cell = (
-            _cells(row(flags), "B") for flags in (shared.idle, shared.terminated, shared.truncated)
+            row(flags).data for flags in (shared.idle, shared.terminated, shared.truncated)
         )
 
         def step() -> None:
@@ -78,9 +79,9 @@ class Slot:
             try:
                 observation, reward, terminated, truncated, info = result
                 if terminated:
-                    terminated_cell[0] = 1
+                    terminated_cell[0] = True
                 if truncated:
-                    truncated_cell[0] = 1
+                    truncated_cell[0] = True
             except (TypeError, ValueError):
                 raise _refuse_step(result) from None
             if type(info) is not dict and not isinstance(info, Mapping):
@@ -93,8 +94,3 @@ class Slot:
                 report(info, metrics_row)
 
         return step
-
-
-def _cells(array: Any, code: Any) -> Any:
-    """A memoryview, which sets one number faster than numpy does."""
-    return array.data.cast("B").cast(code)
