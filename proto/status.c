@@ -43,13 +43,40 @@ frl_code frl_status_to_code(frl_status status) {
     return FRL_INTERNAL;
 }
 
+// Stock clients begin to refuse trailers at 8 KiB, and would then show no message at all.
+enum { MAX_ENCODED_BYTES = 7 << 10 };
+
+static bool needs_escape(unsigned char byte) {
+    return byte < ' ' || byte > '~' || byte == '%';
+}
+
+// A traceback's two ends say the most.
+static void repair_and_fit(const char *message, frl_buffer *text) {
+    frl_utf8_repair(message, strlen(message), text);
+    size_t encoded_bytes = 0;
+    for (size_t i = 0; i < text->size; i++)
+        encoded_bytes += needs_escape((unsigned char)text->data[i]) ? 3 : 1;
+    if (encoded_bytes <= MAX_ENCODED_BYTES)
+        return;
+    size_t kept = MAX_ENCODED_BYTES / 3 / 2 - strlen("...");
+    size_t head = kept;
+    size_t tail = text->size - kept;
+    while ((text->data[head] & 0xC0) == 0x80)
+        head--;
+    while ((text->data[tail] & 0xC0) == 0x80)
+        tail++;
+    memmove(text->data + head + strlen("..."), text->data + tail, text->size - tail + 1);
+    memset(text->data + head, '.', strlen("..."));
+    text->size = strlen(text->data);
+}
+
 void frl_status_encode_message(const char *message, frl_buffer *out) {
     frl_buffer text = {0};
-    frl_utf8_repair(message, strlen(message), &text);
+    repair_and_fit(message, &text);
     for (size_t i = 0; i < text.size; i++) {
         unsigned char byte = (unsigned char)text.data[i];
         bool outer_space = byte == ' ' && (i == 0 || i == text.size - 1); // HTTP/2 forbids these
-        if (byte < ' ' || byte > '~' || byte == '%' || outer_space)
+        if (needs_escape(byte) || outer_space)
             frl_buffer_printf(out, "%%%02X", byte);
         else
             frl_buffer_append(out, &byte, 1);

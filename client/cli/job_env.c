@@ -5,6 +5,7 @@
 #include "core/base/utf8.h"
 #include "core/env/mujoco/pack.h"
 #include "core/job/env_settings.h"
+#include "core/job/recorded_job.h"
 #include "core/job/run_dir.h"
 
 #include <stdio.h>
@@ -26,10 +27,26 @@ static bool keep(char *field, size_t capacity, const char *text, const char *set
     return true;
 }
 
+// Without the "/." that a relative path leaves.
+static bool make_absolute(const char *source, const char *job_file, char path[FRL_MAX_PATH_BYTES],
+                          frl_error *error) {
+    if (!frl_path_from_job_file(source, job_file, path, error))
+        return false;
+    char *end = path;
+    for (const char *c = path; *c; c++) {
+        if (c[0] == '/' && c[1] == '.' && (c[2] == '/' || !c[2]))
+            c++;
+        else
+            *end++ = *c;
+    }
+    end[end == path] = '\0';
+    return true;
+}
+
 static bool locate(char field[FRL_MAX_PATH_BYTES], const char *source, const char *setting,
                    const char *job_file, frl_error *error) {
     char path[FRL_MAX_PATH_BYTES];
-    return frl_path_from_job_file(source, job_file, path, error) &&
+    return make_absolute(source, job_file, path, error) &&
            keep(field, FRL_MAX_PATH_BYTES, path, setting, error);
 }
 
@@ -37,7 +54,7 @@ bool frl_job_env_locate(char env[FRL_MAX_PATH_BYTES], const char *job_file, frl_
     const char *source = frl_env_path(env);
     char path[FRL_MAX_PATH_BYTES];
     char id[2 * FRL_MAX_PATH_BYTES];
-    if (!source || !frl_path_from_job_file(source, job_file, path, error))
+    if (!source || !make_absolute(source, job_file, path, error))
         return !source;
     snprintf(id, sizeof id, "%.*s%s", (int)(source - env), env, path);
     return keep(env, FRL_MAX_PATH_BYTES, id, "env", error);
@@ -90,7 +107,7 @@ static bool settle_python_path(frl_settings *settings, const char *job_file, frl
         char source[FRL_MAX_PATH_BYTES];
         char path[FRL_MAX_PATH_BYTES];
         snprintf(source, sizeof source, "%.*s", FRL_MAX(length, 1), length ? rest : ".");
-        if (!frl_path_from_job_file(source, given ? job_file : NULL, path, error)) {
+        if (!make_absolute(source, given ? job_file : NULL, path, error)) {
             frl_buffer_free(&folders);
             return false;
         }
@@ -102,7 +119,7 @@ static bool settle_python_path(frl_settings *settings, const char *job_file, frl
 
 bool frl_job_env_add_run_folder(frl_settings *settings, const char *file_in_run, frl_error *error) {
     char folder[FRL_MAX_PATH_BYTES];
-    if (!frl_path_from_job_file(SAVED_ENV_FILE, file_in_run, folder, error))
+    if (!make_absolute(SAVED_ENV_FILE, file_in_run, folder, error))
         return false;
     if (frl_env_kind_of(settings->env) != FRL_ENV_PYTHON || access(folder, F_OK) != 0)
         return true;
@@ -119,11 +136,32 @@ static const char *file_of(const frl_job_arguments *arguments, const char *setti
     return frl_job_flags_give(arguments, setting) ? NULL : arguments->path;
 }
 
+void frl_job_env_forget_missing(frl_settings *recorded) {
+    if (strchr(recorded->python, '/') && access(recorded->python, X_OK) != 0)
+        memset(recorded->python, 0, sizeof recorded->python);
+    if (access(recorded->working_dir, X_OK) != 0)
+        memset(recorded->working_dir, 0, sizeof recorded->working_dir);
+}
+
+// Whether the job is a run's own job.yaml, with the places that the client filled in back then.
+static bool has_recorded_places(const frl_job_arguments *arguments) {
+    const char *name = arguments->path && strrchr(arguments->path, '/') ? strrchr(arguments->path, '/') + 1
+                                                                        : arguments->path;
+    char folder[FRL_MAX_PATH_BYTES];
+    frl_settings recorded;
+    frl_error none;
+    return name && strcmp(name, FRL_RUN_JOB_FILE) == 0 && file_of(arguments, "python") &&
+           file_of(arguments, "working_dir") && make_absolute(".", arguments->path, folder, &none) &&
+           frl_recorded_job_read(folder, &recorded, &none);
+}
+
 bool frl_job_env_settle(frl_settings *settings, const frl_job_arguments *arguments, bool over_tcp,
                         frl_error *error) {
     const char *env_file = file_of(arguments, "env");
     if (over_tcp && frl_env_names_code(settings->env))
         return frl_settings_confine(settings, error);
+    if (frl_env_names_code(settings->env) && has_recorded_places(arguments))
+        frl_job_env_forget_missing(settings);
     if (!frl_job_env_locate(settings->env, env_file, error))
         return false;
     bool has_folder = settings->working_dir[0];

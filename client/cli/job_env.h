@@ -12,6 +12,9 @@ bool frl_job_env_settle(frl_settings *settings, const frl_job_arguments *argumen
 // Makes the path of a task file or a plug-in absolute, from the folder of `job_file` or with NULL from here.
 bool frl_job_env_locate(char env[FRL_MAX_PATH_BYTES], const char *job_file, frl_error *error);
 
+// For a run that has come from another machine: leaves its interpreter and folder open if they are not here.
+void frl_job_env_forget_missing(frl_settings *recorded);
+
 // Lets a run that has been moved find an env that the Python package saved in it.
 bool frl_job_env_add_run_folder(frl_settings *settings, const char *file_in_run, frl_error *error);
 

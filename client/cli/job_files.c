@@ -89,6 +89,11 @@ bool frl_job_has_file(const frl_job_file_kind *kind, frl_settings *settings) {
                                                       : source[0] != '\0';
 }
 
+uint64_t frl_job_check_timeout_ms(const frl_settings *settings) {
+    double load_seconds = frl_env_names_code(settings->env) ? settings->actor_timeout_seconds : 0;
+    return FRL_REQUEST_TIMEOUT_MS + (uint64_t)(1000 * load_seconds);
+}
+
 bool frl_send_file(frl_cli *cli, const frl_job_file_kind *kind, int descriptor, const bool *given_up,
                    frl_sent_file *sent, frl_error *error) {
     struct stat status;

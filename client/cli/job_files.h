@@ -22,6 +22,9 @@ static inline char *frl_job_file_source(const frl_job_file_kind *kind, frl_setti
 
 bool frl_job_has_file(const frl_job_file_kind *kind, frl_settings *settings);
 
+// For a call that has the job checked, before the time for its files.
+uint64_t frl_job_check_timeout_ms(const frl_settings *settings);
+
 // A descriptor of a bundle that is in memory, which it frees. -1 on failure.
 int frl_bundle_to_file(frl_buffer *bundle, frl_error *error);
 

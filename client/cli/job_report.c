@@ -200,6 +200,16 @@ static void add_work_rows(const Fastrl__V1__Job *job, frl_table *table) {
                            job->update_ratio, frl_format_value(job->policy_lag).text);
 }
 
+// A traceback keeps its lines.
+static void add_error_rows(const Fastrl__V1__Job *job, frl_table *table) {
+    frl_error failure = frl_job_failure(job);
+    for (const char *line = failure.message; line;) {
+        int length = (int)strcspn(line, "\n");
+        frl_table_add_fact(table, line == failure.message ? "error" : "", "%.*s", length, line);
+        line = line[length] ? line + length + 1 : NULL;
+    }
+}
+
 void frl_add_job_rows(const Fastrl__V1__Job *job, bool detailed, frl_table *table) {
     if (detailed)
         frl_table_add_fact(table, "job", "%s: %s on %s, seed %llu, submitted %s", job->id, job->algo,
@@ -210,7 +220,7 @@ void frl_add_job_rows(const Fastrl__V1__Job *job, bool detailed, frl_table *tabl
     frl_table_add_fact(table, "state", "%s%s%s", frl_job_state_name(job), job->note[0] ? ": " : "",
                        job->note);
     if (detailed && job->state == STATE(FAILED))
-        frl_table_add_fact(table, "error", "%s", frl_job_failure(job).message);
+        add_error_rows(job, table);
     add_steps_row(job, table);
     if (detailed && job->episodes > 0)
         frl_table_add_fact(table, "episodes", "%s, with a recent return of %s",

@@ -86,7 +86,7 @@ typedef struct {
 } job_files;
 
 static bool send_files(frl_job_request *job, frl_cli *cli, job_files *files, frl_error *error) {
-    *files = (job_files){.timeout_ms = FRL_REQUEST_TIMEOUT_MS};
+    *files = (job_files){.timeout_ms = frl_job_check_timeout_ms(&job->settings)};
     bool ok = true;
     for (int i = 0; ok && i < FRL_JOB_FILE_KINDS; i++) {
         if (job->files[i] < 0)

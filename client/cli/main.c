@@ -26,7 +26,8 @@ static const frl_flag common_flags[] = {
 
 static const frl_flag job_flags[] = {
     {"--algo", "A", FRL_FLAG_TEXT, FRL_OPTION(job.algo), "the algorithm, from `fastrl-client algos`", 0, 0},
-    {"--env", "E", FRL_FLAG_TEXT, FRL_OPTION(job.env), "the environment, from `fastrl-client envs`", 0, 0},
+    {"--env", "E", FRL_FLAG_TEXT, FRL_OPTION(job.env),
+     "one of `fastrl-client envs`, TASK.yaml, gym:ID, python:MODULE:CALLABLE or plugin:LIB.so", 0, 0},
     {"--steps", "N", FRL_FLAG_TEXT, FRL_OPTION(job.steps), "env steps to train for", 0, 0},
     {"--seed", "S", FRL_FLAG_TEXT, FRL_OPTION(job.seed), "the source of every random stream", 0, 0},
     {"--preset", "P", FRL_FLAG_TEXT, FRL_OPTION(job.preset), "settings to start from", 0, 0},

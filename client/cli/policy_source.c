@@ -8,9 +8,7 @@
 #include "core/job/run_dir.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 static bool find_policy_file(const char *path, char file[FRL_MAX_PATH_BYTES], frl_error *error) {
     struct stat status;
@@ -44,19 +42,10 @@ static bool read_run(const char *policy_file, const frl_policy *policy, frl_sett
             frl_fail(error, FRL_NOT_FOUND, "the run in %s is of another env", folder));
 }
 
-// On another machine, this one's interpreter and folder take the place of those that are missing.
-static bool adapt_to_machine(frl_settings *settings, const char *policy_file, frl_error *error) {
-    const char *preferred = getenv("FASTRL_PYTHON");
-    if (access(settings->python, X_OK) != 0 && (strchr(settings->python, '/') || (preferred && *preferred)))
-        settings->python[0] = '\0';
-    if (access(settings->working_dir, X_OK) != 0)
-        settings->working_dir[0] = '\0';
-    return frl_job_env_add_run_folder(settings, policy_file, error);
-}
-
 static bool take_from_run(frl_policy_env_source *source, const char *policy_file, frl_error *error) {
+    frl_job_env_forget_missing(&source->settings);
     if (frl_env_kind_of(source->settings.env) != FRL_ENV_TASK)
-        return adapt_to_machine(&source->settings, policy_file, error);
+        return frl_job_env_add_run_folder(&source->settings, policy_file, error);
     if (frl_job_env_read_bundle(&source->settings, policy_file, &source->bundle, error))
         return true;
     if (error->code == FRL_NOT_FOUND)

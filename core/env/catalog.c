@@ -45,7 +45,7 @@ static void explain_version(const char *id, const char *known, frl_error *error)
         frl_error_set(
             error, FRL_BAD_INPUT,
             "unknown env \"%.100s\"; the built-in version of this task is \"%s\". The older one would be "
-            "\"gym:%.*s%.20s\", run by Gymnasium, but this version of fastrl has no gym: envs",
+            "\"gym:%.*s%.20s\", run by Gymnasium",
             id, known, (int)length, known, id + length);
 }
 
@@ -65,7 +65,9 @@ static void explain_unknown(frl_env_catalog catalog, const char *id, frl_error *
         frl_error_set(error, FRL_BAD_INPUT, "unknown env \"%.200s\"; did you mean \"%s\"?", id,
                       suggestion.best);
     else
-        frl_error_set(error, FRL_BAD_INPUT, "unknown env \"%.200s\"; `fastrl-client envs` lists them all",
+        frl_error_set(error, FRL_BAD_INPUT,
+                      "unknown env \"%.200s\"; `fastrl-client envs` lists the built-in ones, and others are "
+                      "gym:ID, python:MODULE:CALLABLE, plugin:LIB.so or TASK.yaml",
                       id);
 }
 

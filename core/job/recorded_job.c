@@ -106,7 +106,7 @@ static void compare_jobs(json_t *recorded, const json_t *wanted, differences *fo
         frl_buffer_printf(&found->text, ", and %d more", found->count - LISTED_DIFFERENCES);
 }
 
-json_t *frl_job_identity(const frl_settings *settings) {
+static json_t *identity_of(const frl_settings *settings) {
     json_t *job = frl_settings_to_json(settings);
     json_object_del(job, "python");
     json_object_del(job, "python_path");
@@ -122,8 +122,8 @@ static bool task_has_changed(const frl_settings *recorded, const frl_settings *w
 }
 
 bool frl_recorded_job_check_same(const frl_settings *recorded, const frl_settings *wanted, frl_error *error) {
-    json_t *was = frl_job_identity(recorded);
-    json_t *is = frl_job_identity(wanted);
+    json_t *was = identity_of(recorded);
+    json_t *is = identity_of(wanted);
     if (wanted->threads == 0 || recorded->threads == 0)
         json_object_del(is, "threads");
     differences found = {0};

@@ -7,11 +7,8 @@
 // FRL_NOT_FOUND if the folder has no job.yaml, or one that fastrl did not write.
 bool frl_recorded_job_read(const char *run_path, frl_settings *recorded, frl_error *error);
 
-// As frl_settings_to_json, without what only says where this machine keeps the env.
-struct json_t *frl_job_identity(const frl_settings *settings);
-
-// Beside that, only `threads` may differ, by being auto. Else FRL_BAD_INPUT: "gamma is 0.9 there and 0.99
-// here".
+// They may differ in where the env lies and runs, and in `threads`, by being auto. Else FRL_BAD_INPUT: "gamma
+// is 0.9 there and 0.99 here".
 bool frl_recorded_job_check_same(const frl_settings *recorded, const frl_settings *wanted, frl_error *error);
 
 // The same, but `steps` may be larger, and the message has a remedy.

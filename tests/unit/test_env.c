@@ -22,7 +22,7 @@ START_TEST(an_unknown_id_gets_a_remedy) {
         {"cartpole-v1", "did you mean \"CartPole-v1\"?"},
         {"HalfCheetah-v4", "the built-in version of this task is \"HalfCheetah-v5\""},
         {"hopper-v4", "\"Hopper-v5\". The older one would be \"gym:Hopper-v4\""},
-        {"CartPole-v0", "has no gym: envs"},
+        {"CartPole-v0", "\"gym:CartPole-v0\", run by Gymnasium"},
         {"MountainCar-v1", "the built-in version of this task is \"MountainCar-v0\""},
         {"halfcheetah", "the built-in version of this task is \"HalfCheetah-v5\""},
         {"Tetris-v5", "`fastrl-client envs`"},

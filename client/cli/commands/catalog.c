@@ -80,4 +80,12 @@ static bool list_envs(frl_cli *cli, frl_error *error) {
 const frl_cli_command frl_algos_command = {
     .name = "algos", .summary = "List the algorithms", .run = list_algos};
 const frl_cli_command frl_envs_command = {
-    .name = "envs", .summary = "List the built-in environments", .run = list_envs};
+    .name = "envs",
+    .summary = "List the built-in environments",
+    .details = "--env also takes your own:\n\n"
+               "  TASK.yaml               a task file, beside its MuJoCo model\n"
+               "  gym:ID                  a Gymnasium env, run in $FASTRL_PYTHON or else python3\n"
+               "  python:MODULE:CALLABLE  likewise, from your own class or function\n"
+               "  plugin:LIB.so           a simulator in a shared library",
+    .run = list_envs,
+};

@@ -2,6 +2,7 @@
 #include "client/cli/compare/comparison.h"
 #include "client/cli/records.h"
 #include "core/base/file.h"
+#include "core/job/env_settings.h"
 #include "core/job/run_dir.h"
 #include "core/job/settings_absent.h"
 #include "core/job/settings_output.h"
@@ -27,6 +28,7 @@ typedef struct {
 static const char *const incidental_settings[] = {
     "device",       "threads",        "actor_timeout",    "log_every",        "eval_every",
     "save_dataset", "replay_storage", "checkpoint_every", "keep_checkpoints", "final_checkpoint",
+    "python",       "python_path",    "working_dir",
 };
 static const char *const incidental_in_lockstep[] = {"actors", "remote_actors"};
 
@@ -66,6 +68,11 @@ static bool take_settings(search *s, frl_compared_run *run, const frl_settings *
     const frl_words *kept = &s->cli->options.by;
     run->settings = frl_settings_to_json(settings);
     json_object_del(run->settings, "seed");
+    frl_env_name name = frl_env_name_of(settings->env);
+    const char *env = settings->task_version[0] ? name.text : settings->env;
+    json_object_set_new(run->settings, "env", json_string(env));
+    if (settings->task_version[0]) // wherever it lay, and apart from its other versions
+        json_object_set_new(run->settings, FRL_TASK_VERSION_KEY, json_string(settings->task_version));
     leave_out(run->settings, incidental_settings, FRL_COUNT(incidental_settings), kept);
     if (settings->pacing == FRL_LOCKSTEP)
         leave_out(run->settings, incidental_in_lockstep, FRL_COUNT(incidental_in_lockstep), kept);
@@ -74,7 +81,7 @@ static bool take_settings(search *s, frl_compared_run *run, const frl_settings *
         return fail_no_memory(s->error);
     run->key = frl_comparison_keep(s->comparison, key);
     free(key);
-    run->env = frl_comparison_keep(s->comparison, settings->env);
+    run->env = frl_comparison_keep(s->comparison, env);
     run->budget = settings->steps;
     run->offline = frl_algorithm_find(settings->algo)->offline;
     run->evaluates = settings->eval_episodes > 0;

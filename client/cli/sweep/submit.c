@@ -21,7 +21,7 @@ static bool needs_submitting(const frl_batch_entry *entry) {
 
 static bool add_files(frl_batch *batch, const frl_batch_entry *entry, parcel *job, frl_error *error) {
     job->file_count = 0;
-    job->timeout_ms = FRL_REQUEST_TIMEOUT_MS;
+    job->timeout_ms = frl_job_check_timeout_ms(&job->settings);
     for (int i = 0; i < FRL_JOB_FILE_KINDS; i++) {
         frl_sweep_file *source = frl_sweep_files_find(&batch->files, &frl_job_file_kinds[i], &job->settings);
         if (!source)
