@@ -15,6 +15,7 @@ typedef struct {
     frl_words assignments, names, hosts;
     const char *env, *env_kwargs;
     int64_t episodes, seed, max_steps;
+    const char *size, *camera;
     const char *metric;
     frl_words by;
     bool dry_run;

@@ -2,11 +2,15 @@
 
 #include "client/cli/dataset_path.h"
 #include "client/cli/job_env.h"
+#include "client/interpreter/interpreter.h"
 #include "core/base/file.h"
+#include "core/env/load.h"
 #include "core/job/env_settings.h"
 #include "core/job/recorded_job.h"
 #include "core/job/run_dir.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -123,4 +127,32 @@ bool frl_cli_find_policy_env(const frl_cli *cli, const frl_policy *policy, frl_p
 
 void frl_policy_env_source_free(frl_policy_env_source *source) {
     frl_buffer_free(&source->bundle);
+}
+
+bool frl_cli_load_env(const frl_cli *cli, const frl_policy_env_source *source, frl_cli_env *env,
+                      frl_error *error) {
+    const frl_settings *job = &source->settings;
+    frl_env_catalog catalog = frl_builtin_envs();
+    if (frl_env_kind_of(job->env) == FRL_ENV_PYTHON)
+        catalog = frl_catalog_in_python(
+            catalog, &(frl_interpreter){job->python, job->python_path, job->working_dir}, cli->argv);
+    else if (job->working_dir[0] && chdir(job->working_dir) != 0)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "cannot enter the run's working_dir %s: %s; name the env with --env",
+                        job->working_dir, frl_errno_text(errno));
+    env->output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (env->output < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        return frl_fail(error, FRL_IO_FAILED, "cannot redirect standard output: %s", frl_errno_text(errno));
+
+    env->type = frl_env_load(catalog, &source->spec, error);
+    if (!env->type)
+        frl_cli_unload_env(env);
+    return env->type != NULL;
+}
+
+void frl_cli_unload_env(frl_cli_env *env) {
+    frl_env_unload(env->type);
+    fflush(stdout);
+    dup2(env->output, STDOUT_FILENO);
+    close(env->output);
 }

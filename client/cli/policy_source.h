@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/cli/cli.h"
+#include "core/env/env.h"
 #include "core/job/env_settings.h"
 #include "core/policy/policy.h"
 
@@ -22,6 +23,17 @@ typedef struct {
 bool frl_cli_find_policy_env(const frl_cli *cli, const frl_policy *policy, frl_policy_env_source *source,
                              frl_error *error);
 void frl_policy_env_source_free(frl_policy_env_source *source);
+
+typedef struct {
+    const frl_env_type *type;
+    int output; // standard output, which is set aside
+} frl_cli_env;
+
+// For a Python env this may start the program again. Until the env is unloaded, whatever it prints goes to
+// standard error, so that standard output holds only the result.
+bool frl_cli_load_env(const frl_cli *cli, const frl_policy_env_source *source, frl_cli_env *env,
+                      frl_error *error);
+void frl_cli_unload_env(frl_cli_env *env);
 
 // --env and --env-kwargs, for a command's table.
 #define FRL_POLICY_ENV_FLAGS                                                                                \

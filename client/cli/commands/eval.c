@@ -1,45 +1,23 @@
 #include "backends/backends.h"
 #include "client/cli/job_report.h"
 #include "client/cli/policy_source.h"
-#include "client/interpreter/interpreter.h"
-#include "core/base/file.h"
-#include "core/env/load.h"
 #include "core/job/run_dir.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <unistd.h>
 
 enum { DEFAULT_EPISODES = 10, DEFAULT_MAX_STEPS = 10000 };
 
-// Whatever the env prints goes to standard error, so that standard output holds only the result.
 static bool score(const frl_cli *cli, const frl_policy *policy, const frl_policy_env_source *source,
                   frl_evaluation *result, frl_error *error) {
     const frl_cli_options *options = &cli->options;
-    const frl_settings *job = &source->settings;
-    frl_env_catalog catalog = frl_builtin_envs();
-    if (frl_env_kind_of(job->env) == FRL_ENV_PYTHON)
-        catalog = frl_catalog_in_python(
-            catalog, &(frl_interpreter){job->python, job->python_path, job->working_dir}, cli->argv);
-    else if (job->working_dir[0] && chdir(job->working_dir) != 0)
-        return frl_fail(error, FRL_BAD_INPUT,
-                        "cannot enter the run's working_dir %s: %s; name the env with --env",
-                        job->working_dir, frl_errno_text(errno));
-    int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    if (output < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
-        return frl_fail(error, FRL_IO_FAILED, "cannot redirect standard output: %s", frl_errno_text(errno));
-
-    frl_evaluation_config config = {.env = frl_env_load(catalog, &source->spec, error),
+    frl_cli_env env;
+    if (!frl_cli_load_env(cli, source, &env, error))
+        return false;
+    frl_evaluation_config config = {.env = env.type,
                                     .seed = (uint64_t)options->seed,
                                     .episodes = options->episodes ? (int)options->episodes : DEFAULT_EPISODES,
                                     .max_steps =
                                         options->max_steps ? (int)options->max_steps : DEFAULT_MAX_STEPS};
-    bool scored = config.env && frl_evaluate(&config, policy, frl_cpu_backend(), result, error);
-    frl_env_unload(config.env);
-    fflush(stdout);
-    dup2(output, STDOUT_FILENO);
-    close(output);
+    bool scored = frl_evaluate(&config, policy, frl_cpu_backend(), result, error);
+    frl_cli_unload_env(&env);
     return scored;
 }
 

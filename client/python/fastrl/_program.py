@@ -1,6 +1,7 @@
 """Runs fastrl-actor or fastrl-client in this interpreter, where they can load Python envs."""
 
 import ctypes
+import functools
 import importlib
 import os
 import sys
@@ -8,6 +9,10 @@ from pathlib import Path
 
 from fastrl import _hosting, _native
 from fastrl._bridge import abi, faults
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from fastrl._bridge.making import Maker
 
 
 def require_gymnasium() -> None:
@@ -30,12 +35,14 @@ def require_gymnasium() -> None:
         )
 
 
-def find_env(env_id: bytes, kwargs: bytes | None, source: int, error: int) -> bool:
+def find_env(
+    env_id: bytes, kwargs: bytes | None, source: int, error: int, make: "Maker | None" = None
+) -> bool:
     try:
         require_gymnasium()
         from fastrl._bridge.plugin import EnvType
 
-        found = EnvType(os.fsdecode(env_id), (kwargs or b"").decode()).source()
+        found = EnvType(os.fsdecode(env_id), (kwargs or b"").decode(), make).source()
     except BaseException as cause:
         record = _native.ErrorRecord.from_address(error)
         record.code = abi.BAD_INPUT if isinstance(cause, faults.RefusalError) else abi.ENV_FAILED
@@ -45,9 +52,11 @@ def find_env(env_id: bytes, kwargs: bytes | None, source: int, error: int) -> bo
     return True
 
 
-def main(request: str) -> int:
+def main(request: str, make: "Maker | None" = None) -> int:
+    """`make` takes the place of making.make_env."""
     if "actor" not in Path(_hosting.command[0]).name:
         sys.stdout = sys.stderr  # the client's standard output holds only its result
     words = [os.fsencode(word) for word in _hosting.command]
     argv = (ctypes.c_char_p * (len(words) + 1))(*words)
-    return int(_native.library().frl_library_run_program(len(words), argv, abi.FINDER(find_env)))
+    finder = abi.FINDER(functools.partial(find_env, make=make))
+    return int(_native.library().frl_library_run_program(len(words), argv, finder))

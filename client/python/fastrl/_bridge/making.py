@@ -16,6 +16,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 from fastrl._bridge.faults import RefusalError, show
 
 Env = gymnasium.Env[Any, Any]
+Maker = Callable[[str, dict[str, Any]], Env]
 PORTING = "port it to Gymnasium, or wrap it with shimmy's GymV21CompatibilityV0"
 
 

@@ -39,7 +39,8 @@ class EnvType:
     _released: ClassVar["EnvType | None"] = None
     _in_use: ClassVar[set[int]] = set()  # the id() of each env that is open
 
-    def __init__(self, env_id: str, kwargs: str) -> None:
+    def __init__(self, env_id: str, kwargs: str, make: making.Maker | None = None) -> None:
+        self._make_env = make or making.make_env
         self._id, self._kwargs = env_id, kwargs or "{}"
         self._batches: dict[int, Batch] = {}
         self._seeded_globals = False
@@ -87,7 +88,7 @@ class EnvType:
     # Instances
 
     def _make(self) -> tuple[Env, int]:
-        env, time_limit = making.take_time_limit(making.make_env(self._id, json.loads(self._kwargs)))
+        env, time_limit = making.take_time_limit(self._make_env(self._id, json.loads(self._kwargs)))
         *_, core = making.layers(env)
         if id(core) in EnvType._in_use:
             raise RefusalError("it gave the same env twice; each slot, and evaluation, needs a new one")
