@@ -1,5 +1,6 @@
-// A policy file is decoded, written again, and run in each of its modes.
+// A policy file is decoded, written again, run in each of its modes, and exported.
 #include "backends/backends.h"
+#include "core/export/export.h"
 #include "core/policy/agent.h"
 #include "core/policy/internal.h"
 #include "tests/fuzz/fuzz.h"
@@ -64,6 +65,28 @@ static void act(const frl_policy *policy, const frl_backend *backend) {
     frl_agent_destroy(agent);
 }
 
+static bool is_plain_text(const frl_buffer *text) {
+    for (size_t i = 0; i < text->size; i++)
+        if ((text->data[i] < ' ' && text->data[i] != '\n') || text->data[i] > '~')
+            return false;
+    return !strstr(text->data, "??");
+}
+
+// The C export can also fail on its test vectors, but has no mapping that ONNX lacks.
+static void check_exports(const frl_policy *policy) {
+    frl_buffer file = {0};
+    frl_error error = {0};
+    bool has_onnx = frl_export_onnx(policy, &file, &error);
+    if (!has_onnx)
+        fuzz_check_refusal(&error);
+    frl_buffer_clear(&file);
+    if (frl_export_c(policy, FRL_DEFAULT_C_PREFIX, frl_cpu_backend(), &file, &error))
+        FUZZ_REQUIRE(has_onnx && is_plain_text(&file));
+    else
+        fuzz_check_refusal(&error);
+    frl_buffer_free(&file);
+}
+
 static void run(const uint8_t *data, size_t size) {
     frl_error error = {0};
     frl_policy *policy = frl_policy_decode(data, size, &error);
@@ -76,6 +99,8 @@ static void run(const uint8_t *data, size_t size) {
         act(policy, frl_cpu_backend());
         act(policy, frl_reference_backend());
     }
+    if (is_cheap(policy->graph) && frl_policy_spaces(policy)->observation_size <= MOST_ROW_FLOATS)
+        check_exports(policy);
     frl_policy_destroy(policy);
 }
 

@@ -1,0 +1,123 @@
+#include "core/export/onnx_writer.h"
+
+#include "core/export/protobuf.h"
+#include "core/format/little_endian.h"
+
+#include <stdio.h>
+
+// The numbers of the fields in onnx.proto.
+enum { MODEL_IR_VERSION = 1, MODEL_PRODUCER, MODEL_PRODUCER_VERSION, MODEL_GRAPH = 7, MODEL_OPSET };
+enum { MODEL_METADATA = 14, OPSET_DOMAIN = 1, OPSET_VERSION, ENTRY_KEY = 1, ENTRY_VALUE };
+enum { GRAPH_NODE = 1, GRAPH_NAME, GRAPH_INITIALIZER = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT };
+enum { NODE_INPUT = 1, NODE_OUTPUT, NODE_NAME, NODE_OP_TYPE, NODE_ATTRIBUTE };
+enum { ATTRIBUTE_NAME = 1, ATTRIBUTE_INT = 3, ATTRIBUTE_INTS = 8, ATTRIBUTE_TYPE = 20 };
+enum { TENSOR_DIMS = 1, TENSOR_DATA_TYPE, TENSOR_NAME = 8, TENSOR_RAW_DATA };
+enum { VALUE_NAME = 1, VALUE_TYPE, TYPE_TENSOR = 1, TENSOR_TYPE_ELEMENT = 1, TENSOR_TYPE_SHAPE };
+enum { SHAPE_DIM = 1, DIM_VALUE = 1, DIM_PARAM };
+
+enum { ATTRIBUTE_IS_INT = 2, ATTRIBUTE_IS_INTS = 7 };
+
+frl_onnx_value frl_onnx_named(const char *name) {
+    frl_onnx_value value;
+    snprintf(value.name, sizeof value.name, "%s", name);
+    return value;
+}
+
+static frl_onnx_value new_value(frl_onnx_graph *g, const char *name) {
+    frl_onnx_value value = frl_onnx_named(name);
+    if (!name[0])
+        snprintf(value.name, sizeof value.name, "t%d", g->unnamed++);
+    return value;
+}
+
+frl_onnx_value frl_onnx_add(frl_onnx_graph *g, const char *name, frl_onnx_node node) {
+    frl_onnx_value output = new_value(g, name);
+    frl_buffer fields = {0};
+    for (size_t i = 0; i < FRL_COUNT(node.inputs) && node.inputs[i].name[0]; i++)
+        frl_pb_text(&fields, NODE_INPUT, node.inputs[i].name);
+    frl_pb_text(&fields, NODE_OUTPUT, output.name);
+    frl_pb_text(&fields, NODE_NAME, output.name);
+    frl_pb_text(&fields, NODE_OP_TYPE, node.type);
+    if (node.attribute.name) {
+        frl_buffer attribute = {0};
+        frl_pb_text(&attribute, ATTRIBUTE_NAME, node.attribute.name);
+        frl_pb_integer(&attribute, node.attribute.in_list ? ATTRIBUTE_INTS : ATTRIBUTE_INT,
+                       node.attribute.value);
+        frl_pb_integer(&attribute, ATTRIBUTE_TYPE,
+                       node.attribute.in_list ? ATTRIBUTE_IS_INTS : ATTRIBUTE_IS_INT);
+        frl_pb_message(&fields, NODE_ATTRIBUTE, &attribute);
+    }
+    frl_pb_message(&g->fields, GRAPH_NODE, &fields);
+    return output;
+}
+
+frl_onnx_value frl_onnx_tensor(frl_onnx_graph *g, const char *name, frl_onnx_type type, int rows, int cols,
+                               const void *data) {
+    size_t item_bytes = type == FRL_ONNX_BOOL ? 1 : type == FRL_ONNX_INT64 ? 8 : 4;
+    frl_onnx_value value = new_value(g, name);
+    frl_buffer fields = {0};
+    if (rows)
+        frl_pb_integer(&fields, TENSOR_DIMS, rows);
+    frl_pb_integer(&fields, TENSOR_DIMS, cols);
+    frl_pb_integer(&fields, TENSOR_DATA_TYPE, type);
+    frl_pb_text(&fields, TENSOR_NAME, value.name);
+    frl_pb_bytes(&fields, TENSOR_RAW_DATA, data, item_bytes * FRL_MAX(rows, 1) * cols);
+    frl_pb_message(&g->fields, GRAPH_INITIALIZER, &fields);
+    return value;
+}
+
+frl_onnx_value frl_onnx_float(frl_onnx_graph *g, float value) {
+    return frl_onnx_tensor(g, "", FRL_ONNX_FLOAT, 0, 1, &value);
+}
+
+frl_onnx_value frl_onnx_integer(frl_onnx_graph *g, int64_t value) {
+    return frl_onnx_tensor(g, "", FRL_ONNX_INT64, 0, 1, &value);
+}
+
+static void declare(frl_onnx_graph *g, int field, const char *name, frl_onnx_type element, int rank,
+                    const int *lengths) {
+    frl_buffer dim = {0};
+    frl_buffer shape = {0};
+    frl_pb_text(&dim, DIM_PARAM, "batch");
+    frl_pb_message(&shape, SHAPE_DIM, &dim);
+    for (int axis = 0; axis < rank; axis++) {
+        frl_pb_integer(&dim, DIM_VALUE, lengths[axis]);
+        frl_pb_message(&shape, SHAPE_DIM, &dim);
+    }
+    frl_buffer tensor = {0};
+    frl_pb_integer(&tensor, TENSOR_TYPE_ELEMENT, element);
+    frl_pb_message(&tensor, TENSOR_TYPE_SHAPE, &shape);
+    frl_buffer type = {0};
+    frl_pb_message(&type, TYPE_TENSOR, &tensor);
+    frl_buffer value = {0};
+    frl_pb_text(&value, VALUE_NAME, name);
+    frl_pb_message(&value, VALUE_TYPE, &type);
+    frl_pb_message(&g->fields, field, &value);
+}
+
+void frl_onnx_declare_input(frl_onnx_graph *g, const char *name, int cols) {
+    declare(g, GRAPH_INPUT, name, FRL_ONNX_FLOAT, 1, &cols);
+}
+
+void frl_onnx_declare_output(frl_onnx_graph *g, const char *name, frl_onnx_type type, int rank,
+                             const int *shape) {
+    declare(g, GRAPH_OUTPUT, name, type, rank, shape);
+}
+
+void frl_onnx_finish(frl_onnx_graph *g, const char *const (*metadata)[2], size_t count, frl_buffer *out) {
+    frl_pb_integer(out, MODEL_IR_VERSION, FRL_ONNX_IR_VERSION);
+    frl_pb_text(out, MODEL_PRODUCER, "fastrl");
+    frl_pb_text(out, MODEL_PRODUCER_VERSION, FRL_VERSION);
+    frl_pb_text(&g->fields, GRAPH_NAME, "policy");
+    frl_pb_message(out, MODEL_GRAPH, &g->fields);
+
+    frl_buffer part = {0};
+    frl_pb_text(&part, OPSET_DOMAIN, "");
+    frl_pb_integer(&part, OPSET_VERSION, FRL_ONNX_OPSET);
+    frl_pb_message(out, MODEL_OPSET, &part);
+    for (size_t i = 0; i < count; i++) {
+        frl_pb_text(&part, ENTRY_KEY, metadata[i][0]);
+        frl_pb_text(&part, ENTRY_VALUE, metadata[i][1]);
+        frl_pb_message(out, MODEL_METADATA, &part);
+    }
+}
