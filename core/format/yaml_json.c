@@ -44,6 +44,13 @@ static void strip_number(const char *text, char bare[FRL_MAX_NAME_BYTES]) {
     bare[length] = '\0';
 }
 
+// As YAML writes it, or Python's JSON.
+static bool is_non_finite(const char *text) {
+    text += *text == '-' || *text == '+';
+    return strcasecmp(text, ".inf") == 0 || strcasecmp(text, ".nan") == 0 || strcmp(text, "Infinity") == 0 ||
+           strcmp(text, "NaN") == 0;
+}
+
 static json_t *plain_to_json(const frl_yaml *node, frl_error *error) {
     char bare[FRL_MAX_NAME_BYTES];
     strip_number(node->text, bare);
@@ -60,7 +67,7 @@ static json_t *plain_to_json(const frl_yaml *node, frl_error *error) {
         return NULL;
     }
 
-    double real = strcasecmp(bare, ".inf") == 0 || strcasecmp(bare, ".nan") == 0 ? INFINITY : 0;
+    double real = is_non_finite(node->text) ? INFINITY : 0;
     if (isinf(real) || (!bare[strspn(bare, DIGITS ".eE+-")] && frl_number_parse(bare, &real))) {
         if (isfinite(real))
             return or_no_memory(json_real(sign * real), error);

@@ -1,5 +1,6 @@
 // Builds the tree from libyaml's events. Its own loader has no limits on nesting or aliases, and no merges.
 #include "core/base/limits.h"
+#include "core/format/yaml_syntax.h"
 #include "core/format/yaml_text.h"
 #include "core/format/yaml_tree.h"
 
@@ -39,6 +40,7 @@ typedef struct {
     int anchor_count;
     int nodes;
     const frl_yaml *root;
+    bool met_bad_escape;
 } loader;
 
 #define fail_here(l, ...) frl_yaml_fail(&(l)->here, (l)->error, __VA_ARGS__)
@@ -49,13 +51,6 @@ static bool fail_no_memory(const char *source, frl_error *error) {
 
 static void move_to_line(loader *l, size_t line_from_zero) {
     l->here = (frl_yaml){.text = "", .source = l->source, .line = l->numbered ? (int)line_from_zero + 1 : 0};
-}
-
-static void move_to_offset(loader *l, size_t offset) {
-    size_t line = 0;
-    for (size_t i = 0; i < offset && l->text[i]; i++)
-        line += l->text[i] == '\n';
-    move_to_line(l, line);
 }
 
 static const char *keep_text(loader *l, const void *text, size_t size) {
@@ -262,47 +257,13 @@ static bool on_event(loader *l, const yaml_event_t *event) {
     }
 }
 
-static const char *line_start(const char *text, size_t line_from_zero) {
-    for (; line_from_zero > 0 && *text; text++)
-        line_from_zero -= *text == '\n';
-    return text;
-}
-
 static bool fail_syntax(loader *l, const yaml_parser_t *parser) {
     if (parser->error == YAML_MEMORY_ERROR)
         return fail_no_memory(l->source, l->error);
-    if (parser->error == YAML_READER_ERROR) {
-        move_to_offset(l, parser->problem_offset);
-        return fail_here(l, "found the control character U+%04X; this must be plain text, saved as UTF-8",
-                         (unsigned)parser->problem_value);
-    }
-    move_to_line(l, parser->problem_mark.line);
-    const char *line = line_start(l->text, parser->problem_mark.line);
-    line += strspn(line, " ");
-    if (strncmp(line, "```", 3) == 0)
-        return fail_here(l, "``` is Markdown, not YAML; remove the fence lines");
-    if (line[0] == '\t')
-        return fail_here(l, "this line is indented with a tab, among spaces; use spaces only");
-
-    // A quote, bracket or key that never ends is noticed lines after the mistake.
-    if (parser->context && (parser->error == YAML_SCANNER_ERROR || strstr(parser->context, "a flow ")))
-        move_to_line(l, parser->context_mark.line);
-    return fail_here(l,
-                     "invalid YAML: %s%s%s; check quotes, brackets and indentation, and write `name: value` "
-                     "with a space after the colon",
-                     parser->problem, parser->context ? " " : "", parser->context ? parser->context : "");
-}
-
-// libyaml takes quadratic time over these before it gives any event, and no job has a use for them.
-static bool refuse_tag_directives(loader *l) {
-    const char *directive = strstr(l->text, "%TAG");
-    while (directive && directive != l->text && (unsigned char)directive[-1] >= ' ' &&
-           (unsigned char)directive[-1] < 0x80)
-        directive = strstr(directive + 1, "%TAG");
-    if (!directive)
-        return true;
-    move_to_offset(l, (size_t)(directive - l->text));
-    return fail_here(l, "%%TAG directives are not supported; remove this one");
+    l->met_bad_escape = strstr(parser->problem, "invalid Unicode character escape") != NULL;
+    move_to_line(l, 0);
+    frl_yaml_explain_syntax(parser, l->text, l->here, l->error);
+    return false;
 }
 
 static bool read_events(loader *l, size_t size) {
@@ -330,8 +291,16 @@ static const frl_yaml *load(loader *l, const void *text, size_t size) {
     frl_buffer clean = {0};
     frl_yaml_clean_text(text, size, &clean);
     l->text = clean.data;
-    bool ok = clean.failed ? fail_no_memory(l->source, l->error)
-                           : refuse_tag_directives(l) && read_events(l, clean.size);
+    move_to_line(l, 0);
+    bool ok = clean.failed
+                  ? fail_no_memory(l->source, l->error)
+                  : frl_yaml_check_directives(l->text, l->here, l->error) && read_events(l, clean.size);
+    // Only now, since outside double quotes the same letters are no escape.
+    if (!ok && l->met_bad_escape && frl_yaml_join_surrogates(&clean)) {
+        l->depth = l->anchor_count = l->nodes = 0;
+        l->root = NULL;
+        ok = read_events(l, clean.size);
+    }
     frl_buffer_free(&clean);
     return ok ? l->root : NULL;
 }

@@ -12,9 +12,12 @@ static bool read_seed(const char *text, size_t size, uint64_t *seed) {
         text++;
     while (size > 0 && text[size - 1] == ' ')
         size--;
-    if (size >= sizeof word || memchr(text, '.', size)) // 1.000 may be a thousand
+    if (size >= sizeof word)
         return false;
     snprintf(word, sizeof word, "%.*s", (int)size, text);
+    const char *point = strchr(word, '.');
+    if (point && strspn(point + 1, "0123456789") >= 3) // 1.000 may be a thousand
+        return false;
     if (!frl_yaml_number(&(frl_yaml){.text = word}, &value) || value < 0 || value > (double)FRL_MAX_SEED ||
         value != floor(value))
         return false;

@@ -82,6 +82,7 @@ def documented_counts(source_dir, algo):
     return [int(cell) for cell in row[1].split("|")]
 
 
+@pytest.mark.filterwarnings("ignore:You have specified a mini-batch size")
 @pytest.mark.parametrize("algo", ALGOS)
 def test_each_entry_resolves_as_in_the_zoo_or_names_what_it_lacks(
     algo, zoo_package, manager, resolve, built_in, source_dir, tmp_path

@@ -1,5 +1,7 @@
 """What rl-baselines3-zoo itself makes of an entry: its own code builds the model, on a stand-in env."""
 
+import copy
+import functools
 import importlib
 import inspect
 import sys
@@ -7,6 +9,7 @@ from types import SimpleNamespace
 from unittest import mock
 
 import torch
+import yaml
 from stable_baselines3.common.noise import ActionNoise, NormalActionNoise
 from stable_baselines3.common.vec_env import VecFrameStack, unwrap_vec_wrapper
 
@@ -35,6 +38,8 @@ def import_manager(package):
         for name in stand_ins:
             del sys.modules[name]
     module.EnvironmentName = EnvironmentName
+    parsed = functools.cache(yaml.safe_load)  # the zoo reads its file again for each entry
+    module.yaml = SimpleNamespace(safe_load=lambda file: copy.deepcopy(parsed(file.read())))
     return module
 
 

@@ -25,6 +25,11 @@ START_TEST(every_way_to_save_a_job_gives_the_same_settings) {
             "Pendulum-v1") "\nsteps: 1000000\xE2\x80\x8B\n"
                            "learning_rate: 0.001\nnormalize:\n" NO_BREAK_SPACE NO_BREAK_SPACE CURLY(
                                "norm_reward") ": false\n",
+        "// As an editor saves it.\n{\n  \"algo\": \"sac\",\n\t// env\n\t\"env\": \"Pendulum-v1\", "
+        "\"steps\": 1E+6\n"
+        "\t,\"learning_rate\": 0.001, \"normalize\": {\"norm_reward\": false},\n}",
+        SAC_JOB "<<:\n\t- steps: 1e6\n\t  gamma: 0.99\n\t- tau: 0.005\n\t\tlearning_rate: 0.001\n"
+                "normalize:\n    norm_reward: false\n",
         SAC_JOB "<<: [&first {steps: 1e6}, {steps: 5, learning_rate: 9}, *first]\nlearning_rate: 0.001\n"
                 "normalize: {<<: {norm_obs: yes, norm_reward: yes}, norm_reward: no}\n",
     };
@@ -50,6 +55,15 @@ START_TEST(utf16_reads_in_either_byte_order_with_or_without_a_mark) {
 }
 END_TEST
 
+START_TEST(json_escapes_of_a_surrogate_pair_are_one_character) {
+    frl_settings settings = frl_job_text_settings(
+        "{\"algo\": \"ppo\", \"env\": \"\\ud83d\\uDE00\\\\ud83d\\u00e9\\ud83d\\ude01\"}");
+    ck_assert_str_eq(settings.env, "\xF0\x9F\x98\x80\\ud83d\xC3\xA9\xF0\x9F\x98\x81");
+    settings = frl_job_text_settings("algo: ppo\nenv: '\\ud83d\\ude00'");
+    ck_assert_str_eq(settings.env, "\\ud83d\\ude00");
+}
+END_TEST
+
 START_TEST(bad_yaml_is_refused_at_its_line) {
     static const char *const cases[][2] = {
         {PPO_JOB "gamma: 0.9\n\ngamma: 0.8\n", "job.yaml:5: \"gamma\" is given twice, first on line 3"},
@@ -58,6 +72,8 @@ START_TEST(bad_yaml_is_refused_at_its_line) {
         {PPO_JOB "device: \"cpu\nseed: 1\n", "job.yaml:3: invalid YAML"},
         {PPO_JOB "normalize:\n  norm_obs: true\n\tclip_obs: 5\n",
          "job.yaml:5: this line is indented with a tab"},
+        {PPO_JOB "a: \"\\ud83d\\ude00\"\nb: \"\\ud83d\"\n", "job.yaml:4: invalid YAML"},
+        {PPO_JOB "env_kwargs: {\"limit\": -Infinity}", "job.yaml:3: \"-Infinity\" is not finite"},
         {PPO_JOB "---\nseed: 1\n", "job.yaml:4: a second YAML document"},
         {PPO_JOB "net_arch: &loop [*loop]\n", "job.yaml:3: the alias *loop"},
         {PPO_JOB "<<: 5\n", "job.yaml:3: << merges mappings"},
@@ -119,6 +135,7 @@ END_TEST
 
 Suite *frl_test_suite(void) {
     return FRL_SUITE("job_syntax", every_way_to_save_a_job_gives_the_same_settings,
-                     utf16_reads_in_either_byte_order_with_or_without_a_mark, bad_yaml_is_refused_at_its_line,
+                     utf16_reads_in_either_byte_order_with_or_without_a_mark,
+                     json_escapes_of_a_surrogate_pair_are_one_character, bad_yaml_is_refused_at_its_line,
                      input_past_a_limit_is_refused, a_damaged_job_is_read_or_refused_in_valid_text);
 }

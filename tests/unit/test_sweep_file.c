@@ -32,6 +32,7 @@ START_TEST(every_point_runs_with_every_seed) {
     ck_assert(job->seed == 2 && job->point->settings.gamma == 0.5);
     ck_assert_int_eq(job->point->settings.net_arch.critic.widths[1], 32);
     ck_assert_str_eq(expand(PPO "seeds: [7, 0, 10-11]"), "s,seed=7 s,seed=0 s,seed=10 s,seed=11");
+    ck_assert_str_eq(expand(PPO "seeds: [3.0, 1e1]"), "s,seed=3 s,seed=10");
     ck_assert_str_eq(expand(PPO "name: Lr_2.b\nseeds: 4 - 5"), "Lr_2.b,seed=4 Lr_2.b,seed=5");
     ck_assert_str_eq(expand(PPO "seed: 9"), "s,seed=9");
 }
@@ -114,6 +115,7 @@ START_TEST(mistakes_are_refused_with_their_line) {
         {PPO "seeds: 0", "s.yaml:3: seeds must be"},
         {PPO "seeds: []", "s.yaml:3: seeds must be"},
         {PPO "seeds: [-1]", "s.yaml:3: seeds must be"},
+        {PPO "seeds: [1.000]", "s.yaml:3: seeds must be"},
         {PPO "seeds: 5-1", "s.yaml:3: seeds must be"},
         {PPO "seeds: 1, 2", "s.yaml:3: seeds must be"},
         {PPO "seeds: [9007199254740993]", "s.yaml:3: seeds must be"},
