@@ -17,9 +17,9 @@ typedef struct {
     bool writes; // files that an input names, so it runs only if confined
 } fuzz_target;
 
-extern const fuzz_target fuzz_grpc_bytes, fuzz_grpc_calls, fuzz_job_file, fuzz_sweep_file, fuzz_policy,
-    fuzz_checkpoint, fuzz_dataset, fuzz_metrics, fuzz_run_dir, fuzz_words, fuzz_slots, fuzz_stored_job,
-    fuzz_bundle;
+extern const fuzz_target fuzz_grpc_bytes, fuzz_grpc_calls, fuzz_job_file, fuzz_sweep_file, fuzz_zoo_file,
+    fuzz_policy, fuzz_checkpoint, fuzz_dataset, fuzz_metrics, fuzz_run_dir, fuzz_words, fuzz_slots,
+    fuzz_stored_job, fuzz_bundle;
 
 // libFuzzer takes the abort for a finding, and keeps the input.
 _Noreturn void fuzz_fail(const char *format, ...) FRL_PRINTF(1);
