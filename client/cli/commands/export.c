@@ -38,13 +38,11 @@ static bool is_file_at(const struct stat *file, const char *path) {
 }
 
 static bool is_the_input(const struct stat *file, const char *operand) {
-    char path[FRL_MAX_PATH_BYTES];
     char inside[FRL_MAX_PATH_BYTES];
     frl_error ignored; // such a path cannot be loaded either
-    return frl_path_absolute(operand, path, &ignored) &&
-           (is_file_at(file, path) ||
-            (frl_path_join(inside, sizeof inside, path, FRL_RUN_POLICY_FILE, &ignored) &&
-             is_file_at(file, inside)));
+    return is_file_at(file, operand) ||
+           (frl_path_join(inside, sizeof inside, operand, FRL_RUN_POLICY_FILE, &ignored) &&
+            is_file_at(file, inside));
 }
 
 // The new file takes the old one's place, so a link is followed first, and only a plain file is replaced.
