@@ -80,7 +80,8 @@ static void drop_worker(frl_duties *duties, uint32_t lease) {
 
 static void take_dismissal(frl_duties *duties, const Fastrl__V1__Dismissal *dismissal) {
     if (dismissal->refusal[0])
-        frl_actor_say("%s; waiting for another job", dismissal->refusal);
+        frl_actor_say("%s%swaiting for another job", dismissal->refusal,
+                      strchr(dismissal->refusal, '\n') ? "\n" : "; ");
     else if (duties->assigned)
         frl_actor_say("job %s has let this actor go", duties->job_id);
     frl_duties_clear(duties);

@@ -177,9 +177,8 @@ static bool check_flags(const options *given, frl_error *error) {
         (!given->env || given->job || given->daemon.connect || frl_endpoint_tcp_flag(&given->daemon)))
         return frl_fail(error, FRL_BAD_INPUT,
                         "--describe takes --env and nothing else but --env-kwargs; see --help");
-    if (given->env_kwargs && !(given->env && frl_env_names_code(given->env)))
-        return frl_fail(error, FRL_BAD_INPUT,
-                        "--env-kwargs needs an --env that begins with gym:, python: or plugin:");
+    if (given->env_kwargs && (!given->env || frl_env_kind_of(given->env) == FRL_ENV_BUILT_IN))
+        return frl_fail(error, FRL_BAD_INPUT, "--env-kwargs needs an --env that is not built in");
     return true;
 }
 

@@ -117,8 +117,6 @@ bool frl_cli_find_policy_env(const frl_cli *cli, const frl_policy *policy, frl_p
     if (!choose_env(cli, policy, source, error) ||
         (kwargs && !frl_env_kwargs_parse("--env-kwargs", kwargs, settings->env_kwargs, error)))
         return false;
-    if (settings->env_kwargs[0] && frl_env_kind_of(settings->env) == FRL_ENV_TASK)
-        return frl_fail(error, FRL_BAD_INPUT, "a task file takes no --env-kwargs; edit the file");
     source->name = frl_env_name_of(settings->env);
     source->spec = (frl_env_spec){source->bundle.data ? source->name.text : settings->env,
                                   settings->env_kwargs, source->bundle.data, source->bundle.size};

@@ -41,5 +41,5 @@ void frl_cli_unload_env(frl_cli_env *env);
      0,       0},                                                                                           \
     {                                                                                                       \
         "--env-kwargs", "YAML", FRL_FLAG_TEXT, FRL_OPTION(env_kwargs),                                      \
-            "a Python or plug-in env's arguments, such as '{size: 4}'", 0, 0                                \
+            "the env's arguments, such as '{size: 4}'; by default the run's", 0, 0                          \
     }

@@ -117,7 +117,7 @@ static bool take_key(loader *l, open_collection *into, const frl_yaml *key) {
     if (key->kind != FRL_YAML_SCALAR || strlen(key->text) >= FRL_MAX_NAME_BYTES)
         return frl_yaml_fail(key, l->error, "a key must be a short name, not %s",
                              frl_yaml_describe(key).text);
-    if (into->merged && strcmp(key->text, MERGE_KEY) == 0)
+    if (into->merged && !key->quoted && strcmp(key->text, MERGE_KEY) == 0)
         return fail_here(l, "<< is given twice; merge several mappings with <<: [*first, *second]");
     for (int i = 0; !l->allows_repeats && i < into->node->count; i++) {
         const frl_yaml *earlier = into->node->items[i].key;
@@ -143,7 +143,7 @@ static bool attach(loader *l, const frl_yaml *node) {
     if (parent->node->kind == FRL_YAML_MAPPING && !key)
         return take_key(l, parent, node);
     parent->key = NULL;
-    if (key && strcmp(key->text, MERGE_KEY) == 0) {
+    if (key && !key->quoted && strcmp(key->text, MERGE_KEY) == 0) {
         parent->merged = node;
         return true;
     }

@@ -131,7 +131,8 @@ bool frl_env_kwargs_set_one(char kwargs[FRL_MAX_ENV_KWARGS_BYTES], frl_yaml_item
         return false;
     char *name = path;
     json_t *mapping = load_kwargs(kwargs);
-    if (json_object_set_new(find_holder(mapping, &name), name, value) == 0)
+    json_t *holder = find_holder(mapping, &name);
+    if (json_object_set_new(holder, name, value) == 0)
         return keep_kwargs(mapping, item.key, kwargs, error);
     json_decref(mapping);
     return frl_yaml_fail(item.key, error, "%s leads into a value that is no mapping; set that value whole",

@@ -2,3 +2,7 @@
 add_executable(probe-actor probe_actor.c probe_envs.c probe_layouts.c)
 target_link_libraries(probe-actor PRIVATE frl_actor)
 set_target_properties(probe-actor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+add_library(probe-plugin MODULE probe_plugin.c)
+set_target_properties(probe-plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+add_dependencies(probe-actor probe-plugin)

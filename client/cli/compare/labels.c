@@ -28,12 +28,16 @@ static void mark_differences(json_t *settings, json_t *other, json_t *varying) {
 }
 
 static void write_scalar(const json_t *value, frl_buffer *out) {
-    if (json_is_string(value))
+    char *nested = json_dumps(value, JSON_COMPACT); // NULL for a scalar
+    if (nested)
+        frl_buffer_printf(out, "%s", nested);
+    else if (json_is_string(value))
         frl_buffer_printf(out, "%s", json_string_value(value));
     else if (json_is_number(value))
         frl_buffer_printf(out, "%s", frl_number_format(json_number_value(value)).text);
     else
         frl_buffer_printf(out, "%s", json_is_null(value) ? "null" : json_is_true(value) ? "true" : "false");
+    free(nested);
 }
 
 static void write_setting(const char *whole, const char *name, const json_t *value, frl_buffer *out) {
@@ -55,7 +59,9 @@ static void write_parts(const char *whole, json_t *parts, frl_buffer *out) {
     json_t *first = json_object_iter_value(json_object_iter(parts));
     const char *name = NULL;
     json_t *value = NULL;
-    bool alike = first != NULL;
+    bool alike = first && strcmp(whole, "env_kwargs") != 0;
+    if (!first)
+        write_setting("", whole, parts, out);
     json_object_foreach(parts, name, value) {
         alike &= json_equal(value, first) != 0;
     }

@@ -1,6 +1,10 @@
 #include "core/job/env_settings.h"
 #include "core/job/rows/rows.h"
 
+static bool is_users_own(const frl_settings *s) {
+    return frl_env_kind_of(s->env) != FRL_ENV_BUILT_IN;
+}
+
 static bool names_code(const frl_settings *s) {
     return frl_env_names_code(s->env);
 }
@@ -18,8 +22,10 @@ static const frl_setting rows[] = {
     {"env", &frl_type_env, FIELD(env), .defaults = {{"all", NULL}},
      .help = "The environment: one that `fastrl-client envs` lists, `TASK.yaml`, `gym:ID`, "
              "`python:MODULE:CALLABLE` or `plugin:LIB.so`. Required."},
-    {"env_kwargs", &frl_type_kwargs, FIELD(env_kwargs), .defaults = {{"all", "null"}}, IF_CODE,
-     .help = "Keyword arguments for a Python or plug-in env. A key such as `env_kwargs.size` sets one."},
+    {"env_kwargs", &frl_type_kwargs, FIELD(env_kwargs), .defaults = {{"all", "null"}},
+     .needed = {is_users_own, "env", "on a built-in env, unlike on Gymnasium's gym:ID"},
+     .help = "Keyword arguments for a Python or plug-in env, or a task file's constants. "
+             "A key such as `env_kwargs.size` sets one."},
     {"preset", &frl_type_preset, .defaults = {{"all", NULL}},
      .help = "Settings to start from, in place of the defaults."},
     {"zoo", &frl_type_zoo, .defaults = {{"all", NULL}},
