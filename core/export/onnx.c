@@ -208,12 +208,6 @@ static bool write_graph(frl_onnx_graph *g, frl_formula *formula, frl_error *erro
     return true;
 }
 
-static char *dump(json_t *json) {
-    char *text = json ? json_dumps(json, JSON_COMPACT) : NULL;
-    json_decref(json);
-    return text;
-}
-
 static void write_model(frl_onnx_graph *g, const frl_formula *formula, frl_buffer *out) {
     frl_transforms transforms = frl_policy_transforms(formula->policy);
     char algo[FRL_MAX_NAME_BYTES];
@@ -222,9 +216,10 @@ static void write_model(frl_onnx_graph *g, const frl_formula *formula, frl_buffe
     snprintf(env, sizeof env, "%s", frl_policy_env(formula->policy));
     frl_utf8_repair_in_place(algo);
     frl_utf8_repair_in_place(env);
-    char *documents[] = {dump(frl_observation_names(formula->policy)),
-                         dump(frl_action_names(formula->policy)), dump(frl_spaces_to_json(formula->spaces)),
-                         dump(frl_transforms_to_json(&transforms))};
+    char *documents[] = {frl_json_dump(frl_observation_names(formula->policy)),
+                         frl_json_dump(frl_action_names(formula->policy)),
+                         frl_json_dump(frl_spaces_to_json(formula->spaces)),
+                         frl_json_dump(frl_transforms_to_json(&transforms))};
     const char *const metadata[][2] = {
         {"format", "fastrl-export"},
         {"format_version", FRL_EXPORT_FORMAT_VERSION},

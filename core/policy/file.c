@@ -18,12 +18,6 @@ static frl_stored_tensor tensor_of(const frl_state_def *state, const float *data
     return (frl_stored_tensor){state->name, FRL_STORED_F32, 2, {state->rows, state->cols}, data};
 }
 
-static char *dump(json_t *json) {
-    char *text = json ? json_dumps(json, JSON_COMPACT) : NULL;
-    json_decref(json);
-    return text;
-}
-
 static bool write_file(const frl_policy *policy, frl_stored_tensor *tensors, const char *spaces,
                        const char *transforms, const char *graph, frl_buffer *out, frl_error *error) {
     int count = 0;
@@ -50,9 +44,9 @@ static bool write_file(const frl_policy *policy, frl_stored_tensor *tensors, con
 
 bool frl_policy_encode(const frl_policy *policy, frl_buffer *out, frl_error *error) {
     frl_stored_tensor *tensors = calloc(policy->graph->state_count, sizeof *tensors);
-    char *spaces = dump(frl_spaces_to_json(&policy->spaces));
-    char *transforms = dump(frl_transforms_to_json(&policy->transforms));
-    char *graph = dump(frl_graph_to_json(policy->graph));
+    char *spaces = frl_json_dump(frl_spaces_to_json(&policy->spaces));
+    char *transforms = frl_json_dump(frl_transforms_to_json(&policy->transforms));
+    char *graph = frl_json_dump(frl_graph_to_json(policy->graph));
     bool written = tensors && spaces && transforms && graph
                        ? write_file(policy, tensors, spaces, transforms, graph, out, error)
                        : frl_fail(error, FRL_NO_MEMORY, "out of memory for a policy file");

@@ -11,6 +11,13 @@ static inline bool frl_integer_from_json(int *integer, json_t *json) {
     return json_is_integer(json) && *integer == json_integer_value(json);
 }
 
+// Releases the document. The caller frees the text.
+static inline char *frl_json_dump(json_t *json) {
+    char *text = json ? json_dumps(json, JSON_COMPACT) : NULL;
+    json_decref(json);
+    return text;
+}
+
 json_t *frl_graph_to_json(const frl_graph *g);
 void frl_graph_from_json(frl_graph *g, json_t *json); // a mistake goes into g->error
 
