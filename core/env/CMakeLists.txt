@@ -5,3 +5,20 @@ target_link_libraries(frl_env PUBLIC frl_core PRIVATE frl_mujoco ${CMAKE_DL_LIBS
 
 configure_file(plugin/plugin.h ${PROJECT_BINARY_DIR}/include/fastrl/plugin.h COPYONLY)
 install(FILES plugin/plugin.h DESTINATION include/fastrl)
+
+# The built-in MuJoCo envs are task files. The programs embed them, so that FASTRL_MODELS_DIR need hold only
+# Gymnasium's models. Copies beside those models are for users to read, run and change.
+file(GLOB task_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tasks/*.yaml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${task_files})
+set(task_rows "")
+foreach(file ${task_files})
+  get_filename_component(name ${file} NAME)
+  file(SIZE ${file} size)
+  file(READ ${file} bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+  string(APPEND task_rows "{\"${name}\", (const unsigned char[]){${bytes}}, ${size}},\n")
+endforeach()
+file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/embedded/tasks.inc CONTENT "${task_rows}" @ONLY)
+target_include_directories(frl_env PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+file(COPY ${task_files} DESTINATION ${PROJECT_BINARY_DIR}/share/fastrl/models)
+install(FILES ${task_files} DESTINATION share/fastrl/models)

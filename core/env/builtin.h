@@ -1,4 +1,4 @@
-// The built-in envs. Each is a file (shared by variants of one task), a line here and a row in catalog.c.
+// The built-in envs. Each is a file of classic/ or a task file, a line here and a row in catalog.c.
 #pragma once
 
 #include "core/env/env.h"

@@ -1,6 +1,7 @@
 #include "core/env/load.h"
 
 #include "core/env/plugin/load.h"
+#include "core/env/task/bundled_task.h"
 
 static const frl_env_type *find_built_in(frl_env_catalog catalog, const frl_env_spec *spec,
                                          frl_error *error) {
@@ -20,6 +21,7 @@ const frl_env_type *frl_env_load(frl_env_catalog catalog, const frl_env_spec *sp
         frl_error_set(error, FRL_BAD_INPUT, "%s needs an actor that runs in Python; start one with --env",
                       spec->id);
         return NULL;
+    case FRL_ENV_TASK: return frl_task_load(spec, error);
     case FRL_ENV_PLUGIN: return frl_plugin_load(spec, error);
     default: return find_built_in(catalog, spec, error);
     }

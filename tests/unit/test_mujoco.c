@@ -1,10 +1,12 @@
 // link: frl_env frl_mujoco
 // labels: threaded
 #include "core/base/file.h"
+#include "core/base/system.h"
 #include "core/env/builtin.h"
-#include "core/env/mujoco/model.h"
+#include "core/env/load.h"
 #include "core/env/mujoco/pairs.h"
-#include "core/env/mujoco/task.h"
+#include "core/env/task/task_env.h"
+#include "core/format/yaml_tree.h"
 #include "core/replay/chunk.h"
 #include "tests/unit/harness.h"
 
@@ -54,18 +56,43 @@ static void for_each_mujoco_env(void (*check)(const frl_env_type *type)) {
     frl_env_catalog catalog = frl_builtin_envs();
     int checked = 0;
     for (size_t i = 0; i < catalog.count; i++)
-        if (catalog.types[i]->step == frl_mujoco_step) {
+        if (catalog.types[i]->step == frl_task_env_step) {
             check(catalog.types[i]);
             checked++;
         }
     ck_assert_int_eq(checked, MUJOCO_ENVS);
 }
 
-static mjModel *load_model_of(const frl_env_type *type, bool fixed_pairs) {
+static const char *installed(const char *name) {
+    static char path[FRL_MAX_PATH_BYTES];
+    char folder[FRL_MAX_PATH_BYTES];
     frl_error error;
-    mjModel *model =
-        frl_mujoco_load_model(((const frl_mujoco_task *)type->task)->model_file, fixed_pairs, &error);
+    FRL_ASSERT_OK(frl_system_beside_program("../share/fastrl/models", folder, &error) &&
+                      frl_path_join(path, sizeof path, folder, name, &error),
+                  error);
+    return path;
+}
+
+// As MuJoCo alone loads the model of a built-in's task file.
+static mjModel *load_plain_model(const frl_env_type *type, bool *asks_for_pairs) {
+    frl_error error;
+    frl_buffer text = {0};
+    frl_arena arena = {0};
+    FRL_ASSERT_OK(frl_file_read(installed(type->task), FRL_MAX_JOB_FILE_BYTES, &text, &error), error);
+    const frl_yaml *root = frl_yaml_load(&arena, type->task, text.data, text.size, &error);
+    FRL_ASSERT_OK(root, error);
+    *asks_for_pairs = frl_yaml_find(root, "fixed_pairs");
+    mjModel *model = frl_mujoco_load_model(frl_yaml_find(root, "model")->text, (frl_spec_edit){0}, &error);
     FRL_ASSERT_OK(model, error);
+    frl_arena_free(&arena);
+    frl_buffer_free(&text);
+    return model;
+}
+
+static const mjModel *model_of(const frl_env *env) {
+    const mjModel *model = NULL;
+    const mjData *data = NULL;
+    ck_assert(frl_task_slot(env, 0, &model, &data));
     return model;
 }
 
@@ -84,17 +111,12 @@ static void assert_no_output(void) {
     ck_assert_int_ne(access("MUJOCO_LOG.TXT", F_OK), 0);
 }
 
-static void observe_height(const frl_mujoco_scene *scene, frl_mujoco_observation *observation) {
-    frl_mujoco_emit(observation, scene->data->qpos, 1);
-}
-
-// A body's position, which lags the state.
-static double body_height(const frl_mujoco_scene *scene) {
-    return scene->data->xpos[5] + scene->data->xipos[5];
-}
-
-// HalfCheetah's rewards on a body that falls onto a floor, with `feet` spheres to touch it.
-static const frl_env_type *falling_body(const char *size, int feet, const char *motor) {
+// A body that falls onto a floor, with `feet` spheres to touch it. It is paid for the speed of its position,
+// which lags the state. NULL if it is refused.
+static const frl_env_type *falling_body(const char *size, int feet, const char *motor, frl_error *error) {
+    static const char TASK[] = "{version: 1, model: falling.xml, frame_skip: 5, observations: {height: qpos},"
+                               " reset: {qvel: 'normal(0, 0.1)'},"
+                               " rewards: {speed: rate(body(1).pos.z + body(1).com.z)}}";
     frl_buffer xml = {0};
     frl_buffer_printf(&xml,
                       "<mujoco>%s<worldbody><geom type='plane' size='9 9 1'/><body pos='0 0 .5'>"
@@ -104,17 +126,22 @@ static const frl_env_type *falling_body(const char *size, int feet, const char *
         frl_buffer_printf(&xml, "<geom size='.1' condim='6' pos='%g 0 0'/>", foot * 0.01);
     frl_buffer_printf(&xml, "</body></worldbody><actuator>%s</actuator></mujoco>", motor);
 
-    static frl_mujoco_task task;
-    task = *(const frl_mujoco_task *)frl_half_cheetah.task;
-    task.model_file = frl_test_path("falling.xml");
-    task.position = body_height;
-    task.observe = observe_height;
-    frl_error error;
-    FRL_ASSERT_OK(frl_file_replace(task.model_file, xml.data, xml.size, &error), error);
+    FRL_ASSERT_OK(frl_file_replace(frl_test_path("falling.xml"), xml.data, xml.size, error) &&
+                      frl_file_replace(frl_test_path("falling.yaml"), TASK, strlen(TASK), error),
+                  *error);
     frl_buffer_free(&xml);
+    return frl_env_load(frl_builtin_envs(), &(frl_env_spec){.id = frl_test_path("falling.yaml")}, error);
+}
 
-    static const frl_env_type type = {.id = "Falling-v0", FRL_MUJOCO_ENV(&task)};
-    return &type;
+static bool start_falling(rig *r, const char *size, int feet, const char *motor) {
+    const frl_env_type *type = falling_body(size, feet, motor, &r->error);
+    return type && start(r, type);
+}
+
+static void stop(rig *r) {
+    const frl_env_type *type = r->env->type;
+    frl_env_destroy(r->env);
+    frl_env_unload(type);
 }
 
 static const char MOTOR[] = "<motor joint='lift' ctrlrange='-1 1'/>";
@@ -122,13 +149,11 @@ static const char MOTOR[] = "<motor joint='lift' ctrlrange='-1 1'/>";
 static void blow_up(const frl_env_type *type) {
     static const double SPEEDS[] = {1e11, 9e9,
                                     NAN}; // the second is valid itself, but what follows from it is not
-    mjModel *model = load_model_of(type, false);
-    mjtSize last_robot_speed =
-        model->nq + (model->ntree == 1 ? model->nv : model->nu); // the time comes first
-    mj_deleteModel(model);
-
     rig r;
     FRL_ASSERT_OK(start(&r, type), r.error);
+    const mjModel *model = model_of(r.env);
+    mjtSize last_robot_speed =
+        model->nq + (model->ntree == 1 ? model->nv : model->nu); // the time comes first
     int size = r.env->spaces.observation_size;
     for (size_t i = 0; i < FRL_COUNT(SPEEDS); i++) {
         FRL_ASSERT_OK(advance(&r, 3), r.error);
@@ -136,9 +161,9 @@ static void blow_up(const frl_env_type *type) {
         rig before = r;
         double state[1024];
         ck_assert_uint_le(r.env->state_bytes, sizeof state);
-        frl_mujoco_save(r.env, 1, state);
+        frl_task_env_save(r.env, 1, state);
         state[last_robot_speed] = SPEEDS[i];
-        frl_mujoco_restore(r.env, 1, state);
+        frl_task_env_restore(r.env, 1, state);
 
         FRL_ASSERT_OK(advance(&r, 1), r.error);
         ck_assert(!(r.flags[0] & FRL_STEP_UNSTABLE));
@@ -146,7 +171,7 @@ static void blow_up(const frl_env_type *type) {
                       SPEEDS[i]);
         ck_assert_float_eq(r.rewards[1], 0);
         ck_assert_mem_eq(r.observations + size, before.observations + size, size * sizeof(float));
-        FRL_ASSERT_OK(frl_mujoco_reset(r.env, 1, &r.rngs[1], r.observations, &r.error), r.error);
+        FRL_ASSERT_OK(frl_task_env_reset(r.env, 1, &r.rngs[1], r.observations, &r.error), r.error);
     }
     frl_env_destroy(r.env);
 }
@@ -167,21 +192,21 @@ START_TEST(running_out_of_memory_fails_with_the_text_of_mujoco) {
         char size[64];
         snprintf(size, sizeof size, "<size memory='%dK'/>", kilobytes);
         rig r;
-        FRL_ASSERT_OK(start(&r, falling_body(size, 100, MOTOR)), r.error);
+        FRL_ASSERT_OK(start_falling(&r, size, 100, MOTOR), r.error);
         if (!advance(&r, 100)) {
             ck_assert_int_eq(r.error.code, FRL_ENV_FAILED);
             errors += strstr(r.error.message, "MuJoCo: ") && strstr(r.error.message, "out of memory");
             warnings +=
                 strstr(r.error.message, "MuJoCo: ") && strstr(r.error.message, "Increase arena memory");
         }
-        frl_env_destroy(r.env);
+        stop(&r);
     }
     ck_assert_int_gt(errors, 0);
     ck_assert_int_gt(warnings, 0);
 
     rig roomy;
-    FRL_ASSERT_OK(start(&roomy, falling_body("", 100, MOTOR)) && advance(&roomy, 100), roomy.error);
-    frl_env_destroy(roomy.env);
+    FRL_ASSERT_OK(start_falling(&roomy, "", 100, MOTOR) && advance(&roomy, 100), roomy.error);
+    stop(&roomy);
     assert_no_output();
 }
 END_TEST
@@ -189,27 +214,50 @@ END_TEST
 START_TEST(a_model_that_cannot_be_used_is_refused) {
     static const char *const CASES[][2] = {
         {"<motor joint='lift' ctrlrange='-1 1'/><motor name='winch' joint='lift'/>",
-         "Falling-v0: actuator \"winch\" has no control range"},
+         "falling.yaml:1: model: actuator \"winch\" has no control range"},
         {"<motor joint='lift'/>", "actuator 0 has no control range"},
         {"", "0 controls"},
         {"<motor joint='elbow'/>", "elbow"},
-        {"<motor", "falling.xml: XML"},
+        {"<motor", "falling.xml:1: "},
     };
     for (size_t i = 0; i < FRL_COUNT(CASES); i++) {
         rig r;
-        FRL_ASSERT_FAILS(start(&r, falling_body("", 1, CASES[i][0])), r.error, FRL_BAD_INPUT, CASES[i][1]);
+        FRL_ASSERT_FAILS(start_falling(&r, "", 1, CASES[i][0]), r.error, FRL_BAD_INPUT, CASES[i][1]);
     }
 }
 END_TEST
 
 START_TEST(a_model_that_lacks_what_the_task_reads_is_refused) {
-    frl_mujoco_task task = *(const frl_mujoco_task *)frl_pusher.task;
-    const frl_env_type type = {.id = "Pusher-v5", FRL_MUJOCO_ENV(&task)};
+    frl_error error;
+    frl_buffer other = {0};
+    FRL_ASSERT_OK(frl_file_read(installed("hopper.xml"), FRL_MAX_MODEL_BYTES, &other, &error) &&
+                      frl_file_replace(frl_test_path("pusher_v5.xml"), other.data, other.size, &error),
+                  error);
+    frl_buffer_free(&other);
+    setenv("FASTRL_MODELS_DIR", frl_test_directory(), 1);
     rig r;
-    task.model_file = "hopper.xml";
-    FRL_ASSERT_FAILS(start(&r, &type), r.error, FRL_BAD_INPUT, "hopper.xml has too few joints");
-    task.model_file = "ant.xml";
-    FRL_ASSERT_FAILS(start(&r, &type), r.error, FRL_BAD_INPUT, "ant.xml has no body \"tips_arm\"");
+    FRL_ASSERT_FAILS(start(&r, &frl_pusher), r.error, FRL_BAD_INPUT, "unknown joint \"r_*\"");
+    ck_assert(strstr(r.error.message, "Pusher-v5: its model is not Gymnasium's (check FASTRL_MODELS_DIR)"));
+    unsetenv("FASTRL_MODELS_DIR");
+}
+END_TEST
+
+static void compare_with_installed_file(const frl_env_type *type) {
+    rig built_in;
+    rig copy;
+    const frl_env_type *loaded =
+        frl_env_load(frl_builtin_envs(), &(frl_env_spec){.id = installed(type->task)}, &copy.error);
+    FRL_ASSERT_OK(loaded && start(&copy, loaded) && advance(&copy, 5), copy.error);
+    FRL_ASSERT_OK(start(&built_in, type) && advance(&built_in, 5), built_in.error);
+    ck_assert_int_eq(loaded->max_episode_steps, type->max_episode_steps);
+    ck_assert_mem_eq(copy.observations, built_in.observations, sizeof copy.observations);
+    ck_assert_mem_eq(copy.rewards, built_in.rewards, sizeof copy.rewards);
+    stop(&copy);
+    stop(&built_in);
+}
+
+START_TEST(the_installed_task_files_are_the_built_in_envs) {
+    for_each_mujoco_env(compare_with_installed_file);
 }
 END_TEST
 
@@ -222,24 +270,23 @@ START_TEST(a_missing_model_says_where_it_was_sought) {
 END_TEST
 
 START_TEST(body_positions_survive_a_restore) {
-    const frl_env_type *type = falling_body("", 1, MOTOR);
     rig first;
     rig second;
-    FRL_ASSERT_OK(start(&first, type) && advance(&first, 10), first.error);
-    FRL_ASSERT_OK(start(&second, type), second.error);
+    FRL_ASSERT_OK(start_falling(&first, "", 1, MOTOR) && advance(&first, 10), first.error);
+    FRL_ASSERT_OK(start_falling(&second, "", 1, MOTOR), second.error);
     char unaligned[1024];
     ck_assert_uint_lt(first.env->state_bytes, sizeof unaligned);
     for (int slot = 0; slot < SLOTS; slot++) {
-        frl_mujoco_save(first.env, slot, unaligned + 1);
-        frl_mujoco_restore(second.env, slot, unaligned + 1);
+        frl_task_env_save(first.env, slot, unaligned + 1);
+        frl_task_env_restore(second.env, slot, unaligned + 1);
         second.rngs[slot] = first.rngs[slot];
     }
 
     ck_assert(advance(&first, 1) && advance(&second, 1));
     ck_assert_float_lt(first.rewards[0], -1); // it is falling
     ck_assert_mem_eq(first.rewards, second.rewards, sizeof first.rewards);
-    frl_env_destroy(first.env);
-    frl_env_destroy(second.env);
+    stop(&first);
+    stop(&second);
 }
 END_TEST
 
@@ -270,10 +317,12 @@ static uint64_t pairs_in_contact(const mjModel *model, const mjData *data) {
 }
 
 static void compare_with_plain_physics(const frl_env_type *type) {
-    bool fixed_pairs = ((const frl_mujoco_task *)type->task)->fixed_pairs;
-    mjModel *plain = load_model_of(type, false);
-    mjModel *fast = load_model_of(type, fixed_pairs);
-    plain->opt.disableflags &= ~mjDSBL_ISLAND;
+    bool fixed_pairs = false;
+    mjModel *plain = load_plain_model(type, &fixed_pairs);
+    rig r;
+    FRL_ASSERT_OK(start(&r, type), r.error);
+    const mjModel *fast = model_of(r.env);
+    ck_assert_int_eq(fixed_pairs, !strstr(type->id, "Pusher") && !strstr(type->id, "Humanoid"));
     ck_assert_int_eq(fast->npair > 0 || (fast->opt.disableflags & mjDSBL_CONTACT), fixed_pairs);
 
     mjData *expected = mj_makeData(plain);
@@ -295,7 +344,7 @@ static void compare_with_plain_physics(const frl_env_type *type) {
     mj_deleteData(expected);
     mj_deleteData(actual);
     mj_deleteModel(plain);
-    mj_deleteModel(fast);
+    stop(&r);
 }
 
 START_TEST(the_shortcuts_leave_the_physics_bit_for_bit) {
@@ -345,9 +394,9 @@ START_TEST(one_threads_error_does_not_reach_another) {
         char size[64];
         snprintf(size, sizeof size, "<size memory='%dK'/>", kilobytes);
         rig cramped;
-        FRL_ASSERT_FAILS(start(&cramped, falling_body(size, 100, MOTOR)) && advance(&cramped, 100),
-                         cramped.error, FRL_ENV_FAILED, "MuJoCo: ");
-        frl_env_destroy(cramped.env);
+        FRL_ASSERT_FAILS(start_falling(&cramped, size, 100, MOTOR) && advance(&cramped, 100), cramped.error,
+                         FRL_ENV_FAILED, "MuJoCo: ");
+        stop(&cramped);
     }
     void *finished = NULL;
     pthread_join(thread, &finished);
@@ -364,6 +413,7 @@ Suite *frl_test_suite(void) {
         "mujoco", a_blown_up_simulation_ends_its_episode_and_pays_nothing,
         running_out_of_memory_fails_with_the_text_of_mujoco, a_model_that_cannot_be_used_is_refused,
         a_model_that_lacks_what_the_task_reads_is_refused, a_missing_model_says_where_it_was_sought,
-        body_positions_survive_a_restore, the_shortcuts_leave_the_physics_bit_for_bit,
-        a_model_is_paired_only_when_that_changes_nothing, one_threads_error_does_not_reach_another);
+        the_installed_task_files_are_the_built_in_envs, body_positions_survive_a_restore,
+        the_shortcuts_leave_the_physics_bit_for_bit, a_model_is_paired_only_when_that_changes_nothing,
+        one_threads_error_does_not_reach_another);
 }

@@ -3,7 +3,6 @@
 #include "core/base/file.h"
 #include "core/base/rng.h"
 #include "core/base/system.h"
-#include "core/env/mujoco/pairs.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -27,7 +26,7 @@ static bool locate(const char *file, char path[FRL_MAX_PATH_BYTES], frl_error *e
         path, frl_errno_text(errno));
 }
 
-mjModel *frl_mujoco_load_model(const char *file, bool fixed_pairs, frl_error *error) {
+mjModel *frl_mujoco_load_model(const char *file, frl_spec_edit edit, frl_error *error) {
     char path[FRL_MAX_PATH_BYTES];
     if (!locate(file, path, error))
         return NULL;
@@ -35,17 +34,14 @@ mjModel *frl_mujoco_load_model(const char *file, bool fixed_pairs, frl_error *er
     // In two steps, because mj_loadXML keeps the last model's source in a global.
     char reason[512] = "";
     mjSpec *spec = mj_parseXML(path, NULL, reason, sizeof reason);
-    if (spec && fixed_pairs)
-        frl_mujoco_fix_pairs(spec);
-    mjModel *model = spec ? mj_compile(spec, NULL) : NULL;
-    if (!model)
-        frl_error_set(error, FRL_BAD_INPUT, "%s: %s", path, spec ? mjs_getError(spec) : reason);
-    if (spec)
-        mj_deleteSpec(spec);
-
-    // One kinematic tree is at most one island, so the search for islands is wasted time.
-    if (model && model->ntree == 1)
-        model->opt.disableflags |= mjDSBL_ISLAND;
+    if (!spec) {
+        frl_error_set(error, FRL_BAD_INPUT, "%s: %s", path, reason);
+        return NULL;
+    }
+    mjModel *model = NULL;
+    if ((!edit.apply || edit.apply(edit.context, spec, error)) && !(model = mj_compile(spec, NULL)))
+        frl_error_set(error, FRL_BAD_INPUT, "%s: %s", path, mjs_getError(spec));
+    mj_deleteSpec(spec);
     return model;
 }
 
@@ -68,27 +64,18 @@ bool frl_mujoco_hash_model(const char *file, uint64_t *hash, frl_error *error) {
     return read;
 }
 
-static bool refuse_unlimited(const mjModel *model, int actuator, frl_error *error) {
-    static const char REMEDY[] = "has no control range; give it a ctrlrange in the model";
-    const char *name = mj_id2name(model, mjOBJ_ACTUATOR, actuator);
-    return name ? frl_fail(error, FRL_BAD_INPUT, "actuator \"%s\" %s", name, REMEDY)
-                : frl_fail(error, FRL_BAD_INPUT, "actuator %d %s", actuator, REMEDY);
+int frl_mujoco_driven_joint(const mjModel *model, int actuator) {
+    int transmission = model->actuator_trntype[actuator];
+    if (transmission != mjTRN_JOINT && transmission != mjTRN_JOINTINPARENT)
+        return -1;
+    int joint = model->actuator_trnid[2 * actuator];
+    return model->jnt_type[joint] == mjJNT_HINGE || model->jnt_type[joint] == mjJNT_SLIDE ? joint : -1;
 }
 
-bool frl_mujoco_action_space(const mjModel *model, frl_action_space *space, frl_error *error) {
-    if (model->nu < 1 || model->nu > FRL_MAX_ACTION_SIZE)
-        return frl_fail(error, FRL_BAD_INPUT, "the model's actuators have %d controls; the range is 1 to %d",
-                        (int)model->nu, FRL_MAX_ACTION_SIZE);
-
-    *space = (frl_action_space){.kind = FRL_ACTION_BOX, .size = (int)model->nu};
-    for (int actuator = 0; actuator < model->nactuator; actuator++) {
-        int first = model->actuator_ctrladr[actuator];
-        for (int i = first; i < first + model->actuator_ctrlnum[actuator]; i++) {
-            space->low[i] = (float)model->actuator_ctrlrange[2 * i];
-            space->high[i] = (float)model->actuator_ctrlrange[2 * i + 1];
-            if (space->low[i] >= space->high[i])
-                return refuse_unlimited(model, actuator, error);
-        }
-    }
-    return true;
+bool frl_mujoco_is_position_servo(const mjModel *model, int actuator) {
+    mjtNum gain = model->actuator_gainprm[mjNGAIN * actuator];
+    return model->actuator_gaintype[actuator] == mjGAIN_FIXED &&
+           model->actuator_biastype[actuator] == mjBIAS_AFFINE &&
+           model->actuator_dyntype[actuator] != mjDYN_INTEGRATOR && gain > 0 &&
+           model->actuator_biasprm[mjNBIAS * actuator + 1] == -gain;
 }

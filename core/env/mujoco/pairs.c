@@ -1,7 +1,8 @@
 #include "core/env/mujoco/pairs.h"
 
+#include "core/base/limits.h"
+
 #include <math.h>
-#include <stdbool.h>
 #include <string.h>
 
 static bool equal(const double *a, const double *b, int count) {
@@ -79,15 +80,25 @@ static bool has_rules_of_its_own(mjSpec *spec) {
         if (mjs_asBody(body)->mocap)
             return true;
     return mjs_firstElement(spec, mjOBJ_PAIR) || mjs_firstElement(spec, mjOBJ_EXCLUDE) ||
-           mjs_firstElement(spec, mjOBJ_FLEX) || (spec->option.disableflags & mjDSBL_FILTERPARENT);
+           mjs_firstElement(spec, mjOBJ_FLEX) || (spec->option.disableflags & mjDSBL_FILTERPARENT) ||
+           spec->compiler.discardvisual; // which would take a geom that touches nothing for a visual one
 }
 
-void frl_mujoco_fix_pairs(mjSpec *spec) {
-    if (has_rules_of_its_own(spec) || !each_pair(spec, can_pair))
-        return;
+static bool is_small(mjSpec *spec) {
+    int geoms = 0;
+    for (mjsElement *each = mjs_firstElement(spec, mjOBJ_GEOM); each && geoms <= FRL_MAX_PAIRED_GEOMS;
+         each = mjs_nextElement(spec, each))
+        geoms++;
+    return geoms <= FRL_MAX_PAIRED_GEOMS;
+}
+
+bool frl_mujoco_fix_pairs(mjSpec *spec) {
+    if (!is_small(spec) || has_rules_of_its_own(spec) || !each_pair(spec, can_pair))
+        return false;
     each_pair(spec, add_pair);
     for (mjsElement *each = mjs_firstElement(spec, mjOBJ_GEOM); each; each = mjs_nextElement(spec, each))
         mjs_asGeom(each)->contype = mjs_asGeom(each)->conaffinity = 0;
     if (!mjs_firstElement(spec, mjOBJ_PAIR))
         spec->option.disableflags |= mjDSBL_CONTACT;
+    return true;
 }

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <mujoco/mujoco.h>
+#include <stdbool.h>
 
-// Replaces the search with a fixed list of contact pairs, before the spec is compiled. It does so only if the
-// physics stays the same: geoms that can touch are named, and their contact parameters need no averaging.
-// Pairs copy those parameters, so later changes to a geom's friction have no effect.
-void frl_mujoco_fix_pairs(mjSpec *spec);
+// Replaces the search with a fixed list of contact pairs, before the spec is compiled. False, with no change,
+// unless the physics stays the same: geoms that can touch are named, and their contact parameters need no
+// averaging. Pairs copy those parameters, so later changes to a geom's friction have no effect.
+bool frl_mujoco_fix_pairs(mjSpec *spec);
