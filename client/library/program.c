@@ -14,24 +14,12 @@
 
 static frl_python_finder *finder;
 
-static void do_nothing(int number) {
-    (void)number;
-}
-
+// An env may fork a worker and stop it with SIGTERM, which a remote actor's handler would swallow.
 static void heed_sigterm(void) {
     signal(SIGTERM, SIG_DFL);
 }
 
-// An env may start a simulator, and stop it with SIGTERM. That child must not inherit the way in which an
-// actor ignores or handles the signal. A handler ends at exec, and `heed_sigterm` sees to a plain fork.
-static void spare_children(void) {
-    struct sigaction action;
-    if (sigaction(SIGTERM, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
-        sigaction(SIGTERM, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART}, NULL);
-}
-
 static const frl_env_type *load_python(const frl_env_spec *spec, frl_error *error) {
-    spare_children();
     frl_plugin_source source = {0};
     if (finder(spec->id, spec->kwargs, &source, error))
         return frl_plugin_type_create(source, spec, error);

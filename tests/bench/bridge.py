@@ -38,7 +38,11 @@ class Constant(gymnasium.Env[Any, Any]):
         cases: dict[str, tuple[spaces.Space[Any], spaces.Space[Any], dict[str, Any]]] = {
             "vector": (box(17), box(6), {}),
             "dict": (spaces.Dict(parts), box(6), small_info),
-            "masked": (spaces.Discrete(500), spaces.Discrete(6), {"action_mask": np.ones(6, np.int8), "p": 1}),
+            "masked": (
+                spaces.Discrete(500),
+                spaces.Discrete(6),
+                {"action_mask": np.ones(6, np.int8), "p": 1},
+            ),
             "image": (box(32, 32, 3, dtype=np.uint8), spaces.Discrete(6), {}),
         }
         self.observation_space, self.action_space, info = cases[kind]
@@ -95,19 +99,23 @@ def main() -> None:
     if arguments.runs < 1:
         parser.error("--runs must be at least 1")
     build_dir = Path(os.environ.get("FASTRL_BUILD_DIR", Path(__file__).parents[2] / "build"))
+    machine = describe_machine()
     rows = [
         {"env": name} | measure(build_dir, *case, slots, 8000, arguments.runs)
         for name, case in CASES.items()
         for slots in (1, 8)
     ]
     if arguments.json:
-        print(json.dumps(rows))
+        print(json.dumps({"version": 1, "machine": machine, "figures": rows}, indent=2))
         return
-    print(f"{describe_machine()}\n{'env':<34}{'slots':>6}{'env, µs':>10}{'bridge, µs':>12}")
+    print(f"{'env':<34}{'slots':>6}{'env, µs':>10}{'bridge, µs':>12}")
     for row in rows:
         own, added = row["env_microseconds"], row["bridge_microseconds"]
         met = verdict(added < TARGET_MICROSECONDS)
-        print(f"{row['env']:<34}{row['slots']:>6}{own:>10.2f}{added:>12.2f}  under {TARGET_MICROSECONDS}: {met}")
+        print(
+            f"{row['env']:<34}{row['slots']:>6}{own:>10.2f}{added:>12.2f}  under {TARGET_MICROSECONDS}: {met}"
+        )
+    print(f"\nmachine: {machine['cpu']}, {machine['cores']} cores, load {machine['load_before']:.1f} before")
 
 
 if __name__ == "__main__":

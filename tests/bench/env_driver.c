@@ -43,7 +43,8 @@ frl_driver *frl_driver_open(frl_python_finder *find, const frl_env_spec *spec, i
                             const frl_transforms *transforms, frl_error *error) {
     frl_driver *d = calloc(1, sizeof *d);
     d->type = load(find, spec, error);
-    frl_env *env = d->type ? frl_env_create(frl_env_wrap(&d->wrapper, d->type, *transforms), slots, error) : NULL;
+    frl_env *env =
+        d->type ? frl_env_create(frl_env_wrap(&d->wrapper, d->type, *transforms), slots, error) : NULL;
     if (!env) {
         frl_driver_close(d);
         return NULL;
@@ -76,7 +77,8 @@ bool frl_driver_reset(frl_driver *driver, int slot, frl_error *error) {
 }
 
 bool frl_driver_step(frl_driver *driver, frl_error *error) {
-    frl_env_step step = {driver->actions, driver->rngs, driver->observations, driver->rewards, driver->flags, NULL};
+    frl_env_step step = {driver->actions, driver->rngs,  driver->observations,
+                         driver->rewards, driver->flags, NULL};
     return frl_stepper_step(&driver->stepper, &step, error);
 }
 

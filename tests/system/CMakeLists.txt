@@ -6,3 +6,7 @@ set_target_properties(probe-actor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_
 add_library(probe-plugin MODULE probe_plugin.c)
 set_target_properties(probe-plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_dependencies(probe-actor probe-plugin)
+
+# test_plugins.py compiles these as a user would. The target only tells clang-tidy how.
+add_library(plugins-for-lint OBJECT EXCLUDE_FROM_ALL odd_plugin.c ${PROJECT_SOURCE_DIR}/examples/plugin/ferry.c)
+target_include_directories(plugins-for-lint SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/include)

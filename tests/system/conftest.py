@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from bridge_rig import drive  # noqa: F401
 from client_process import Client
 from daemon_process import Daemon
 from grpc_tools import protoc

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import faulthandler
 import importlib
 import io
 import os
@@ -14,16 +15,17 @@ from fastrl import _native
 
 command: list[str] = []  # the program's path and arguments
 _working_dir: Path | None = None  # until it is entered
-_python_path_count = 0
+_working_dir_place: int | None = None  # in sys.path, until it is there
 
 
 def prepare(program_command: list[str], python_path: str, working_dir: str) -> None:
-    global _working_dir, _python_path_count
+    global _working_dir, _working_dir_place
     # Ctrl-C is the program's business. As an exception it would surface only inside some env's step.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     if isinstance(sys.stdout, io.TextIOWrapper):  # so that an env's last prints survive its crash
         sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
+    faulthandler.enable()  # a crash in an extension then shows where in the env it was
 
     # A process has one OpenSSL. An interpreter that brings its own, as conda's does, may need that one.
     with contextlib.suppress(ImportError):
@@ -34,17 +36,24 @@ def prepare(program_command: list[str], python_path: str, working_dir: str) -> N
     sys.argv[:] = command[:1]  # for modules that parse it as they are imported
     folders = [str(Path(folder).absolute()) for folder in python_path.split(":") if folder]
     sys.path[:0] = folders
-    _python_path_count = len(folders)
+    _working_dir_place = len(folders)
     _working_dir = Path(working_dir)
 
 
 def enter_working_dir() -> None:
-    """Also lets modules be imported from it. Until then, the user's relative paths keep their meaning."""
+    """Until then, relative paths on the program's command line keep their meaning."""
     global _working_dir
     if _working_dir is not None:
         os.chdir(_working_dir)
-        sys.path.insert(_python_path_count, str(Path.cwd()))
         _working_dir = None
+
+
+def import_from_working_dir() -> None:
+    """Only for a module that the user names. A plain gym:ID may come from anyone's policy file."""
+    global _working_dir_place
+    if _working_dir_place is not None:
+        sys.path.insert(_working_dir_place, str(Path.cwd()))
+        _working_dir_place = None
 
 
 def run(module: str, request: str) -> NoReturn:

@@ -49,7 +49,9 @@ def _fit(text: str) -> str:
     while sizes[tail - 1] <= room:
         tail -= 1
         room -= sizes[tail]
-    return "\n".join([*lines[:head], f"  [{tail - head} more lines are in the log]", *lines[tail:]])
+    return "\n".join(
+        [*lines[:head], f"  [{tail - head} more lines; all are above, or in the job's log]", *lines[tail:]]
+    )
 
 
 def encode(text: str) -> bytes:

@@ -13,6 +13,7 @@ from typing import Any
 import gymnasium
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
+from fastrl import _hosting
 from fastrl._bridge.faults import RefusalError, show
 
 Env = gymnasium.Env[Any, Any]
@@ -28,6 +29,7 @@ def _suggest(typed: str, names: Iterable[str]) -> str:
 def _import(name: str) -> ModuleType:
     if "/" in name or name.startswith(".") or not name:
         raise RefusalError(f'"{name}" is no module; write envs.maze for envs/maze.py, or set python_path')
+    _hosting.import_from_working_dir()
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
@@ -131,7 +133,7 @@ def _check(env: Any) -> None:
 
 
 def make_env(env_id: str, kwargs: dict[str, Any]) -> Env:
-    """The env as its owner would make it. Call _hosting.enter_working_dir first."""
+    """The env as its owner would make it. Call _program.require_gymnasium first."""
     kind, _, name = env_id.partition(":")
     env: Env = _make_registered(name, kwargs) if kind == "gym" else _make_by_call(name, kwargs)
     _check(env)

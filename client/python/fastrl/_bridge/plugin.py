@@ -60,7 +60,6 @@ class EnvType:
         except BaseException:
             self._close_env(first)
             raise
-        observations.notice_overflow()
 
     def source(self) -> abi.Source:
         def plugin(unlimited: bool) -> abi.Plugin:
@@ -161,6 +160,7 @@ class EnvType:
         try:
             batch = self._batches[address]
             if not batch.slots:
+                observations.notice_overflow()  # after the envs have set their own filters
                 shared = abi.Env.from_address(address)
                 metrics = Metrics(functools.partial(shared.add_metric, address))
                 batch.slots = [

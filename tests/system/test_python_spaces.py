@@ -1,0 +1,343 @@
+"""What crosses the Python bridge: observations, actions, masks, metrics, seeds and time limits."""
+
+import collections
+import fractions
+import types
+
+import gymnasium
+import numpy as np
+import pytest
+from bench.env_driver import TERMINATED, TRUNCATED
+from bridge_rig import failure, refusal
+from gymnasium import spaces
+from python_envs import Scripted
+
+OBSERVATION_SPACES = [
+    *(
+        spaces.Box(0, 1, (2, 3), kind)
+        for kind in (bool, np.uint8, np.int64, np.float16, np.float32, np.float64)
+    ),
+    spaces.Box(-1, 1, ()),
+    spaces.Discrete(3, start=-1),
+    spaces.MultiDiscrete([[2, 2], [3, 2]], start=[[0, 0], [5, -1]]),
+    spaces.MultiBinary([2, 3]),
+    spaces.MultiBinary(100),
+    spaces.Tuple(
+        [spaces.Discrete(2), spaces.Dict(a=spaces.Tuple([spaces.MultiBinary(2), spaces.Box(0, 1)]))]
+    ),
+    spaces.Dict(a=spaces.Box(0, 1, (0,)), b=spaces.Dict(), c=spaces.Discrete(4)),
+]
+
+
+@pytest.mark.parametrize("space", OBSERVATION_SPACES, ids=str)
+def test_observations_are_flattened_as_gymnasium_does(drive, space):
+    space.seed(0)
+    env = Scripted(space)
+    driver = drive(env)
+    for _ in range(20):
+        env.observation = space.sample()
+        driver.step()
+        if isinstance(space, spaces.Dict):
+            due = spaces.flatten(space["c"], env.observation["c"])
+        else:
+            due = spaces.flatten(space, env.observation)
+        np.testing.assert_array_equal(driver.observations[0], due.astype(np.float32))
+
+
+@pytest.mark.parametrize("env_id", ["Taxi-v3", "Blackjack-v1", "Pendulum-v1"])
+def test_episodes_are_those_of_gymnasium(drive, env_id):
+    seeds = []
+
+    class Spy(gymnasium.Wrapper):
+        def reset(self, *, seed):
+            seeds.append(seed)
+            return self.env.reset(seed=seed)
+
+    driver, real = drive(lambda: Spy(gymnasium.make(env_id))), gymnasium.make(env_id)
+    real.action_space.seed(0)
+    real.reset(seed=seeds[-1])
+    for _ in range(450):
+        action = real.action_space.sample()
+        observation, reward, terminated, truncated, info = real.step(action)
+        driver.step(action)
+        due = [*spaces.flatten(real.observation_space, observation), *info.get("action_mask", [])]
+        assert driver.observations[0].tolist() == due
+        assert (driver.rewards[0], driver.flags[0]) == (np.float32(reward), terminated + 2 * truncated)
+        if driver.flags[0]:
+            driver.reset()
+            real.reset(seed=seeds[-1])
+    assert len(seeds) > 2
+
+
+def test_a_dict_is_laid_out_by_name_whatever_its_order(drive):
+    box = spaces.Box(0, 9, (1,))
+    inner = spaces.Dict([("z", box), (7, spaces.Discrete(2))])
+    env = Scripted(spaces.Dict([("b/~", box), ("a", inner)]))
+    driver = drive(env)
+    assert [part["name"] for part in driver.spaces()["observation"]["parts"]] == ["a/7", "a/z", "b~1~0"]
+    for env.observation in [
+        {"a": {7: 1, "z": [2]}, "b/~": [3]},
+        collections.OrderedDict(
+            [("extra", None), ("b/~", 3), ("a", types.MappingProxyType({"z": 2, 7: True}))]
+        ),
+    ]:
+        driver.step()
+        assert driver.observations.tolist() == [[0, 1, 2, 3]]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        np.array([[1.0, 2], [3, 4]]),
+        [[1, 2], (3, 4.0)],
+        np.array([[1, 3], [2, 4]], np.float32).T,
+        np.array([[4, 0, 3], [2, 0, 1]], np.int8)[::-1, ::-2],
+        np.array([[1, 2], [3, 4]], ">f4"),
+        np.array([[[1, 2], [3, 4]]]),
+        [[fractions.Fraction(1), 2], [3, 4]],
+    ],
+)
+def test_values_are_converted_by_value(drive, value):
+    driver = drive(Scripted(spaces.Box(0, 9, (2, 2)), observation=value))
+    assert driver.observations.tolist() == [[1, 2, 3, 4]]
+
+
+@pytest.mark.parametrize("reward", [2, np.float16(2), np.array(2.0), np.array([2]), fractions.Fraction(2)])
+def test_a_reward_may_be_any_number(drive, reward):
+    driver = drive(Scripted(reward=reward, terminated=np.array([True])))
+    driver.step()
+    assert (driver.rewards[0], driver.flags[0]) == (2, TERMINATED)
+
+
+PARTS = spaces.Dict(
+    bits=spaces.MultiBinary(2),
+    dice=spaces.MultiDiscrete([2, 6, 6]),
+    gear=spaces.Discrete(3, start=-1),
+    pair=spaces.Tuple([spaces.Box(0, 1, ()), spaces.Box(0, 1, (2,))]),
+)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"pair": (0, np.array([0, 1e39]))}, '"pair/1", number 1, is 1e+39, which overflows a float32'),
+        ({"pair": (-1e39, [0, 0])}, '"pair/0" is -1e+39, which overflows a float32'),
+        ({"pair": (10**400, [0, 0])}, '"pair/0" holds a number that overflows a float32'),
+        ({"pair": (0, np.zeros(3))}, '"pair/1" has shape (3,), not (2,)'),
+        ({"pair": (0, 0.5)}, '"pair/1" has shape (), not (2,)'),
+        ({"pair": (0, [[1], 2])}, '"pair/1" is [[1], 2], which is no array'),
+        ({"pair": (0, [None, 1])}, '"pair/1" is [None, 1], which is not made of real numbers'),
+        ({"pair": (0, np.array(["1", "2"]))}, "which is not made of real numbers"),
+        ({"pair": (1j, [0, 0])}, "which is not made of real numbers"),
+        ({"pair": (0,)}, '"pair" is (0,), not a tuple of 2'),
+        ({"gear": 2}, '"gear": 2 is not a whole number from -1 to 1'),
+        ({"gear": 0.5}, '"gear": 0.5 is not a whole number from -1 to 1'),
+        ({"gear": np.nan}, '"gear": nan is not a whole number'),
+        ({"dice": [1, 5, 6]}, '"dice", number 2: 6 is not a whole number from 0 to 5'),
+        ({"bits": [1, 2]}, '"bits", number 1: 2 is neither 0 nor 1'),
+    ],
+)
+def test_a_bad_value_is_named(drive, change, message):
+    env = Scripted(PARTS)
+    driver = drive(env)
+    env.observation = env.observation | change
+    said = failure(driver.step)
+    assert message in said and ", step 1: observation " in said and said.endswith("the env gave bad data")
+
+
+def test_a_missing_key_is_named(drive):
+    env = Scripted(spaces.Dict(a=spaces.Dict(speed=spaces.Discrete(2))), observation={"a": {"sped": 0}})
+    assert "observation \"a\" lacks the key 'speed'; it has ['sped']" in failure(lambda: drive(env))
+
+
+def test_nan_is_located(drive):
+    envs = iter(made := [Scripted(spaces.Box(0, 1, (5,))) for _ in range(3)])
+    driver = drive(lambda: next(envs), slots=3, first_slot=4)
+    driver.run(999)
+    made[2].observation = [0, 0, 0, np.nan, 0]
+    assert failure(driver.step).endswith("slot 6, step 1000: observation 3 is NaN: the env gave bad data")
+
+
+@pytest.mark.parametrize(
+    ("reward", "message"),
+    [(1e39, "overflows a float32"), (np.nan, "is NaN"), (None, "is None"), ([1, 2], "(2,)")],
+)
+def test_a_bad_reward_is_named(drive, reward, message):
+    said = failure(drive(Scripted(reward=reward)).step)
+    assert ": the reward " in said and message in said
+
+
+@pytest.mark.parametrize(
+    ("space", "given", "due"),
+    [
+        (spaces.Discrete(3, start=-1), -1, -1),
+        (spaces.Box(-1, 1, (2, 2)), [0, 0.25, 0.5, 1], [[0, 0.25], [0.5, 1]]),
+        (spaces.Box(-1, 1, (), np.float64), 0.5, 0.5),
+        (spaces.Box(-5, 5, (2,), np.int32), [-1.6, 2.6], [-2, 3]),
+        (spaces.Box(-np.inf, np.inf, (2,), np.int8), [-1e9, 1e9], [-128, 127]),
+        (spaces.Box(0, 1, (2,), bool), [0.4, 0.6], [False, True]),
+        (spaces.MultiDiscrete([[2, 3]], np.int16, start=[[4, -1]]), [5, -1], [[5, -1]]),
+        (spaces.MultiBinary([2, 1]), [1, 0], [[1], [0]]),
+    ],
+    ids=str,
+)
+def test_an_action_is_a_new_member_of_its_space(drive, space, given, due):
+    env = Scripted(action_space=space)
+    driver = drive(env)
+    driver.step(given)
+    driver.step(0)
+    action = env.actions[0]
+    assert (action.tolist(), action.dtype, action.shape) == (due, space.dtype, space.shape)
+    assert action in space
+    shaped = not isinstance(space, spaces.Discrete) and len(space.shape) != 1
+    assert driver.spaces()["action"].get("shape") == (list(space.shape) if shaped else None)
+
+
+def test_bounds_that_no_float32_holds_are_kept(drive):
+    space = spaces.Box(
+        np.array([-0.1, 0.7, 0.3, -1e300]), np.array([0.1, 0.9, 0.3, np.inf]), dtype=np.float64
+    )
+    env = Scripted(action_space=space)
+    driver = drive(env)
+    declared = driver.spaces()["action"]
+    assert declared["low"][3] is declared["high"][3] is None
+    for bound in ("low", "high"):
+        driver.step([*declared[bound][:3], 0])
+        assert env.actions[-1] in space
+        np.testing.assert_allclose(env.actions[-1][:3], getattr(space, bound)[:3], rtol=2e-7)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "message"),
+    [
+        ({"observation_space": spaces.Dict(mission=spaces.Text(5))}, 'observation "mission" is a Text space'),
+        ({"observation_space": spaces.Sequence(spaces.Discrete(2))}, "the observation is a Sequence space"),
+        ({"observation_space": spaces.Dict()}, "holds no number"),
+        ({"observation_space": spaces.Discrete(2**40)}, "must have 1 to 1048576 numbers"),
+        ({"observation_space": spaces.Box(0, 1, (1,) * 7)}, "has 7 axes, and may have 6"),
+        ({"observation_space": spaces.Dict({"k" * 96: spaces.Discrete(2)})}, "longer than 95 bytes"),
+        ({"action_space": spaces.Dict(a=spaces.Discrete(2))}, "the action is a Dict space"),
+        ({"action_space": spaces.Box(0, 1, (1025,))}, "1025 dimensions"),
+        ({"action_space": spaces.MultiDiscrete([2] * 65)}, "65 dimensions"),
+        ({"action_space": spaces.Discrete(2, start=2**32)}, "do not fit a float32"),
+    ],
+)
+def test_other_spaces_are_refused(drive, attributes, message):
+    env = Scripted(**attributes)
+    assert message in refusal(lambda: drive(env))
+    assert env.closed == 1
+
+
+@pytest.mark.parametrize(
+    "mask",
+    [
+        np.array([True, False, False, True, True]),
+        [True, False, False, True, True],
+        np.array([1.0, 0, 0, 1, 1]),
+        (np.array([1, 0], np.int8), np.array([0, 1, 1], np.int8)),
+    ],
+)
+@pytest.mark.parametrize("source", ["method", "info"])
+def test_masks_follow_the_observation(drive, source, mask):
+    attributes = {"action_masks": lambda: mask} if source == "method" else {"info": {"action_mask": mask}}
+    env = Scripted(action_space=spaces.MultiDiscrete([2, 3]), observation=[7, 8], **attributes)
+    driver = drive(gymnasium.Wrapper(gymnasium.Wrapper(env)))
+    assert driver.observations.tolist() == [[7, 8, 1, 0, 0, 1, 1]]
+    mask = [0, 1, 1, 0, 0]
+    env.info = {"action_mask": mask} if source == "info" else {}
+    driver.step()
+    assert driver.observations.tolist() == [[7, 8, *mask]]
+
+
+def test_a_mask_may_be_part_of_a_dict(drive):
+    driver = drive(
+        Scripted(spaces.Dict(action_mask=spaces.MultiBinary(3)), observation={"action_mask": [0, 1, 0]})
+    )
+    assert (driver.observations.tolist(), driver.spaces()["observation"]["mask_size"]) == ([[0, 1, 0] * 2], 3)
+
+
+@pytest.mark.parametrize(
+    ("info", "message"),
+    [
+        ({}, 'info lacks "action_mask"'),
+        ({"action_mask": [1, 1]}, "has 2 entries, and the actions have 3 choices"),
+        ({"action_mask": np.array([0, 1, 2])}, "must hold booleans"),
+        ({"action_mask": None}, "must hold booleans"),
+        ({"action_mask": [0, 0, 0]}, "allows nothing"),
+    ],
+)
+def test_a_bad_mask_is_named(drive, info, message):
+    env = Scripted(info={"action_mask": [1, 1, 1]})
+    driver = drive(env)
+    env.info = info
+    assert message in failure(driver.step)
+
+
+@pytest.mark.parametrize("info", [{}, {"action_mask": [0, 0, 0]}])
+def test_a_last_step_needs_no_mask(drive, info):
+    env = Scripted(info={"action_mask": [1, 1, 1]}, terminated=True)
+    driver = drive(env)
+    env.info = info
+    driver.step()
+    assert driver.flags[0] == TERMINATED
+
+
+def test_numbers_in_info_become_metrics(drive):
+    env = Scripted()
+    driver = drive(env)
+    others = {
+        "text": "1",
+        "none": None,
+        "array": np.ones(2),
+        "nan": np.nan,
+        "huge": 10**400,
+        "thing": object(),
+    }
+    for env.terminated, env.info in [
+        (False, {"a": 1, "is_success": True, "deep": {"b": np.float32(3)}} | others),
+        (True, {"a": np.array(2.0), "is_success": False, 5: np.True_}),
+        (True, {"a": np.array([6]), "is_success": np.float32(1)}),
+        (True, {}),
+    ]:
+        driver.run(1)
+    assert driver.metrics() == {"info/a": 3, "info/deep/b": 3, "info/5": 1, "charts/success_rate": 0.5}
+
+
+def test_too_many_metrics_do_no_harm(drive, capsys):
+    env = Scripted()
+    driver = drive(env)
+    env.info = {f"key {i}": i for i in range(2000)}
+    env.info["self"] = env.info
+    driver.run(2)
+    assert len(driver.metrics()) == 127
+    assert capsys.readouterr().err.count("is not recorded") == 1
+
+
+def test_each_reset_has_a_seed_from_its_slots_stream(drive):
+    def seeds(**options):
+        made = []
+        drive(lambda: made.append(Scripted(terminated=True)) or made[-1], **options).run(3)
+        return [env.seeds for env in made]
+
+    together = seeds(slots=3)
+    assert together == seeds(slots=1) + seeds(slots=2, first_slot=1)
+    drawn = {seed for each in together for seed in each[1:]}  # after the reset that looks for a mask
+    assert len(drawn) == 12 and all(type(seed) is int and 0 <= seed < 2**31 for seed in drawn)
+
+
+@pytest.mark.parametrize(("limit", "length"), [(0, 200), (30, 30), (250, 250), (-1, None)])
+@pytest.mark.parametrize(
+    "env", ["gym:MountainCar-v0", lambda: gymnasium.Wrapper(gymnasium.make("MountainCar-v0"))]
+)
+@pytest.mark.parametrize("repeat", [1, 2])
+def test_the_job_overrides_a_time_limit(drive, env, limit, length, repeat):
+    driver = drive(env, transforms=(limit, repeat, 1))
+    ends = (step * repeat for step in range(1, 300) if driver.step(1) or driver.flags[0] == TRUNCATED)
+    assert next(ends, None) == length
+
+
+def test_a_slot_whose_episode_has_ended_sits_out_a_repeat(drive):
+    envs = iter(made := [Scripted(reward=1, terminated=True), Scripted(reward=1)])
+    driver = drive(lambda: next(envs), slots=2, transforms=(0, 3, 1))
+    driver.step()
+    assert driver.rewards.tolist() == [len(env.actions) for env in made] == [1, 3]
