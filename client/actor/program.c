@@ -7,7 +7,7 @@
 #include "core/base/file.h"
 #include "core/base/flags.h"
 #include "core/env/load.h"
-#include "core/env/mujoco/pack.h"
+#include "core/env/task_pack.h"
 #include "core/job/env_settings.h"
 
 #include <errno.h>

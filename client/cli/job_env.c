@@ -3,7 +3,7 @@
 #include "client/cli/dataset_path.h"
 #include "core/base/file.h"
 #include "core/base/utf8.h"
-#include "core/env/mujoco/pack.h"
+#include "core/env/task_pack.h"
 #include "core/job/env_settings.h"
 #include "core/job/recorded_job.h"
 #include "core/job/run_dir.h"

@@ -2,10 +2,8 @@
 
 import json
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import grpc
 import pytest
 import yaml
 from client_process import job_flags
@@ -162,28 +160,6 @@ def test_the_first_actor_brings_the_checks_that_submit_could_not_make(start_daem
         job = daemon.wait(daemon.call("Get", id=job_id.strip()))
         assert daemon.state(job) == ("FAILED" if fault else "SUCCEEDED") and fault in job.error.message
         assert "does not load on the daemon's machine" in daemon.log(job)
-
-
-def test_an_actor_takes_no_code_from_a_daemon(api, actors, library, short_dir):
-    answers = []
-
-    class Offering(api.actors_grpc.ActorsServicer):
-        def Serve(self, messages, context):
-            yield api.actors.DaemonMessage(offer={"job_id": "1", "env": f"plugin:{library}"})
-            answers.append(next(m for m in messages if m.WhichOneof("body") not in ("hello", "heartbeat")))
-            context.abort(grpc.StatusCode.INVALID_ARGUMENT, "that is all")
-
-    server = grpc.server(ThreadPoolExecutor(2))
-    api.actors_grpc.add_ActorsServicer_to_server(Offering(), server)
-    server.add_insecure_port(f"unix:{short_dir}/played.sock")
-    server.start()
-    try:
-        for flags in ([], ["--env", "CartPole-v1"]):
-            actor = actors.start(f"unix:{short_dir}/played.sock", *flags)
-            assert actor.status() == 2 and "the probe is opening" not in actor.said()
-    finally:
-        server.stop(0).wait()
-    assert ["had not asked for" in answer.failure.message for answer in answers] == [True, True]
 
 
 def test_a_sweep_varies_env_kwargs(local):

@@ -56,7 +56,8 @@ def test_a_refused_actor_says_why_and_serves_other_jobs(daemon, actors, bin_dir)
     for flags, reason in [
         (["--job", "77"], "77"),
         (["--job", job.id, "--env", "CartPole-v1"], "runs OffsetBox, and this actor only CartPole-v1"),
-        (["--env", "plugin:/lib/x.so"], "unknown env"),
+        (["--env", "plugin:/lib/x.so"], "cannot read the plug-in /lib/x.so"),
+        (["--env", "Tetris-v5"], "unknown env"),
     ]:
         actor = actors.start(daemon.address, *flags)
         assert actor.status() == 2 and reason in actor.said()
@@ -172,9 +173,14 @@ OFFER = {"offer": {"job_id": "1", "env": "CartPole-v1"}}
 
 
 @pytest.mark.sanitized
-def test_an_actor_checks_what_the_daemon_sends(played_daemon, actors):
+def test_an_actor_checks_what_the_daemon_sends(played_daemon, actors, build_dir):
     cases = [
-        ([{"offer": {"job_id": "1", "env": "python:os:system"}}], "unknown env"),
+        ([{"offer": {"job_id": "1", "env": "python:os:system"}}], "had not asked for"),
+        (
+            [{"offer": {"job_id": "1", "env": f"plugin:{build_dir}/tests/libprobe-plugin.so"}}],
+            "had not asked for",
+        ),
+        ([{"offer": {"job_id": "1", "env": "Tetris-v5"}}], "unknown env"),
         ([OFFER, OFFER], "had not asked for"),
         ([{"assignment": {"env": "CartPole-v1"}}], "had not offered"),
         (

@@ -2,7 +2,7 @@
 #include "core/base/file.h"
 #include "core/env/mujoco/bundled_model.h"
 #include "core/env/mujoco/guard.h"
-#include "core/env/mujoco/pack.h"
+#include "core/env/task_pack.h"
 #include "tests/unit/scratch.h"
 
 #include <stdio.h>

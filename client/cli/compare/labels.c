@@ -3,6 +3,9 @@
 #include "client/cli/display/format.h"
 #include "core/base/number.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 static json_t *settings_of(const frl_group *group) {
     return group->runs[0]->settings;
 }

@@ -1,4 +1,4 @@
-#include "core/env/mujoco/pack.h"
+#include "core/env/task_pack.h"
 
 #include "core/base/file.h"
 #include "core/env/mujoco/bundled_model_source.h"
