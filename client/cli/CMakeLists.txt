@@ -3,10 +3,11 @@ file(GLOB display_sources CONFIGURE_DEPENDS display/*.c)
 add_library(frl_display STATIC ${display_sources})
 target_link_libraries(frl_display PUBLIC frl_graph)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS *.c commands/*.c compare/*.c sweep/*.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS *.c commands/*.c compare/*.c render/*.c sweep/*.c)
 list(FILTER cli_sources EXCLUDE REGEX /start\\.c$)
 add_library(frl_cli STATIC ${cli_sources}) # libfastrl.so has it too, for commands that run a Python env
-target_link_libraries(frl_cli PUBLIC frl_display frl_interpreter frl_proto frl_env frl_core frl_backends)
+target_link_libraries(frl_cli PUBLIC frl_display frl_interpreter frl_proto frl_env frl_core frl_backends
+                      PRIVATE frl_mujoco ${CMAKE_DL_LIBS})
 
 add_executable(fastrl-client start.c)
 target_link_libraries(fastrl-client PRIVATE frl_cli)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fastrl.jobs import Job
     from fastrl.metrics import Series, read_metrics
     from fastrl.policy import Episode, Policy, load
+    from fastrl.rendering import render
     from fastrl.training import Run, train
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "get_include",
     "load",
     "read_metrics",
+    "render",
     "train",
 ]
 
@@ -48,6 +50,7 @@ _MODULES = {
     "jobs": ("Job",),
     "metrics": ("Series", "read_metrics"),
     "policy": ("Episode", "Policy", "load"),
+    "rendering": ("render",),
     "training": ("Run", "train"),
 }
 
