@@ -1,8 +1,8 @@
 #include "core/env/task/bundled_task.h"
 
 #include "core/env/mujoco/bundled_model.h"
-#include "core/env/mujoco/pack.h"
 #include "core/env/task/task_env.h"
+#include "core/env/task_pack.h"
 
 #include <stdlib.h>
 #include <string.h>
