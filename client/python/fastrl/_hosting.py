@@ -27,10 +27,7 @@ def prepare(program_command: list[str], python_path: str, working_dir: str) -> N
         sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
     faulthandler.enable()  # a crash in an extension then shows where in the env it was
 
-    # A process has one OpenSSL. An interpreter that brings its own, as conda's does, may need that one.
-    with contextlib.suppress(ImportError):
-        importlib.import_module("_ssl")
-    _native.library()
+    _native.library()  # now, while a failure can still be put down to the interpreter
 
     command[:] = program_command
     sys.argv[:] = command[:1]  # for modules that parse it as they are imported

@@ -1,7 +1,9 @@
 """Finds the programs and the C library that belong to this package."""
 
+import contextlib
 import ctypes
 import functools
+import importlib
 from pathlib import Path
 
 
@@ -21,6 +23,9 @@ def program(name: str) -> Path:
 
 @functools.cache
 def library() -> ctypes.CDLL:
+    # A process has one OpenSSL. An interpreter that brings its own, as conda's does, may need that one.
+    with contextlib.suppress(ImportError):
+        importlib.import_module("_ssl")
     return ctypes.CDLL(str(prefix() / "lib/fastrl/libfastrl.so"))
 
 
