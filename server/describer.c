@@ -11,6 +11,7 @@ struct frl_describer {
     uv_timer_t deadline;
     const frl_settings *settings;
     const char *program, *env, *bundle_path;
+    bool baselines;
     int interruptions;
     double timeout_seconds;
     frl_described *done;
@@ -104,7 +105,7 @@ static void free_describer(uv_handle_t *deadline) {
 static void on_exited(void *context, const char *how, bool interrupted);
 
 static bool spawn(frl_describer *describer, uv_loop_t *loop, frl_error *error) {
-    const char *arguments[] = {"--describe", NULL};
+    const char *arguments[] = {"--describe", describer->baselines ? "--baselines" : NULL, NULL};
     frl_child_handlers handlers = {describer, on_output, on_exited};
     return (describer->child =
                 frl_child_spawn_for_env(loop, describer->program, arguments, describer->settings,
@@ -125,16 +126,16 @@ static void on_exited(void *context, const char *how, bool interrupted) {
     frl_env_description description;
     if (describer->error.code == FRL_OK &&
         read_description(describer, message, how, &description, &describer->error))
-        describer->done(describer->context, &description, NULL);
+        describer->done(describer->context, &description, &describer->packed, NULL);
     else
-        describer->done(describer->context, NULL, &describer->error);
+        describer->done(describer->context, NULL, NULL, &describer->error);
     fastrl__v1__description__free_unpacked(message, NULL);
     uv_close((uv_handle_t *)&describer->deadline, free_describer);
 }
 
 frl_describer *frl_describer_start(uv_loop_t *loop, const char *actor_program, const frl_settings *settings,
-                                   const char *bundle_path, frl_described *done, void *context,
-                                   frl_error *error) {
+                                   const char *bundle_path, bool baselines, frl_described *done,
+                                   void *context, frl_error *error) {
     frl_describer *describer = malloc(sizeof *describer);
     if (!describer) {
         frl_error_set(error, FRL_NO_MEMORY, "no memory to describe %s", settings->env);
@@ -144,7 +145,9 @@ frl_describer *frl_describer_start(uv_loop_t *loop, const char *actor_program, c
                                  .settings = settings,
                                  .env = settings->env,
                                  .bundle_path = bundle_path,
-                                 .timeout_seconds = frl_load_seconds(settings),
+                                 .baselines = baselines,
+                                 .timeout_seconds = frl_load_seconds(settings) +
+                                                    (baselines ? 2 * FRL_MAX_BASELINE_SECONDS : 0),
                                  .done = done,
                                  .context = context};
 

@@ -4,7 +4,7 @@
 #include "core/job/env_settings.h"
 #include "core/job/job_file.h"
 #include "proto/messages.h"
-#include "server/dataset_review.h"
+#include "server/check_answer.h"
 #include "server/job_intake.h"
 
 #include <stdlib.h>
@@ -16,6 +16,7 @@ typedef struct frl_submission {
     frl_call *call; // NULL once answered or abandoned
     enum { WAITING, DESCRIBING, REVIEWING, READY, TAKING_IN } stage;
     frl_describer *describer;
+    frl_buffer description; // packed, and kept only for a check
     frl_submitted_files files;
     frl_dataset_review review;
     frl_job_intake intake;
@@ -36,6 +37,7 @@ static void remove_submission(submission *removed) {
         frl_call_set_data(removed->call, NULL);
     frl_submitted_files_release(&removed->files);
     frl_job_text_free(&removed->intake.text);
+    frl_buffer_free(&removed->description);
     free(removed);
 }
 
@@ -50,39 +52,6 @@ static void conclude(submission *request, const frl_error *failure) {
 }
 
 // Taking in.
-
-static void answer_check(const submission *request) {
-    const frl_job_plan *plan = &request->intake.plan;
-    Fastrl__V1__CheckResponse response = FASTRL__V1__CHECK_RESPONSE__INIT;
-    response.resolved_yaml = request->intake.text.yaml.data;
-    if (request->intake.unchecked.code != FRL_OK) {
-        response.unchecked = (char *)request->intake.unchecked.message;
-        frl_call_reply(request->call, &response);
-        return;
-    }
-
-    frl_spaces_message spaces;
-    frl_spaces_to_message(&plan->spaces, &spaces);
-    Fastrl__V1__Needs needs = FASTRL__V1__NEEDS__INIT;
-    needs.threads = plan->needs.threads;
-    needs.actors = plan->actors;
-    needs.parameters = plan->needs.parameters;
-    needs.total_steps = plan->needs.total_steps;
-    needs.memory_bytes = plan->needs.memory_bytes;
-    needs.replay_bytes = plan->needs.replay_bytes;
-    needs.disk_bytes = plan->needs.disk_bytes;
-
-    response.spaces = &spaces.message;
-    response.needs = &needs;
-    Fastrl__V1__DatasetSummary dataset = FASTRL__V1__DATASET_SUMMARY__INIT;
-    if (request->files.dataset) {
-        dataset.steps = plan->settings.dataset.summary.steps;
-        dataset.episodes = plan->settings.dataset.summary.episodes;
-        dataset.mean_return = request->review.mean_return;
-        response.dataset = &dataset;
-    }
-    frl_call_reply(request->call, &response);
-}
 
 static void take_in(uv_work_t *work) {
     submission *request = work->data;
@@ -103,7 +72,7 @@ static void on_taken_in(uv_work_t *work, int status) {
     else if (request->call && intake->name_taken)
         frl_call_refuse(request->call, FRL_STATUS_ALREADY_EXISTS, "%s", request->failure.message);
     else if (request->call && request->failure.code == FRL_OK)
-        answer_check(request);
+        frl_answer_check(request->call, intake, &request->review, &request->description);
     conclude(request, request->failure.code == FRL_OK || intake->name_taken ? NULL : &request->failure);
 }
 
@@ -150,11 +119,14 @@ static bool may_go_undescribed(const frl_settings *settings) {
     return frl_env_names_code(settings->env) && settings->actors <= 0 && frl_remote_actors(settings) > 0;
 }
 
-static void on_described(void *context, const frl_env_description *env, const frl_error *failure) {
+static void on_described(void *context, const frl_env_description *env, const frl_buffer *packed,
+                         const frl_error *failure) {
     submission *request = context;
     frl_error error;
     if (env)
         request->intake.definition.env = *env;
+    if (env && request->intake.check_only)
+        frl_buffer_append(&request->description, packed->data, packed->size);
     if (failure && may_go_undescribed(&request->intake.definition.settings)) {
         frl_error_set(&request->intake.unchecked, failure->code,
                       "the env does not load on the daemon's machine: %s", failure->message);
@@ -170,9 +142,11 @@ static void on_described(void *context, const frl_env_description *env, const fr
 static void start_describing(submission *request) {
     const frl_runner_host *host = request->all->table->host;
     frl_error error;
+    const frl_settings *settings = &request->intake.definition.settings;
+    bool baselines = request->intake.check_only && frl_env_kind_of(settings->env) != FRL_ENV_BUILT_IN;
     request->describer =
-        frl_describer_start(host->loop, host->actor_program, &request->intake.definition.settings,
-                            request->intake.bundle, on_described, request, &error);
+        frl_describer_start(host->loop, host->actor_program, settings, request->intake.bundle, baselines,
+                            on_described, request, &error);
     if (request->describer) {
         request->stage = DESCRIBING;
         request->all->examining++;

@@ -43,7 +43,7 @@ void frl_actor_say(const char *format, ...) FRL_PRINTF(1);
 
 // Appends a packed fastrl.v1.Description; for a NULL type, one of `error`. False if that holds an error,
 // which is also left in `error`.
-bool frl_actor_describe(const frl_env_type *type, frl_buffer *out, frl_error *error);
+bool frl_actor_describe(const frl_env_type *type, bool with_baselines, frl_buffer *out, frl_error *error);
 
 // The whole of fastrl-actor, for a program with its own catalog. Returns the exit status.
 int frl_actor_main(int argc, char **argv, frl_env_catalog catalog);

@@ -23,7 +23,7 @@ typedef struct {
     frl_endpoint_flags daemon;
     const char *job, *env, *env_kwargs, *bundle;
     frl_interpreter interpreter;
-    bool describe, version;
+    bool describe, baselines, version;
     int64_t ticket, parent_fd;
 } options;
 
@@ -41,6 +41,7 @@ static const frl_flag flags[] = {
     // Between the daemon and its own children.
     {"--ticket", "N", FRL_FLAG_INTEGER, offsetof(options, ticket), NULL, 1, INT64_MAX},
     {"--parent-fd", "N", FRL_FLAG_INTEGER, offsetof(options, parent_fd), NULL, 3, INT_MAX},
+    {"--baselines", NULL, FRL_FLAG_SWITCH, offsetof(options, baselines), NULL, 0, 0},
     {"--bundle", "F", FRL_FLAG_TEXT, offsetof(options, bundle), NULL, 0, 0},
     {"--python", "F", FRL_FLAG_TEXT, offsetof(options, interpreter.python), NULL, 0, 0},
     {"--python-path", "DIRS", FRL_FLAG_TEXT, offsetof(options, interpreter.python_path), NULL, 0, 0},
@@ -124,7 +125,7 @@ static bool describe(const options *given, given_env *env, int output, frl_error
     fcntl(output, F_SETFD, FD_CLOEXEC);
     frl_buffer packed = {0};
     const frl_env_type *type = load_env(given, env, error);
-    bool described = frl_actor_describe(type, &packed, error);
+    bool described = frl_actor_describe(type, given->baselines, &packed, error);
     if (!frl_write_all(output, packed.data, packed.size))
         described = frl_fail(error, FRL_IO_FAILED, "cannot write the description: %s", frl_errno_text(errno));
     frl_buffer_free(&packed);

@@ -58,11 +58,9 @@ frl_error frl_job_failure(const Fastrl__V1__Job *job) {
 }
 
 static frl_evaluation evaluation_of(const Fastrl__V1__Evaluation *message) {
-    return (frl_evaluation){.episodes = (int)message->episodes,
-                            .capped_episodes = (int)message->capped_episodes,
-                            .return_mean = message->return_mean,
-                            .return_std = message->return_std,
-                            .length_mean = message->length_mean};
+    frl_evaluation evaluation;
+    frl_evaluation_from_message(message, &evaluation);
+    return evaluation;
 }
 
 // JSON.

@@ -149,7 +149,10 @@
 #define FRL_MIN_DESCRIBE_SECONDS 5.0 // however short actor_timeout is
 #define FRL_MIN_LOAD_SECONDS 30.0    // likewise, to import a Python env or to take in a plug-in or a bundle
 #define FRL_MAX_DESCRIPTION_BYTES (256 << 10)
-#define FRL_MAX_ACTORS 256 // per job
+#define FRL_BASELINE_EPISODES 10     // that `check` plays with zero actions, and again with random ones
+#define FRL_MAX_BASELINE_STEPS 10000 // of each
+#define FRL_MAX_BASELINE_SECONDS 1.5 // for them all
+#define FRL_MAX_ACTORS 256           // per job
 #define FRL_AUTO_REMOTE_ACTORS 16
 #define FRL_MAX_ACTOR_RESTARTS 100           // per job
 #define FRL_MAX_FRUITLESS_RESTARTS 3         // of one actor, with no answer from it in between

@@ -1,6 +1,7 @@
 // A daemon makes the checks, so that they are submit's own: the one at --connect, or else a private one.
 #include "client/cli/display/format.h"
 #include "client/cli/display/terminal.h"
+#include "client/cli/env_report.h"
 #include "client/cli/job_request.h"
 #include "client/cli/output.h"
 #include "client/cli/private_daemon.h"
@@ -8,6 +9,7 @@
 #include "core/policy/json.h"
 #include "proto/messages.h"
 
+#include <math.h>
 #include <string.h>
 
 static json_t *dataset_to_json(const Fastrl__V1__DatasetSummary *dataset) {
@@ -17,33 +19,37 @@ static json_t *dataset_to_json(const Fastrl__V1__DatasetSummary *dataset) {
                      (json_int_t)dataset->episodes, "mean_return", dataset->mean_return);
 }
 
-static bool print_json(const Fastrl__V1__CheckResponse *checked, const frl_spaces *spaces, frl_error *error) {
-    frl_settings settings;
-    if (!frl_job_parse("the daemon's answer", checked->resolved_yaml, strlen(checked->resolved_yaml),
-                       &settings, error))
-        return false;
+static bool print_json(const Fastrl__V1__CheckResponse *checked, const frl_settings *settings,
+                       const frl_spaces *spaces, frl_error *error) {
+    double period = checked->control_seconds > 0 ? checked->control_seconds : NAN;
     const Fastrl__V1__Needs *needs = checked->needs;
-    return frl_output_json(json_pack("{s:o, s:o, s:o, s:{s:I, s:I, s:I, s:I, s:I, s:I, s:I}}", //
-                                     "settings", frl_settings_to_json(&settings),              //
-                                     "spaces", frl_spaces_to_json(spaces),                     //
-                                     "dataset", dataset_to_json(checked->dataset), "needs",    //
-                                     "memory_bytes", (json_int_t)needs->memory_bytes,          //
-                                     "replay_bytes", (json_int_t)needs->replay_bytes,          //
-                                     "disk_bytes", (json_int_t)needs->disk_bytes,              //
-                                     "parameters", (json_int_t)needs->parameters,              //
-                                     "total_steps", (json_int_t)needs->total_steps,            //
-                                     "threads", (json_int_t)needs->threads,                    //
+    return frl_output_json(json_pack("{s:o, s:o, s:o, s:o, s:o, s:{s:I, s:I, s:I, s:I, s:I, s:I, s:I}}", //
+                                     "settings", frl_settings_to_json(settings),                         //
+                                     "control_seconds", frl_json_number(period),                         //
+                                     "baselines", frl_baselines_to_json(checked),                        //
+                                     "spaces", frl_spaces_to_json(spaces),                               //
+                                     "dataset", dataset_to_json(checked->dataset), "needs",              //
+                                     "memory_bytes", (json_int_t)needs->memory_bytes,                    //
+                                     "replay_bytes", (json_int_t)needs->replay_bytes,                    //
+                                     "disk_bytes", (json_int_t)needs->disk_bytes,                        //
+                                     "parameters", (json_int_t)needs->parameters,                        //
+                                     "total_steps", (json_int_t)needs->total_steps,                      //
+                                     "threads", (json_int_t)needs->threads,                              //
                                      "actors", (json_int_t)needs->actors),
                            error);
 }
 
 // The findings are comments, so that the whole output is a job file.
-static bool print_text(const Fastrl__V1__CheckResponse *checked, const frl_spaces *spaces, frl_error *error) {
+static bool print_text(const Fastrl__V1__CheckResponse *checked, const frl_settings *settings,
+                       const frl_spaces *spaces, frl_error *error) {
     const Fastrl__V1__Needs *needs = checked->needs;
     frl_print(stdout, "%s\n", checked->resolved_yaml);
     frl_table table = {.alignments = "ll"};
     frl_table_add_fact(&table, "# observation", "%d floats", spaces->observation_size);
     frl_table_add_fact(&table, "# action", "%s", frl_format_action(&spaces->action).text);
+    if (checked->control_seconds > 0)
+        frl_table_add_fact(&table, "# control period", "%g s (%.4g Hz)", checked->control_seconds,
+                           1 / checked->control_seconds);
     if (checked->dataset)
         frl_table_add_fact(&table, "# dataset", "%s steps in %s episodes, mean return %s",
                            frl_format_count(checked->dataset->steps).text,
@@ -57,10 +63,13 @@ static bool print_text(const Fastrl__V1__CheckResponse *checked, const frl_space
     if (needs->disk_bytes)
         frl_table_add_fact(&table, "# disk", "%s for replay", frl_format_bytes(needs->disk_bytes).text);
     frl_table_add_fact(&table, "# workers", "learner threads %u, actors %u", needs->threads, needs->actors);
-    return frl_output_table(&table, error);
+    return frl_output_table(&table, error) &&
+           frl_print_layout(spaces, settings->transforms.frame_stack, error) &&
+           frl_print_baselines(checked, error);
 }
 
-static bool print_unchecked(const Fastrl__V1__CheckResponse *checked, bool json, frl_error *error) {
+static bool print_unchecked(const Fastrl__V1__CheckResponse *checked, const frl_settings *settings, bool json,
+                            frl_error *error) {
     frl_print(stderr,
               "warning: only the settings were checked, and the rest waits for the job's first remote actor, "
               "since %s\n",
@@ -69,12 +78,9 @@ static bool print_unchecked(const Fastrl__V1__CheckResponse *checked, bool json,
         frl_print(stdout, "%s", checked->resolved_yaml);
         return true;
     }
-    frl_settings settings;
-    return frl_job_parse("the daemon's answer", checked->resolved_yaml, strlen(checked->resolved_yaml),
-                         &settings, error) &&
-           frl_output_json(json_pack("{s:o, s:n, s:n, s:n, s:o}", "settings", frl_settings_to_json(&settings),
-                                     "spaces", "dataset", "needs", "unchecked",
-                                     frl_json_text(checked->unchecked)),
+    return frl_output_json(json_pack("{s:o, s:n, s:n, s:n, s:n, s:n, s:o}", "settings",
+                                     frl_settings_to_json(settings), "control_seconds", "baselines", "spaces",
+                                     "dataset", "needs", "unchecked", frl_json_text(checked->unchecked)),
                            error);
 }
 
@@ -92,14 +98,18 @@ static bool check(frl_cli *cli, frl_job_request *request, frl_error *error) {
         return false;
     request->resume = out != NULL;
     const Fastrl__V1__CheckResponse *checked = frl_job_request_check(request, cli, run_dir, error);
-    if (checked && checked->unchecked[0])
-        return print_unchecked(checked, cli->options.json, error);
+    frl_settings settings;
+    if (!checked || !frl_job_parse("the daemon's answer", checked->resolved_yaml,
+                                   strlen(checked->resolved_yaml), &settings, error))
+        return false;
+    if (checked->unchecked[0])
+        return print_unchecked(checked, &settings, cli->options.json, error);
     frl_spaces spaces;
-    if (!checked || !frl_spaces_from_message(checked->spaces, &spaces, error))
+    if (!frl_spaces_from_message(checked->spaces, &spaces, error))
         return false;
     if (!checked->needs)
         return frl_fail(error, FRL_INTERNAL, "the daemon did not say what the job needs");
-    return (cli->options.json ? print_json : print_text)(checked, &spaces, error);
+    return (cli->options.json ? print_json : print_text)(checked, &settings, &spaces, error);
 }
 
 static bool check_privately(frl_cli *cli, frl_job_request *request, frl_error *error) {
@@ -126,6 +136,7 @@ const frl_cli_command frl_check_command = {
     .name = "check",
     .summary = "Print a job's resolved settings, spaces and memory need",
     .details = "It trains nothing, refuses what submit would, and needs no running daemon.\n"
+               "For an env of your own, it also plays episodes with zero actions and with random ones.\n"
                "With --connect, that daemon checks the job against its own machine.",
     .takes_job = true,
     .flags = flags,

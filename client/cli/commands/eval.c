@@ -1,4 +1,6 @@
 #include "backends/backends.h"
+#include "client/cli/display/format.h"
+#include "client/cli/env_report.h"
 #include "client/cli/job_report.h"
 #include "client/cli/policy_source.h"
 #include "core/job/run_dir.h"
@@ -26,12 +28,18 @@ static bool evaluate(const frl_cli *cli, const frl_policy *policy, const frl_pol
     frl_evaluation result;
     if (!score(cli, policy, source, &result, error))
         return false;
-    if (cli->options.json)
-        return frl_output_json(frl_evaluation_to_json(&result), error);
+    const frl_env_tally *metrics = &result.env_metrics;
+    if (cli->options.json) {
+        json_t *json = frl_evaluation_to_json(&result);
+        json_object_set_new(json, "eval_metrics", frl_env_metrics_to_json(metrics));
+        return frl_output_json(json, error);
+    }
     frl_table table = {.alignments = "ll"};
     frl_table_add_fact(&table, "policy", "%s, on %s", frl_policy_algo(policy), source->name.text);
     frl_add_evaluation_rows(&result, "", &table);
     frl_table_add_fact(&table, "length", "%.1f steps on average", result.length_mean);
+    for (int64_t i = 0; i < metrics->count; i++)
+        FRL_TABLE_ROW(&table, metrics->rows[i].name, frl_format_value(frl_env_tally_mean(metrics, i)).text);
     return frl_output_table(&table, error);
 }
 
