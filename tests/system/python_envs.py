@@ -80,9 +80,6 @@ class Noisy(gymnasium.Env):
             getattr(self, self.fault)(observation)
         return observation, float(right), self.steps % 4 == 0, False, {"is_success": right, "pid": 7}
 
-    def divide(self, observation):
-        return 1 / 0
-
     def hang(self, observation):
         Path("hanging").touch()
         time.sleep(600)

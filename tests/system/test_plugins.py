@@ -71,6 +71,7 @@ def test_the_example_refuses_its_own_bad_input(ferry, client):
     assert said.endswith("plugin:libferry.so: current is 2; the engines can stem 0 to 1 m/s")
 
 
+@pytest.mark.sanitized
 def test_prints_and_failures_of_a_plugin_reach_the_right_places(odd, client):
     job = {"algo": "ppo", "env": odd, "steps": 64, "n_steps": 64, "env_kwargs": {"masked": True}}
     assert client.json("train", *job_flags(job), "--out", "run")["eval_return_mean"] == 5

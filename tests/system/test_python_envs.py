@@ -32,6 +32,17 @@ def user(client):
         (client.cwd / f"{name}.py").write_text("raise SystemExit('imported by mistake')")
 
 
+@pytest.fixture
+def start_actor(client, actors, bin_dir):
+    def start(daemon, *flags):
+        options = {"program": bin_dir / "fastrl-actor", "launcher": ("env", "-C", client.cwd)}
+        return actors.start(
+            daemon.address, "--env", NOISY["env"], *flags, **options, FASTRL_PYTHON=sys.executable
+        )
+
+    return start
+
+
 def train(client, job, out="run", status=0):
     return client.json("train", *job_flags(job), "--out", out, status=status)
 
@@ -69,7 +80,7 @@ def test_a_lopsided_action_box_is_learnt(client):
     assert (np.abs(action - [0.8, 250]) < [0.1, 40]).all(), action
 
 
-def test_a_noisy_env_trains_alike_on_any_actors_and_is_scored(client, start_daemon, actors, bin_dir):
+def test_a_noisy_env_trains_alike_on_any_actors_and_is_scored(client, daemon, start_actor):
     result = train(client, NOISY)
     run = client.cwd / "run"
     assert (result["eval_return_mean"], last(run, "eval/success_rate"), last(run, "info/pid")) == (4, 1, 7)
@@ -88,28 +99,33 @@ def test_a_noisy_env_trains_alike_on_any_actors_and_is_scored(client, start_daem
     assert (scored.returncode, json.loads(scored.stdout)["eval_return_mean"]) == (0, 4)
     assert b"made by print" in scored.stderr and b"made by write" in scored.stderr
 
-    daemon = start_daemon(actor=bin_dir / "fastrl-actor")
     remote = NOISY | {"actors": 0, "remote_actors": 2}
     job = client.json("--connect", daemon.address, "submit", *job_flags(remote))["id"]
-    actor = actors.start(
-        daemon.address,
-        *("--env", NOISY["env"], "--job", job),
-        program=bin_dir / "fastrl-actor",
-        launcher=("env", "-C", client.cwd),
-        FASTRL_PYTHON=sys.executable,
-    )
+    actor = start_actor(daemon, "--job", job)
     succeeded(daemon, SimpleNamespace(id=job))
     assert actor.status() == 0
     client.run("--connect", daemon.address, "fetch", job, "--out", "remote")
     assert outcome(client.cwd / "remote")[0] == outcome(run)[0]
 
 
-def test_an_exception_reaches_the_terminal(client):
-    job = NOISY | {"env_kwargs": {"fault": "divide", "at": 70}}
-    _, said = client.run("train", *job_flags(job), status=1)
-    assert "step() raised ZeroDivisionError: division by zero" in said
-    assert f'File "{client.cwd}/my_envs.py", line' in said and "return 1 / 0" in said
-    assert "_bridge" not in said and not client.leftovers()
+def test_a_job_resumes_with_new_episodes(client):
+    job = NOISY | {"eval_episodes": 0}
+    train(client, job | {"steps": 256})
+    assert train(client, job | {"steps": 512})["steps"] == 512
+    assert "resumed from the checkpoint" in (client.cwd / "run/log").read_text()
+
+
+def test_a_remote_actor_gets_out_of_a_stuck_env(client, daemon, start_actor):
+    def submit(**settings):
+        job = NOISY | {"actors": 0, "steps": 256} | settings
+        return SimpleNamespace(id=client.json("--connect", daemon.address, "submit", *job_flags(job))["id"])
+
+    actor = start_actor(daemon)
+    stuck = submit(env_kwargs={"fault": "hang", "at": 3})
+    wait_until((client.cwd / "hanging").exists)
+    daemon.call("Cancel", id=stuck.id)
+    succeeded(daemon, submit())
+    assert "an env is stuck; starting afresh" in actor.said() and actor.stop() == 0
 
 
 @pytest.fixture

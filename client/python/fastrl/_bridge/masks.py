@@ -1,6 +1,7 @@
 """Where an env says which actions it allows."""
 
 import enum
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from fastrl._bridge.faults import BadDataError, show
+from fastrl._bridge.faults import BadDataError, say, show
 from fastrl._bridge.making import Env, layers
 
 KEY = "action_mask"
@@ -38,6 +39,11 @@ def find_source(env: Env, first_info: Callable[[], Any]) -> Source | None:
     return Source.INFO if KEY in first_info() else None
 
 
+@functools.cache
+def warn_of_late_mask() -> None:
+    say(f'fastrl: step() gives info["{KEY}"] and reset() does not, so no mask is used; give it in both')
+
+
 def _convert(mask: Any, size: int, source: Source) -> NDArray[Any]:
     try:
         ragged = isinstance(mask, (tuple, list)) and len(mask) > 0 and np.ndim(mask[0]) > 0
@@ -56,6 +62,8 @@ def writer(env: Env, source: Source, row: NDArray[np.bool_]) -> MaskWriter:
     cells, bits = row.view(np.uint8).data, frozenset([0, 1])
 
     def put(mask: Any) -> None:
+        if type(mask) is tuple and mask and all(type(each) is np.ndarray and each.ndim == 1 for each in mask):
+            mask = np.concatenate(mask)
         if type(mask) is np.ndarray and mask.shape == shape:
             if mask.dtype.kind == "b" or (mask.dtype.kind in "iuf" and bits.issuperset(mask.tolist())):
                 row[...] = mask

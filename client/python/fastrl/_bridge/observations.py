@@ -105,11 +105,12 @@ def convert(value: Any, shape: tuple[int, ...], title: str) -> NDArray[np.float6
 
 def _array_writer(target: Row, title: str) -> Writer:
     shape, ndarray = target.shape, np.ndarray
+    shapes = {shape, (1, *shape), () if target.size == 1 else shape}
 
     def write(value: Any) -> None:
         try:
             array = value if type(value) is ndarray else np.asarray(value)
-            if array.shape == shape and array.dtype.type in PLAIN_NUMBERS:
+            if array.shape in shapes and array.dtype.type in PLAIN_NUMBERS:
                 target[...] = array
                 return
         except (TypeError, ValueError, RuntimeError, RuntimeWarning, FloatingPointError):
@@ -123,6 +124,8 @@ def _number_writer(target: Row, title: str) -> Writer:
     cell = target.data
 
     def write(value: Any) -> None:
+        if type(value) is np.ndarray and value.size == 1:
+            value = value.item()
         if type(value) in PLAIN_NUMBERS:
             try:
                 number = float(value)

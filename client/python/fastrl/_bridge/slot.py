@@ -66,6 +66,7 @@ class Slot:
     def _make_step(self, row: Callable[..., Any], shared: abi.Env, metrics: Metrics) -> Callable[[], None]:
         env, write_observation, write_mask = self._env, self._write_observation, self._write_mask
         read_action = actions.reader(env.action_space, row(shared.actions, shared.action_size))
+        maskable = shared.action_kind != abi.BOX
         write_reward = observations.reward_writer(row(shared.rewards))
         report, metrics_row = metrics.report, row(shared.metrics, shared.metrics_size).data
         idle, terminated_cell, truncated_cell = (
@@ -90,6 +91,8 @@ class Slot:
             write_reward(reward)
             if write_mask:
                 write_mask(observation, info, terminated or truncated)
+            elif maskable and masks.KEY in info:
+                masks.warn_of_late_mask()
             if info:
                 report(info, metrics_row)
 
