@@ -52,7 +52,7 @@ static bool is_non_finite(const char *text) {
 }
 
 static json_t *plain_to_json(const frl_yaml *node, frl_error *error) {
-    char bare[FRL_MAX_NAME_BYTES];
+    char bare[FRL_MAX_NAME_BYTES] = "";
     strip_number(node->text, bare);
     int sign = node->text[0] == '-' ? -1 : 1;
     const char *digits = NULL;

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import torch
 import yaml
 from zoo_referee import import_manager, zoo_settings
 
@@ -27,7 +28,10 @@ def zoo_package(source_dir, build_dir):
 
 @pytest.fixture(scope="module")
 def manager(zoo_package):
-    return import_manager(zoo_package)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # more only spin, over networks this small
+    yield import_manager(zoo_package)
+    torch.set_num_threads(threads)
 
 
 @pytest.fixture(scope="module")
