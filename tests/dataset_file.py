@@ -13,7 +13,7 @@ class Episode(NamedTuple):
     terminated: bool = False
 
 
-def write_dataset(path, episodes):
+def write_dataset(path, episodes, **metadata):
     """Gives the path as text, for the `dataset` setting."""
     arrays = {
         name: np.concatenate([getattr(episode, name) for episode in episodes]).astype(np.float32)
@@ -21,5 +21,5 @@ def write_dataset(path, episodes):
     }
     arrays["episode_lengths"] = np.array([len(episode.rewards) for episode in episodes], np.int32)
     arrays["episode_terminated"] = np.array([episode.terminated for episode in episodes], np.uint8)
-    save_file(arrays, path, {"format": "fastrl-dataset", "format_version": "1"})
+    save_file(arrays, path, {"format": "fastrl-dataset", "format_version": "1"} | metadata)
     return str(path)

@@ -34,10 +34,11 @@ class TerminalLimits(Recorder):
         return *step, [info | {"TimeLimit.truncated": False} for info in infos]
 
 
-def follow(build_dir, job, model, train):
+def follow(build_dir, job, model, train, spaces=None):
     """Compares each rollout's change of the weights, and returns the number of updates that each took.
 
-    `train(trainer, rollout, chunk)` makes the referee's updates, and `model.env` is a Recorder.
+    `train(trainer, rollout, chunk)` makes the referee's updates, and `model.env` is a Recorder. `spaces` are
+    Trainer's arguments, if the env is not the usual one.
     """
     recorder, buffer = model.env, model.rollout_buffer
     steps = (ROLLOUTS + 1) * SLOTS * model.n_steps  # one more, so that no schedule reaches zero
@@ -49,7 +50,8 @@ def follow(build_dir, job, model, train):
     model.policy.optimizer.register_step_post_hook(lambda *_: theirs.append(None))
 
     trainer_class = TransposingTrainer if model.use_sde else Trainer
-    with trainer_class(build_dir, job, OBSERVATIONS, ACTIONS, recorder.action_space.shape == ()) as trainer:
+    spaces = spaces or (OBSERVATIONS, ACTIONS, recorder.action_space.shape == ())
+    with trainer_class(build_dir, job, *spaces) as trainer:
         for name, parts in tensors.items():
             trainer.write(name, flat(parts))
         for rollout in range(ROLLOUTS):

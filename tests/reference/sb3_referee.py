@@ -34,10 +34,10 @@ class Drift(gym.Env):
 class Recorder(VecEnvWrapper):
     """Keeps the raw steps in the layout of a chunk."""
 
-    def __init__(self, slots, discrete=False, action_space=None):
+    def __init__(self, slots, discrete=False, action_space=None, env_class=Drift):
         if action_space is None:
             action_space = gym.spaces.Discrete(ACTIONS) if discrete else gym.spaces.Box(-1, 1, (ACTIONS,))
-        super().__init__(DummyVecEnv([lambda: Drift(action_space)] * slots))
+        super().__init__(DummyVecEnv([lambda: env_class(action_space)] * slots))
         self.forget()
 
     def forget(self):
@@ -79,6 +79,12 @@ def name_layers(name, *members):
 
 def linears(sequential):
     return [[module] for module in sequential if isinstance(module, torch.nn.Linear)]
+
+
+def narrow(linear, inputs):
+    """Makes a Linear module read only its first inputs. Its optimiser must not have stepped yet."""
+    linear.weight.data = linear.weight.data[:, :inputs].clone()
+    linear.register_forward_pre_hook(lambda _, given: given[0][:, :inputs])
 
 
 def flat(tensors):

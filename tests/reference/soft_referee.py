@@ -110,10 +110,10 @@ class Match:
         history.note_theirs(trained | self.untrained())
         return history
 
-    def check(self, build_dir):
+    def check(self, build_dir, observation=OBSERVATIONS):
         trained = self.trained()
         tensors = trained | self.untrained()
-        with Trainer(build_dir, self.job, OBSERVATIONS, ACTIONS) as trainer:
+        with Trainer(build_dir, self.job, observation, ACTIONS) as trainer:
             for name, parts in tensors.items():
                 # The first values of the temperature and the norms are fastrl's own.
                 if name != "log_alpha" and ".norm." not in name:

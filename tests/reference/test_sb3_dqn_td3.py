@@ -78,9 +78,13 @@ def learn_theirs(model, steps, trainer, monkeypatch):
 
 def learn_both(build_dir, monkeypatch, model_class, ours_only, network, shared):
     model = make_model(model_class, network, shared, ours_only.get("n_envs", 1))
+    return learn_beside(build_dir, monkeypatch, model, ours_only | network | shared)
+
+
+def learn_beside(build_dir, monkeypatch, model, settings, observation=OBSERVATIONS):
     trained, targets = name_tensors(model)
-    job = {"algo": model_class.__name__.lower(), "chunk_steps": 1000} | ours_only | network | shared
-    with Trainer(build_dir, job, OBSERVATIONS, ACTIONS, discrete=model_class is DQN) as trainer:
+    job = {"algo": type(model).__name__.lower(), "chunk_steps": 1000} | settings
+    with Trainer(build_dir, job, observation, ACTIONS, discrete=isinstance(model, DQN)) as trainer:
         for name, parts in (trained | targets).items():
             trainer.write(name, flat(parts))
         theirs = learn_theirs(model, job["steps"], trainer, monkeypatch)
@@ -139,9 +143,11 @@ EARLY = {"learning_starts": 50, "batch_size": 37}
     ],
 )
 def test_updates_match(build_dir, monkeypatch, model_class, ours_only, network, shared):
-    ours, theirs = learn_both(build_dir, monkeypatch, model_class, ours_only, network, shared)
+    assert_steps_match(*learn_both(build_dir, monkeypatch, model_class, ours_only, network, shared))
 
-    # A delayed actor keeps its last gradient. That it takes no step shows in its weights.
+
+def assert_steps_match(ours, theirs):
+    """A delayed actor keeps its last gradient. That it takes no step shows in its weights."""
     for update, expected in enumerate(theirs.gradients):
         ours.gradients[update] = {name: ours.gradients[update][name] for name in expected}
     ours.assert_matches(theirs, len(theirs.gradients))

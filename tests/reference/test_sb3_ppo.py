@@ -135,13 +135,13 @@ EPOCHS, MINIBATCHES = 3, 5
 BOLD = {"n_epochs": EPOCHS, "batch_size": SLOTS * STEPS // MINIBATCHES, "learning_rate": 2e-3}
 
 
-def follow_ppo(build_dir, monkeypatch, job, model):
+def follow_ppo(build_dir, monkeypatch, job, model, spaces=None):
     def train(trainer, rollout, chunk):
         runs = itertools.count(rollout * EPOCHS * MINIBATCHES, MINIBATCHES)  # skipped ones count too
         monkeypatch.setattr(np.random, "permutation", lambda size: our_shuffle(trainer, next(runs), size))
         model.train()
 
-    return follow(build_dir, {"algo": "ppo"} | BOLD | job, model, train)
+    return follow(build_dir, {"algo": "ppo"} | BOLD | job, model, train, spaces)
 
 
 @both_spaces

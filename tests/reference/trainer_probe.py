@@ -20,6 +20,7 @@ class Chunk(ctypes.Structure):
         *((name, ctypes.c_int) for name in ("first_slot", "slots", "steps", "ends")),
         ("restarted", ctypes.c_bool),
         *((name, ctypes.c_void_p) for name in ARRAYS),
+        ("env_totals", ctypes.c_void_p * 2),
     )
 
 
