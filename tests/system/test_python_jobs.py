@@ -105,3 +105,14 @@ def test_nothing_outlives_a_killed_daemon(local):
             os.kill(pid, signal.SIGSTOP)
     os.kill(next(pid for pid, words in processes.items() if "--ephemeral" in words), signal.SIGKILL)
     wait_until(lambda: not local.processes())
+
+
+def test_a_remote_actor_that_hangs_starts_afresh_inside_python(daemon, local, actors, bin_dir):
+    job = daemon.submit(JOB | {"actors": 0, "actor_timeout": 1, "env_kwargs": {"hang": True}})
+    launcher = ["env", "-C", local.cwd]
+    flags = {"program": bin_dir / "fastrl-actor", "launcher": launcher, "FASTRL_PYTHON": sys.executable}
+    actor = actors.start(daemon.address, "--env", ENV, **flags).wait_for("starting afresh")
+    assert "finished no env step" in daemon.get(job).last_restart_cause
+    daemon.call("Cancel", id=job.id)
+    daemon.train(JOB | {"actors": 0})
+    assert actor.stop() == 0
