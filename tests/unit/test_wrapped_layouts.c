@@ -85,7 +85,8 @@ START_TEST(frames_are_stacked_part_by_part_with_the_latest_mask) {
               env->spaces.layout.part_count == 2);
     FRL_ASSERT_OK(frl_spaces_check_layout(&env->spaces, &error), error);
     for (size_t i = 0; i < FRL_COUNT(expected); i++) {
-        ck_assert_mem_eq(rows[1], expected[i], sizeof rows[1]);
+        for (int col = 0; col < WIDTH; col++)
+            ck_assert_float_eq(rows[1][col], expected[i][col]);
         advance(env, (float[]){7, 7});
     }
     frl_env_destroy(env);
