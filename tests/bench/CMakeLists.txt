@@ -17,3 +17,6 @@ target_link_libraries(bench_checkpoint PRIVATE frl_core frl_backends)
 
 add_library(frl_env_driver MODULE env_driver.c)
 target_link_libraries(frl_env_driver PRIVATE frl_env)
+
+add_executable(bench_tasks tasks.c tasks_in_c.c)
+target_link_libraries(bench_tasks PRIVATE frl_env frl_mujoco)

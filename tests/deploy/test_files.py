@@ -62,5 +62,5 @@ def test_the_build_context_holds_all_that_the_build_reads(source_dir, build_dir,
         (shutil.copytree if (source_dir / name).is_dir() else shutil.copy)(source_dir / name, tmp_path / name)
     cache = re.search(r"\nFASTRL_DEPS_DIR:\w+=(.*)", (build_dir / "CMakeCache.txt").read_text())[1]
     output("cmake", "-GNinja", "-S", tmp_path, "-B", tmp_path / "build", f"-DFASTRL_DEPS_DIR={cache}")
-    presets = [path.name for path in (source_dir / "presets").iterdir()]
-    assert all(name in (tmp_path / "build/build.ninja").read_text() for name in presets)
+    embedded = [path.name for folder in ("presets", "tasks") for path in (source_dir / folder).iterdir()]
+    assert all(name in (tmp_path / "build/build.ninja").read_text() for name in embedded)

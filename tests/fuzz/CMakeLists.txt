@@ -1,7 +1,8 @@
 # The sources are known to every build, for clang-tidy, but only FASTRL_FUZZ builds them.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(fuzzer ${sources} ${PROJECT_SOURCE_DIR}/client/cli/certificate.c)
-target_link_libraries(fuzzer PRIVATE frl_server frl_env)
+target_link_libraries(fuzzer PRIVATE frl_server frl_env frl_mujoco)
+target_compile_definitions(fuzzer PRIVATE FRL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(fuzzer PRIVATE -Wno-missing-field-initializers)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 # rig_daemon.c comes between these and their callers.

@@ -19,7 +19,7 @@ typedef struct {
 
 extern const fuzz_target fuzz_grpc_bytes, fuzz_grpc_calls, fuzz_job_file, fuzz_sweep_file, fuzz_zoo_file,
     fuzz_policy, fuzz_checkpoint, fuzz_dataset, fuzz_metrics, fuzz_run_dir, fuzz_words, fuzz_slots,
-    fuzz_stored_job, fuzz_bundle;
+    fuzz_stored_job, fuzz_bundle, fuzz_expression, fuzz_task_file;
 
 // libFuzzer takes the abort for a finding, and keeps the input.
 _Noreturn void fuzz_fail(const char *format, ...) FRL_PRINTF(1);

@@ -13,9 +13,9 @@
 #include <unistd.h>
 
 static const fuzz_target *const targets[] = {
-    &fuzz_grpc_bytes, &fuzz_grpc_calls, &fuzz_job_file,   &fuzz_sweep_file, &fuzz_zoo_file,
-    &fuzz_policy,     &fuzz_checkpoint, &fuzz_dataset,    &fuzz_metrics,    &fuzz_run_dir,
-    &fuzz_words,      &fuzz_slots,      &fuzz_stored_job, &fuzz_bundle};
+    &fuzz_grpc_bytes, &fuzz_grpc_calls, &fuzz_job_file,   &fuzz_sweep_file, &fuzz_zoo_file, &fuzz_policy,
+    &fuzz_checkpoint, &fuzz_dataset,    &fuzz_metrics,    &fuzz_run_dir,    &fuzz_words,    &fuzz_slots,
+    &fuzz_stored_job, &fuzz_bundle,     &fuzz_expression, &fuzz_task_file};
 
 enum { EXIT_SKIPPED = 3 };
 

@@ -1,5 +1,7 @@
+// link: frl_env
 // Once a job has started, neither learning nor acting allocates, or makes a system call.
 #include "tests/unit/scripted_leases.h"
+#include "tests/unit/task_rig.h"
 #include "tests/unit/tiny_job.h"
 
 #include <linux/filter.h>
@@ -90,6 +92,20 @@ START_TEST(free_pacing_allocates_nothing) {
     }
 }
 
+START_TEST(a_task_file_allocates_nothing) {
+    task_rig r;
+    FRL_ASSERT_OK(task_rig_start(&r, TASK_RIG_CRAB, NULL, 0, 2), r.error);
+    long after_start = allocations;
+    bool ran = true;
+    for (int step = 0; step < 40; step++)
+        ran = ran && task_rig_step(&r, NULL) && (step % 20 || task_rig_reset(&r, 1));
+    long after_running = allocations;
+    FRL_ASSERT_OK(ran, r.error);
+    ck_assert_int_eq(after_running, after_start);
+    task_rig_stop(&r);
+}
+END_TEST
+
 enum { TRAINED, NO_FILTER };
 
 // In a child that any system call but its exit kills. Gives its wait status.
@@ -142,5 +158,5 @@ START_TEST(training_on_one_thread_makes_no_system_call) {
 
 Suite *frl_test_suite(void) {
     return FRL_SUITE("allocations", training_allocates_nothing, free_pacing_allocates_nothing,
-                     training_on_one_thread_makes_no_system_call);
+                     a_task_file_allocates_nothing, training_on_one_thread_makes_no_system_call);
 }

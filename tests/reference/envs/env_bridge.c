@@ -1,4 +1,5 @@
-// A built-in env behind flat functions, for built_in.py to call through ctypes.
+// A built-in env or a task file behind flat functions, for built_in.py to call through ctypes.
+#include "core/env/load.h"
 #include "core/env/stepper.h"
 #include "core/env/wrapper.h"
 
@@ -7,6 +8,7 @@
 enum { MAX_SLOTS = 8 };
 
 typedef struct {
+    const frl_env_type *type;
     frl_env_wrapper wrapper;
     frl_stepper stepper;
     int64_t episode_steps[MAX_SLOTS];
@@ -29,14 +31,16 @@ bool frl_env_bridge_step(frl_env_bridge *bridge, const float *actions, float *ob
 static frl_error last_error;
 
 frl_env_bridge *frl_env_bridge_open(const char *id, int slots, const frl_transforms *transforms) {
-    const frl_env_type *type = frl_env_find(frl_builtin_envs(), id, &last_error);
+    const frl_env_type *type = frl_env_load(frl_builtin_envs(), &(frl_env_spec){.id = id}, &last_error);
     frl_env_bridge *bridge = type && slots <= MAX_SLOTS ? calloc(1, sizeof *bridge) : NULL;
     frl_env *env =
         bridge ? frl_env_create(frl_env_wrap(&bridge->wrapper, type, *transforms), slots, &last_error) : NULL;
     if (!env) {
+        frl_env_unload(type);
         free(bridge);
         return NULL;
     }
+    bridge->type = type;
     bridge->stepper = (frl_stepper){.env = env, .episode_steps = bridge->episode_steps, .unit = "slot"};
     for (int slot = 0; slot < slots; slot++)
         bridge->rngs[slot] = frl_rng_for(0, FRL_STREAM_ENV, slot);
@@ -45,6 +49,7 @@ frl_env_bridge *frl_env_bridge_open(const char *id, int slots, const frl_transfo
 
 void frl_env_bridge_close(frl_env_bridge *bridge) {
     frl_env_destroy(bridge->stepper.env);
+    frl_env_unload(bridge->type);
     free(bridge);
 }
 
