@@ -16,8 +16,8 @@ const frl_job_status *frl_job_latest_status(const frl_job *job) {
 
 bool frl_job_run_lacks_actors(const frl_job *job) {
     const frl_job_run *run = job->active;
-    if (run && run->first_actor.waiting)
-        return true;
+    if (!run || run->first_actor.waiting)
+        return run != NULL;
     return job->run && run->plan.remote_actors > 0 && run->plan.actors == run->plan.remote_actors &&
            run->status.connected_actors == 0;
 }
