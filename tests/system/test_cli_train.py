@@ -33,6 +33,7 @@ def test_json_result_matches_the_run_directory(client):
     assert client.leftovers() == []
 
     scored = client.json("eval", Path(result["run_dir"]) / "policy.safetensors", "--seed", "3")
+    assert scored.pop("eval_metrics") == {}
     assert scored == {name: result[name] for name in scored}
     assert scored["eval_return_mean"] > 5
 
