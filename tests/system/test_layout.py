@@ -34,7 +34,7 @@ def includes(source_dir):
         for path in (source_dir / top).rglob("*.[ch]")
         for name in INCLUDE.findall(path.read_text())
     ]
-    assert ("core/env/mujoco/task.h", "mujoco/mujoco.h", False) in found
+    assert ("core/env/mujoco/model.h", "mujoco/mujoco.h", False) in found
     return found
 
 
@@ -51,9 +51,9 @@ def test_core_has_no_sockets_or_processes(includes):
     assert [(file, name) for file, name in inner if foreign.fullmatch(name)] == []
 
 
-def test_mujoco_stays_in_its_folder(includes):
+def test_mujoco_stays_in_its_folders(includes):
     users = {file for file, name, _ in includes if "mujoco/" in name}
-    assert [file for file in users if not file.startswith("core/env/mujoco/")] == []
+    assert [file for file in users if not file.startswith(("core/env/mujoco/", "core/env/task/"))] == []
 
 
 def test_the_daemon_does_not_link_mujoco(bin_dir):

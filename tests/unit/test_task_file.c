@@ -121,6 +121,9 @@ START_TEST(mistakes_in_keys) {
         {SOUND "reset: {qvel: {value: 1, until: 1}}", ":5: qvel: `until` needs a value that is drawn"},
         {SOUND "state: {z: body(1).pos.z}\nreset: {qvel: z}",
          ":6: qvel: this has no value until the reset is over"},
+        {SOUND "commands: {a: {value: uniform(0, 1)}}",
+         ":5: a: inside {...} YAML cuts an expression at a comma"},
+        {SOUND "reset: {qvel: normal(0, 1)}", ":5: qvel: normal( is never closed; inside {...}"},
         {SOUND "events: {push: {every: 1}}", ":5: push: an event needs `set`"},
     };
     for (size_t i = 0; i < FRL_COUNT(CASES); i++)
@@ -186,6 +189,25 @@ START_TEST(env_kwargs_override_constants_and_nothing_else) {
 }
 END_TEST
 
+START_TEST(every_spelling_gives_the_same_number) {
+    static const char *const ONES[] = {"1",   "'1.'",       "+1e0",        "1_0E-1", ".1e+1",
+                                       "0x1", "!!float 1",  "01",          "yes",    "True",
+                                       "on",  "sign(.inf)", "-sign(-.inf)"};
+    for (size_t i = 0; i < FRL_COUNT(ONES); i++) {
+        frl_buffer text = {0};
+        frl_buffer_printf(&text,
+                          "\xEF\xBB\xBFversion: 1.0\r\nmodel: crab.xml\r\nconstants:\r\n\tk: %s\r\n"
+                          "observations: {x: 3 * k}\r\nrewards: {r: 1}",
+                          ONES[i]);
+        task_rig r;
+        FRL_ASSERT_OK(task_rig_start(&r, task_rig_write(text.data, NULL, NULL), NULL, 0, 1), r.error);
+        ck_assert_float_eq(r.observations[0], 3);
+        task_rig_stop(&r);
+        frl_buffer_free(&text);
+    }
+}
+END_TEST
+
 // After `start` comes `each`, `count` times. It is a format for i + 1, i and i.
 static void refuse_repeated(const char *start, const char *each, int count, const char *message) {
     frl_buffer text = {0};
@@ -216,5 +238,6 @@ END_TEST
 Suite *frl_test_suite(void) {
     return FRL_SUITE("task_file", mistakes_in_expressions, mistakes_in_keys,
                      a_mistake_in_a_long_expression_has_its_own_line, a_model_that_does_not_suit_is_refused,
-                     env_kwargs_override_constants_and_nothing_else, input_past_a_limit_is_refused);
+                     env_kwargs_override_constants_and_nothing_else, every_spelling_gives_the_same_number,
+                     input_past_a_limit_is_refused);
 }

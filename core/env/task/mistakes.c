@@ -126,6 +126,8 @@ bool frl_check_mapping(frl_task_compiler *c, const frl_yaml *node, const char *c
             frl_offer_candidate(&candidates, *key);
         if (!*key) {
             c->place.node = node->items[i].key;
+            if (strchr(candidates.nearest.typed, ')') && node->items[i].value->kind == FRL_YAML_NULL)
+                return frl_reject(c, "inside {...} YAML cuts an expression at a comma; put it in quotes");
             return frl_refuse_unknown(c, "key", &candidates);
         }
     }

@@ -84,6 +84,10 @@ frl_expr *frl_expr_parse_entry(frl_task_compiler *c, frl_yaml_item entry, const 
 }
 
 static frl_expr *parse_constant(frl_task_compiler *c, frl_yaml_item entry) {
+    bool flag = false;
+    frl_blame(c, entry);
+    if (frl_yaml_bool(entry.value, &flag) && !find(c, entry.value->text))
+        return frl_expr_number(c, flag);
     frl_expr *value = frl_expr_numeric(c, frl_expr_parse(c, entry));
     if (value && !value->numbers)
         return frl_refuse(c, "a constant cannot %s; put it under `%s`", value->draws ? "be drawn" : "change",

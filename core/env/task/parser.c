@@ -59,7 +59,11 @@ static frl_expr *listed(parser *p, const char *name, size_t start) {
     while (!p->c->failed && !accept(p, closing)) {
         frl_expr *item = nested(p, conditional);
         frl_buffer_append(&items, &item, sizeof(frl_expr *));
-        if (!accept(p, ",") && !sees(p, closing))
+        if (name && p->token.kind == FRL_TOKEN_END)
+            frl_compile_error(
+                at(p, start),
+                "%s( is never closed; inside {...}, put an expression that holds a comma in quotes", name);
+        else if (!accept(p, ",") && !sees(p, closing))
             refuse_token(p, name ? "\",\" or \")\"" : "\",\" or \"]\"");
     }
     frl_expr *const *operands = (frl_expr *const *)items.data;

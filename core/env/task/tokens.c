@@ -137,6 +137,8 @@ static bool read_token(frl_task_compiler *c, const char *at, frl_expr_token *tok
 void frl_next_token(frl_task_compiler *c, frl_expr_token *token) {
     const char *text = c->place.text->text.data;
     size_t start = token->end + strspn(text + token->end, " \t\r\n");
+    start += strncmp(text + start, ".inf", 4) == 0 &&
+             strspn(text + start + 1, NAME_CHARACTERS) == 3; // YAML's spelling
     *token = (frl_expr_token){.start = start, .end = start};
     c->place.offset = start;
     if (c->failed || !text[start] || !read_token(c, text + start, token))

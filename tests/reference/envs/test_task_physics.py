@@ -1,6 +1,7 @@
 """What task files read, set and randomise, against MuJoCo's Python."""
 
 import re
+import shlex
 import shutil
 import subprocess
 
@@ -200,6 +201,24 @@ def test_the_examples_of_the_manual_run(tasks, source_dir, build_dir, tmp_path):
         env.reset()
         assert any(env.step([(1, -1, 1)])[2] == TERMINATED for _ in range(300))
         assert (env.spaces.observation_size, env.spaces.critic_only_size) == (18, 4)
+
+
+def test_the_commands_of_the_manual_run(source_dir, build_dir, bin_dir, tmp_path):
+    manual = (source_dir / "docs/tasks.md").read_text()
+    task, message = (re.search(rf"```{kind}\n(.*?)```", manual, re.DOTALL)[1] for kind in ["yaml", "text"])
+    (tmp_path / "build").symlink_to(build_dir)
+    (tmp_path / "hop.yaml").write_text(task)
+    shutil.copy(build_dir / "share/fastrl/models/hopper.xml", tmp_path)
+
+    def run(arguments):
+        command = [bin_dir / "fastrl-client", *shlex.split(arguments)]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    own, copied = re.findall(r"fastrl-client ([^`\n]*)", manual)
+    assert "joint_pos" in run(own).stdout and "ctrl_cost_weight: 0.01" in run(copied).stdout
+    (tmp_path / "hop.yaml").write_text(task.replace("torso.lin_vel", "torso.linvel"))
+    refused = run(own)
+    assert refused.returncode == 2 and message in refused.stderr, refused.stderr
 
 
 def test_two_task_files_give_the_bits_of_their_tasks_in_c(build_dir):
