@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fastrl._installation import __version__ as __version__
     from fastrl._installation import get_include
     from fastrl.client import Client
+    from fastrl.commands import Evaluation, evaluate, export
     from fastrl.jobs import Job
     from fastrl.metrics import Series, read_metrics
     from fastrl.policy import Episode, Policy, load
@@ -29,6 +30,7 @@ __all__ = [
     "EnvError",
     "Episode",
     "Error",
+    "Evaluation",
     "InputError",
     "Job",
     "NotFoundError",
@@ -36,6 +38,8 @@ __all__ = [
     "Run",
     "Series",
     "UnavailableError",
+    "evaluate",
+    "export",
     "get_include",
     "load",
     "read_metrics",
@@ -47,6 +51,7 @@ __all__ = [
 _MODULES = {
     "_installation": ("__version__", "get_include"),
     "client": ("Client",),
+    "commands": ("Evaluation", "evaluate", "export"),
     "jobs": ("Job",),
     "metrics": ("Series", "read_metrics"),
     "policy": ("Episode", "Policy", "load"),

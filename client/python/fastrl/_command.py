@@ -23,6 +23,8 @@ Reply = dict[str, Any]
 
 
 def path_text(path: str | os.PathLike[str]) -> str:
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in os.fspath(path):
+        raise InputError(f"{path!r:.80} is not a path")
     return str(Path(path).expanduser().absolute())
 
 

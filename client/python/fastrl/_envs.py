@@ -1,9 +1,6 @@
 """Names any env that a caller may give, so that another process can make it."""
 
-import contextlib
 import functools
-import importlib
-import importlib.util
 import os
 import pickle
 import re
@@ -17,9 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from fastrl._native import library
+from fastrl._pickling import can_import, dumps
 from fastrl._settings import survives_json, to_yaml
 from fastrl.errors import InputError
-from fastrl.saved_env import _HEADER
+from fastrl.saved_env import _HEADER, _call_by_name
 
 MAX_KWARGS_BYTES = 16000  # inside FRL_MAX_ENV_KWARGS_BYTES
 
@@ -59,7 +57,7 @@ def name_id(env: str, kwargs: Mapping[str, Any]) -> NamedEnv:
         if all_plain(kwargs):
             return NamedEnv(env, kwargs)
         module, _, name = env.removeprefix("python:").partition(":")
-        return save(functools.partial(call_by_name, module, name), name, kwargs)
+        return save(functools.partial(_call_by_name, module, name), name, kwargs)
     is_file = env.lower().endswith((".yaml", ".yml", ".json")) and not env.startswith("gym:")
     if is_file or env.startswith("plugin:") or (is_built_in(env) and not kwargs):
         return NamedEnv(env, kwargs)
@@ -93,11 +91,6 @@ def name_instance(env: Any, kwargs: Mapping[str, Any]) -> NamedEnv:
     return save(functools.partial(pickle.loads, dumps(env, module)), type(inner).__name__, {})
 
 
-def call_by_name(module: str, name: str, /, **kwargs: Any) -> Any:
-    factory: Any = functools.reduce(getattr, name.split("."), importlib.import_module(module))
-    return factory(**kwargs)
-
-
 def is_built_in(env: str) -> bool:
     return bool(library().frl_library_is_built_in(env.encode(errors="replace")))
 
@@ -123,17 +116,6 @@ def stock_description(gym_id: str) -> str:
     return done.stdout.decode(errors="replace").strip().rpartition("\n")[2]
 
 
-def can_import(module: str) -> bool:
-    """Whether another process with our sys.path would find it. A script must never be run again."""
-    top = module.partition(".")[0]
-    if top in ("", "__main__"):
-        return False
-    specs = (finder.find_spec(top, None) for finder in sys.meta_path if hasattr(finder, "find_spec"))
-    found = next(filter(None, specs), None)
-    own = getattr(sys.modules.get(top), "__spec__", None)
-    return found is not None and own is not None and found.origin == own.origin
-
-
 def all_plain(kwargs: Mapping[str, Any]) -> bool:
     return survives_json(dict(kwargs)) and len(to_yaml(kwargs, "env_kwargs")) <= MAX_KWARGS_BYTES
 
@@ -148,23 +130,6 @@ def save(factory: Callable[..., Any], name: str, kwargs: Mapping[str, Any], modu
         factory = functools.partial(factory, **rest)
     label = re.sub(r"[^\w/-]", "_", name, flags=re.ASCII).lstrip("_")[:100] or "env"
     return NamedEnv(f"python:fastrl.saved_env:{label}", plain, _HEADER + dumps(factory, module))
-
-
-def dumps(value: object, module: str) -> bytes:
-    import cloudpickle
-
-    with contextlib.ExitStack() as stack:
-        loaded = sys.modules.get(module)
-        if loaded and not can_import(module) and module not in cloudpickle.list_registry_pickle_by_value():
-            cloudpickle.register_pickle_by_value(loaded)
-            stack.callback(cloudpickle.unregister_pickle_by_value, loaded)
-        try:
-            return bytes(cloudpickle.dumps(value))
-        except Exception as error:
-            raise InputError(
-                f"the env cannot be sent to another process: {error}; pass a class or a function that opens "
-                "its files, sockets and simulators when it is called"
-            ) from error
 
 
 def import_path() -> list[str]:

@@ -87,6 +87,8 @@ class Inputs:
         for shape in shapes:
             if shape in (array.shape, array.shape[1:]):
                 return array.reshape(-1, size), array.shape != shape
+        if squeezed(array.shape) == squeezed(shapes[0]):
+            return array.reshape(1, size), False
         parts = ", ".join(leaf.name for leaf in self.leaves)
         raise wrong_shape(
             "the observation", array, shapes[0], frames, f", or its parts ({parts})" if parts else ""
@@ -103,20 +105,18 @@ class Inputs:
         )
 
     def _join(self, observation: Any, frames: int) -> tuple[Numbers, bool]:
-        arrays = [leaf.find(observation) for leaf in self.leaves]
-        batch = arrays[0].shape[:1] if arrays[0].ndim > len(stacked(self.leaves[0].shape, frames)) else ()
-        columns = []
-        for leaf, array in zip(self.leaves, arrays, strict=True):
-            shape = stacked(leaf.shape, frames)
-            if array.shape != batch + shape:
-                if shape in (array.shape, array.shape[1:]):
-                    raise InputError(
-                        f"{leaf.title} has shape {array.shape}, and {self.leaves[0].title} has "
-                        f"{arrays[0].shape}; in a batch, every part has the same first axis"
-                    )
+        found = [(leaf, leaf.find(observation), stacked(leaf.shape, frames)) for leaf in self.leaves]
+        batch = found[0][1].shape[:1]
+        is_batch = bool(batch) and all(array.shape == batch + shape for _, array, shape in found)
+        for leaf, array, shape in () if is_batch else found:
+            if array.shape[1:] != shape and squeezed(array.shape) != squeezed(shape):
                 raise wrong_shape(leaf.title, array, shape, frames)
-            columns.append(array.reshape(math.prod(batch), frames, math.prod(leaf.shape)))
-        return np.concatenate(columns, axis=2).reshape(-1, frames * self.frame_size), bool(batch)
+        if not is_batch and any(array.size != math.prod(shape) for _, array, shape in found):
+            given = ", ".join(f"{leaf.name} {array.shape}" for leaf, array, _ in found)
+            raise InputError(f"in a batch, every part has the same first axis; the shapes are {given}")
+        rows = batch[0] if is_batch else 1
+        columns = [array.reshape(rows, frames, math.prod(leaf.shape)) for leaf, array, _ in found]
+        return np.concatenate(columns, axis=2).reshape(rows, frames * self.frame_size), is_batch
 
     def masks(self, observation: Any, mask: Any, rows: int) -> bytes | None:
         """The mask as float32, for each row."""
@@ -141,6 +141,11 @@ def join_dimensions(masks: Sequence[Any]) -> Numbers:
         return np.concatenate([np.atleast_1d(numbers(mask, MASK_KEY)) for mask in masks], axis=-1)
     except ValueError as error:
         raise InputError(f"the arrays of action_mask do not fit together: {error}") from None
+
+
+def squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Training forgives an env that adds or leaves out an axis of length 1, so `predict` does too."""
+    return tuple(length for length in shape if length != 1)
 
 
 def stacked(shape: tuple[int, ...], frames: int) -> tuple[int, ...]:

@@ -5,9 +5,14 @@ the env `python:fastrl.saved_env:NAME`. Any NAME is the first saved factory on t
 """
 
 import functools
+import importlib
+import linecache
+import marshal
 import pickle
 import sys
 from pathlib import Path
+from types import CodeType
+from typing import Any
 
 _FILE_NAME = "fastrl-env.pkl"
 _FORMAT = "fastrl-env 1"
@@ -26,7 +31,29 @@ def _load() -> object:
             raise ImportError(f"{path} is damaged, or of a later format than this fastrl reads")
         if python != _PYTHON:  # pickled functions are bytecode
             raise ImportError(f"{path} was saved by {python}, and this is {_PYTHON}; use the same version")
-        return pickle.load(file)
+        try:
+            return pickle.load(file)
+        except (AttributeError, EOFError, pickle.UnpicklingError) as error:
+            raise ImportError(f"cannot load {path}: {error}") from error
+
+
+# Saved files call the next two by name.
+
+
+def _restore_code(marshalled: bytes, source: list[str]) -> CodeType:
+    """Also lets tracebacks show the source, whose file may be a notebook's cell, or have changed."""
+    code: CodeType = marshal.loads(marshalled)
+    name, first = code.co_filename, code.co_firstlineno - 1
+    lines = list(linecache.getlines(name))
+    lines += ["\n"] * (first - len(lines))
+    lines[first : first + len(source)] = source
+    linecache.cache[name] = (0, None, lines, name)
+    return code
+
+
+def _call_by_name(module: str, name: str, /, **kwargs: Any) -> Any:
+    factory: Any = functools.reduce(getattr, name.split("."), importlib.import_module(module))
+    return factory(**kwargs)
 
 
 def __getattr__(name: str) -> object:
