@@ -136,9 +136,11 @@ static bool find_named(const frl_yaml *tree, const char *name, frl_yaml_item *en
     return false;
 }
 
-// The ID of gym:ID and gym:MODULE:ID. Any other env goes by its whole name.
+// The ID of gym:ID, of gym:MODULE:ID, and of an env that fastrl.train saved. Any other goes by its whole
+// name.
 static const char *id_of(const char *env) {
-    return strncmp(env, "gym:", strlen("gym:")) == 0 ? strrchr(env, ':') + 1 : env;
+    bool has_id = strstr(env, "gym:") == env || strstr(env, "python:fastrl.saved_env:") == env;
+    return has_id ? strrchr(env, ':') + 1 : env;
 }
 
 // The zoo asks Gymnasium's registry, which a client does not have.

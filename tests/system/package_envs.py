@@ -26,7 +26,7 @@ class Pays(gymnasium.Env):
 
 
 class Mixed(gymnasium.Env):
-    """Every kind of observation, and masks. It always replays one episode, whose return spells its actions."""
+    """Every kind of observation, and masks. It replays one episode, whose return depends on each action."""
 
     STEPS = 12
     observation_space = spaces.Dict(

@@ -1,7 +1,7 @@
 """The client's commands that take a trained policy. None needs a daemon.
 
-`policy` is a policy file, a run directory or a Run. The env is the run's own, unless `env` names another in any
-of the ways that `fastrl.train` takes. Making a run's env runs the code that the run names, so trust its source.
+`policy` is a policy file, a run directory or a Run. The env is the run's own, unless `env` names another as
+for `fastrl.train`. Making a run's env runs the code that the run names, so trust its source.
 """
 
 import contextlib
@@ -45,11 +45,30 @@ def evaluate(
 def export(
     policy: PathLike, out: PathLike, *, format: Literal["onnx", "c"] | None = None, prefix: str | None = None
 ) -> Path:
-    """Writes a policy as ONNX or as one C file, and returns the path. `format` defaults to the suffix of `out`."""
+    """Writes a policy as ONNX or as one C file, by default as the suffix of `out` says. Returns the path."""
     kind = format or Path(out).suffix.removeprefix(".").lower() or None
     return Path(
         ask("export", path_text(policy), *flags(format=kind, out=path_text(out), prefix=prefix))["path"]
     )
+
+
+def render(
+    policy: PathLike,
+    out: PathLike,
+    env: Any = None,
+    *,
+    episodes: int = 1,
+    seed: int = 0,
+    max_steps: int | None = None,
+    size: tuple[int, int] | None = None,
+    camera: str | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+) -> Path:
+    """Films a policy into an .mp4 or a .gif, with no display. `size` is (width, height). Returns the path."""
+    options = {"episodes": episodes, "seed": seed, "max_steps": max_steps, "camera": camera}
+    pixels = None if size is None else "x".join(map(str, size))
+    reply = ask_with_env("render", policy, env, env_kwargs, out=path_text(out), size=pixels, **options)
+    return Path(reply["path"])
 
 
 def ask_with_env(
