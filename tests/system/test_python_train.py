@@ -165,7 +165,8 @@ def test_an_envs_exception_shows_its_traceback_and_a_mended_env_goes_on(tmp_path
     ) as caught:
         fastrl.train(lambda: Divides(0), out="run", **TINY)
     assert caught.value.job.state == "failed"
-    assert set(capsys.readouterr().err.splitlines()) == {"about to divide"}
+    assert capsys.readouterr().err == ""
+    assert "about to divide" in (tmp_path / "run/log").read_text()
 
     assert fastrl.train(lambda: Pays(2), out="run", **TINY).eval_return_mean == 6
     saved = (tmp_path / "run/fastrl-env.pkl").read_bytes()

@@ -60,7 +60,7 @@ def train(
         out: The run directory; by default a new one under ./runs. If it holds a run with the same settings,
             that run goes on, or is extended to more `steps`.
         job_file: A job file, which the other arguments override.
-        progress: Whether to show the progress. Warnings and the env's prints are always shown.
+        progress: Whether to show the progress. Warnings are always shown, and an env's prints are in the log.
         **settings: Any of the job's settings, such as `steps`, `seed`, `n_envs`, `env_kwargs`, `preset` or
             `policy_kwargs`; and `zoo`, a file of rl-baselines3-zoo to start from.
 
