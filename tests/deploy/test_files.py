@@ -43,7 +43,7 @@ def test_the_image_has_exactly_the_libraries_that_the_programs_load(source_dir, 
     if platform.freedesktop_os_release().get("VERSION_CODENAME") != "bookworm":
         pytest.skip("the image's packages are Debian 12's")
     image = Image(source_dir, build_dir, tmp_path / "tree")
-    programs = [*image.prefix.glob("bin/*"), *image.prefix.glob("lib/fastrl/*")]
+    programs = [*image.prefix.glob("bin/*"), *filter(Path.is_file, image.prefix.glob("lib/fastrl/*"))]
     # Their text names both what they link and what they open later, as they do OpenBLAS.
     pattern = re.compile(rb"\0(lib[\w+-]+\.so\.[\d.]+)(?=\0)")
     names = {name.decode() for program in programs for name in pattern.findall(program.read_bytes())}
@@ -52,7 +52,8 @@ def test_the_image_has_exactly_the_libraries_that_the_programs_load(source_dir, 
     paths = [Path(known[name]).resolve() for name in names - {program.name for program in programs}]
     owners = output("dpkg-query", "--search", *[f"*{str(path).removeprefix('/usr')}" for path in paths])
     packages = {line.split(":")[0] for line in owners.splitlines()}
-    assert packages - {"libc6"} == image.packages
+    for_render = {"libegl1", "libosmesa6"}  # which needs the Python that the image lacks
+    assert packages - {"libc6"} - for_render == image.packages
 
 
 def test_the_build_context_holds_all_that_the_build_reads(source_dir, build_dir, tmp_path):

@@ -46,7 +46,7 @@ class Installation:
         launcher = folder / "reuse-object"
         launcher.write_text(REUSE_OBJECT)
         launcher.chmod(0o755)
-        variables = {"BUILT": str(build_dir), "CMAKE_C_COMPILER_LAUNCHER": str(launcher)}
+        variables = {"BUILT": str(build_dir), "CMAKE_C_COMPILER_LAUNCHER": str(launcher), "LDFLAGS": "-s"}
         backend("build_wheel", unpacked.parent, folder, FASTRL_DEPS_DIR=str(folder / "none"), **variables)
         shutil.rmtree(unpacked.parent)
         (self.wheel,) = folder.glob("*.whl")

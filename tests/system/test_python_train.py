@@ -108,7 +108,23 @@ def test_an_importable_class_goes_by_name_with_its_arguments():
     run = fastrl.train(Pays, env_kwargs={"reward": 1e-05}, **TINY)
     assert run.env == "python:package_envs:Pays"
     assert run.eval_return_mean == pytest.approx(3e-05)
-    assert fastrl.evaluate(run, lambda: Pays(4), episodes=1) == fastrl.Evaluation(12, 0, 3, 1, 0)
+
+
+def test_a_task_file_and_a_plug_in_go_by_their_paths(source_dir, tmp_path):
+    task = next(
+        path for path in (source_dir / "examples/robot").glob("*.yaml") if "model:" in path.read_text()
+    )
+    policy = fastrl.train(task, eval_max_steps=5, **TINY).policy
+    parts = {name: np.ones(shape) for name, shape in policy.observation_shapes.items()}
+    flat = np.ones(sum(part.size for part in parts.values()))
+    assert len(parts) > 1 and np.array_equal(policy.predict(parts), policy.predict(flat))
+    assert len(policy.action_names) == len(policy.predict(flat))
+
+    source = source_dir / "examples/plugin/ferry.c"
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", f"-I{fastrl.get_include()}", source, "-o", "sim.so", "-lm"], check=True
+    )
+    assert fastrl.train(tmp_path / "sim.so", **TINY).policy.env == "plugin:sim.so"
 
 
 def test_an_instance_is_copied():
@@ -169,6 +185,7 @@ def test_an_envs_exception_shows_its_traceback_and_a_mended_env_goes_on(tmp_path
     assert "about to divide" in (tmp_path / "run/log").read_text()
 
     assert fastrl.train(lambda: Pays(2), out="run", **TINY).eval_return_mean == 6
+    assert fastrl.evaluate("run", env=lambda: Pays(4), episodes=1) == fastrl.Evaluation(12, 0, 3, 1, 0)
     saved = (tmp_path / "run/fastrl-env.pkl").read_bytes()
     assert fastrl.train(lambda: Pays(3), out="run", **TINY).eval_return_mean == 6
     assert "holds a finished run, so nothing was trained" in capsys.readouterr().err

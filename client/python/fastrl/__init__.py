@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from fastrl._installation import __version__ as __version__
     from fastrl._installation import get_include
     from fastrl.client import Client
-    from fastrl.commands import Evaluation, evaluate, export, render
+    from fastrl.commands import Evaluation, evaluate, export
     from fastrl.jobs import Job
     from fastrl.metrics import Series, read_metrics
     from fastrl.policy import Episode, Policy, load
@@ -51,7 +51,7 @@ __all__ = [
 _MODULES = {
     "_installation": ("__version__", "get_include"),
     "client": ("Client",),
-    "commands": ("Evaluation", "evaluate", "export", "render"),
+    "commands": ("Evaluation", "evaluate", "export"),
     "jobs": ("Job",),
     "metrics": ("Series", "read_metrics"),
     "policy": ("Episode", "Policy", "load"),

@@ -151,5 +151,5 @@ class Command:
         return bool(data)
 
 
-def ask(*words: str, environment: Mapping[str, str] | None = None) -> Reply:
-    return Command(words, environment or {}).finish()
+def ask(*words: str) -> Reply:
+    return Command(words, {}).finish()

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from fastrl._command import Reply, ask, flags, path_text
+from fastrl._command import Command, Reply, ask, flags, path_text
 from fastrl._envs import import_path, name_env
 from fastrl._request import PathLike, SavedEnv
 from fastrl._settings import to_yaml
@@ -30,12 +30,12 @@ class Evaluation:
 
 def evaluate(
     policy: PathLike,
-    env: Any = None,
     *,
+    env: Any = None,
+    env_kwargs: Mapping[str, Any] | None = None,
     episodes: int = 10,
     seed: int = 0,
     max_steps: int | None = None,
-    env_kwargs: Mapping[str, Any] | None = None,
 ) -> Evaluation:
     """Scores a policy, as `fastrl-client eval` does."""
     reply = ask_with_env("eval", policy, env, env_kwargs, episodes=episodes, seed=seed, max_steps=max_steps)
@@ -52,34 +52,23 @@ def export(
     )
 
 
-def render(
-    policy: PathLike,
-    out: PathLike,
-    env: Any = None,
-    *,
-    episodes: int = 1,
-    seed: int = 0,
-    max_steps: int | None = None,
-    size: tuple[int, int] | None = None,
-    camera: str | None = None,
-    env_kwargs: Mapping[str, Any] | None = None,
-) -> Path:
-    """Films a policy into an .mp4 or a .gif, with no display. `size` is (width, height). Returns the path."""
-    options = {"episodes": episodes, "seed": seed, "max_steps": max_steps, "camera": camera}
-    pixels = None if size is None else "x".join(map(str, size))
-    reply = ask_with_env("render", policy, env, env_kwargs, out=path_text(out), size=pixels, **options)
-    return Path(reply["path"])
-
-
 def ask_with_env(
-    verb: str, policy: PathLike, env: Any, env_kwargs: Mapping[str, Any] | None, **options: object
+    verb: str,
+    policy: PathLike,
+    env: Any,
+    env_kwargs: Mapping[str, Any] | None,
+    progress: bool = False,
+    **options: object,
 ) -> Reply:
     named = name_env(env, env_kwargs)
     folders = import_path()
-    kwargs = None if env_kwargs is None else to_yaml(named.kwargs, "env_kwargs")
+    # The client would lend the run's arguments to an env of the same name, which every lambda has.
+    kwargs = None if env_kwargs is None and not named.saved else to_yaml(named.kwargs, "env_kwargs")
     with contextlib.ExitStack() as stack:
         if named.saved:
             folders.insert(0, stack.enter_context(tempfile.TemporaryDirectory(prefix="fastrl-")))
             SavedEnv(Path(folders[0]), named.saved)
         words = flags(env=named.id, env_kwargs=kwargs, **options)
-        return ask(verb, path_text(policy), *words, environment={"PYTHONPATH": ":".join(folders)})
+        return Command(
+            [verb, path_text(policy), *words], {"PYTHONPATH": ":".join(folders)}, progress
+        ).finish()

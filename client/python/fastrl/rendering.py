@@ -1,19 +1,19 @@
 """Videos of a policy at work."""
 
-import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from fastrl._command import Command, flags, path_text
+from fastrl._command import path_text
+from fastrl.commands import ask_with_env
 
 
 def render(
     policy: str | os.PathLike[str],
     out: str | os.PathLike[str],
     *,
-    env: str | os.PathLike[str] | None = None,
+    env: Any = None,
     env_kwargs: Mapping[str, Any] | None = None,
     episodes: int = 1,
     seed: int = 0,
@@ -27,7 +27,7 @@ def render(
     Args:
         policy: A run directory or a policy file.
         out: The file to write, which ends in .mp4 or .gif.
-        env: An id or a task file. By default, the env that the policy was trained on.
+        env: Any that `fastrl.train` takes. By default, the env that the policy was trained on.
         env_kwargs: Its arguments, in place of the run's.
         episodes: How many to show.
         seed: The source of their random streams.
@@ -36,15 +36,8 @@ def render(
         camera: One of a MuJoCo model's. By default the robot is followed.
         progress: Whether to show it.
     """
-    options = flags(
-        out=path_text(out),
-        env=None if env is None else os.fspath(env),
-        env_kwargs=None if env_kwargs is None else json.dumps(dict(env_kwargs)),
-        episodes=episodes,
-        seed=seed,
-        max_steps=max_steps,
-        size=size and "x".join(map(str, size)),
-        camera=camera,
+    pixels = None if size is None else "x".join(map(str, size))
+    options = {"episodes": episodes, "seed": seed, "max_steps": max_steps, "size": pixels, "camera": camera}
+    return Path(
+        ask_with_env("render", policy, env, env_kwargs, progress, out=path_text(out), **options)["path"]
     )
-    Command(["render", path_text(policy), *options], {}, progress).finish()
-    return Path(path_text(out))

@@ -5,7 +5,7 @@ import itertools
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,6 @@ from fastrl.errors import InputError, error_of
 from fastrl.jobs import Job, job_of
 from fastrl.metrics import Series, read_metrics
 from fastrl.policy import Policy, load
-
-Env = str | os.PathLike[str] | Callable[..., Any] | Any
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class Run(Job):
 
 
 def train(
-    env: Env = None,
+    env: Any = None,
     algo: str | None = None,
     *,
     out: PathLike | None = None,
@@ -81,7 +79,7 @@ def train(
             reply = command.finish()
         except KeyboardInterrupt:
             if command.reply and command.reply.get("state") == "paused":
-                raise KeyboardInterrupt(how_to_go_on(command.reply)) from None
+                raise KeyboardInterrupt(how_to_go_on(command.reply | {"note": None})) from None
             raise
         finally:
             untouched = run_dir is not None and last_activity(run_dir) == before
