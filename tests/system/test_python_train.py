@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -110,10 +111,10 @@ def test_an_importable_class_goes_by_name_with_its_arguments():
     assert run.eval_return_mean == pytest.approx(3e-05)
 
 
-def test_a_task_file_and_a_plug_in_go_by_their_paths(source_dir, tmp_path):
-    task = next(
-        path for path in (source_dir / "examples/robot").glob("*.yaml") if "model:" in path.read_text()
-    )
+def test_a_task_file_and_a_plug_in_go_by_their_paths(source_dir, build_dir, tmp_path):
+    task = tmp_path / "own.yaml"
+    shutil.copy(source_dir / "tasks/hopper.yaml", task)
+    shutil.copy(build_dir / "share/fastrl/models/hopper.xml", tmp_path)
     policy = fastrl.train(task, eval_max_steps=5, **TINY).policy
     parts = {name: np.ones(shape) for name, shape in policy.observation_shapes.items()}
     flat = np.ones(sum(part.size for part in parts.values()))
