@@ -13,7 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from .learning_table import DATASET, DATASET_JOB, DATASET_RETURN, JOBS, Job
+from .learning_table import DATASET, DATASET_JOB, DATASET_RETURN, JOBS, TRACKING, Job
 from .workloads import BenchError
 
 Result = dict[str, Any]
@@ -55,6 +55,16 @@ def dataset_return(client: Path, run: Result) -> float:
     return float(json.loads(done.stdout)["dataset"]["mean_return"])
 
 
+def tracking_gain(client: Path, run: Result) -> float:
+    environment = os.environ | {"PYTHONPATH": str(client.parents[1] / "lib/fastrl/python")}
+    drive = [sys.executable, "examples/robot/drive.py", run["run_dir"]]
+    done = subprocess.run(drive, env=environment, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise BenchError(f"the policy of {run['run_dir']} cannot be driven:\n{done.stderr}")
+    errors = json.loads(done.stdout)
+    return float(min(errors["standing"][name] / error for name, error in errors["policy"].items()))
+
+
 def train(client: Path, job: Job, seed: int, folder: Path, dataset: Future[Result] | None) -> Result:
     run_dir, kept = folder / f"{job.name}-{seed}", folder / f"{job.name}-{seed}.json"
     if kept.exists() and (earlier := json.loads(kept.read_text()))["flags"] == job.flags:
@@ -72,6 +82,8 @@ def train(client: Path, job: Job, seed: int, folder: Path, dataset: Future[Resul
     result: Result = json.loads(done.stdout) | {"flags": job.flags}
     if job.score == DATASET_RETURN:
         result[DATASET_RETURN] = dataset_return(client, result)
+    if job.score == TRACKING:
+        result[TRACKING] = tracking_gain(client, result)
     kept.write_text(json.dumps(result))
     print(f"{job.name}, seed {seed}: {score_of(job, result):.1f}", file=sys.stderr)
     return result
@@ -105,14 +117,15 @@ def summarise(jobs: list[Job], results: dict[str, list[Result]]) -> list[Result]
 
 
 def format_row(row: Result) -> str:
-    scores = "; ".join(f"{score:,.0f}" for score in row["scores"])
+    digits = ",.1f" if row["score"] == TRACKING else ",.0f"
+    scores = "; ".join(f"{score:{digits}}" for score in row["scores"])
     bar = (
         f"{row['bar']:,.0f}"
         if row["bar"] is not None
         else ", ".join(f"above {name}" for name in row["above"])
     )
     verdict = {True: "met", False: "MISSED", None: ""}[row["met"]]
-    return f"| {row['job']} | {scores} | {row['mean']:,.0f} | {bar} | {verdict} | {row['seconds']:.0f} |"
+    return f"| {row['job']} | {scores} | {row['mean']:{digits}} | {bar} | {verdict} | {row['seconds']:.0f} |"
 
 
 def run_all(jobs: list[Job], seeds: list[int], at_once: int, folder: Path) -> dict[str, list[Result]]:

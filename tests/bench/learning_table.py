@@ -5,6 +5,9 @@ from dataclasses import dataclass
 # The field of `train --json` that is the score. CleanRL publishes the returns of its last training episodes.
 EVALUATION, TRAINING = "eval_return_mean", "recent_return"
 DATASET_RETURN = "dataset_return"  # not such a field: the mean return of the dataset that the job saved
+# Nor is this: a standing stool's tracking error over the policy's, by its drive.py. It is the lesser of the
+# figures for velocity and for turning.
+TRACKING = "tracking_gain"
 
 DATASET_JOB = "hopper-dataset"
 DATASET = "DATASET"  # in a job's flags: the run directory of DATASET_JOB, for the same seed
@@ -79,5 +82,6 @@ TABLE = [
     offline_hopper("bc", above=()),
     offline_hopper("iql"),
     offline_hopper("cql"),
+    Job("ppo-stool", "examples/robot/job.yaml", 3, TRACKING),
 ]
 JOBS = {job.name: job for job in TABLE}

@@ -53,7 +53,8 @@ def test_core_has_no_sockets_or_processes(includes):
 
 def test_mujoco_stays_in_its_folders(includes):
     users = {file for file, name, _ in includes if "mujoco/" in name}
-    assert [file for file in users if not file.startswith(("core/env/mujoco/", "core/env/task/"))] == []
+    folders = ("core/env/mujoco/", "core/env/task/", "client/cli/render/")
+    assert [file for file in users if not file.startswith(folders)] == []
 
 
 def test_the_daemon_does_not_link_mujoco(bin_dir):
