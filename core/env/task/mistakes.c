@@ -92,7 +92,7 @@ const char *frl_task_origin(frl_task_compiler *c) {
              c->place.key ? c->place.key : "action");
     frl_utf8_repair_in_place(text);
     char *kept = FRL_NEW(&c->task->arena, char, strlen(text) + 1);
-    return kept ? memcpy(kept, text, strlen(text)) : frl_refuse_no_memory(c);
+    return kept ? memcpy(kept, text, strlen(text) + 1) : frl_refuse_no_memory(c);
 }
 
 void frl_offer_candidate(frl_candidates *candidates, const char *name) {

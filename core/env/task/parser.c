@@ -81,7 +81,7 @@ static frl_expr *quoted(frl_task_compiler *c, const char *text) {
     char *kept = FRL_ALLOCATE(c, char, strlen(text) + 1);
     if (!expr || !kept)
         return NULL;
-    expr->text = memcpy(kept, text, strlen(text));
+    expr->text = memcpy(kept, text, strlen(text) + 1);
     return expr;
 }
 
