@@ -307,6 +307,7 @@ START_TEST(what_cannot_be_packed_is_explained) {
         {"model: m.xml", "<mujoco><asset><mesh file='lfs.stl'/></asset></mujoco>", "git lfs pull"},
         {"model: m.xml", "<mujoco><asset><mesh file='huge.stl'/></asset></mujoco>", "the limit of"},
         {"model: m.xml", "<mujoco><asset><model file='m.mjz'/></asset></mujoco>", "unpack it"},
+        {"model: m.xml", "<mujoco><asset><model file='m.xml'/></asset></mujoco>", "itself among its assets"},
         {"model: m.xml", "<mujoco><include file='&amp;&x.xml'/></mujoco>", "stray"},
     };
     frl_scratch_write("lfs.stl", "version https://git-lfs.github.com/spec/v1\n");

@@ -34,10 +34,12 @@ static void blend_in_texture(const mjModel *model, int material, float colour[3]
     int64_t texels = (int64_t)model->tex_width[texture] * model->tex_height[texture];
     for (int channel = 0; channel < 3; channel++) {
         float sum = 0;
-        for (int64_t i = 0; i < TEXTURE_SAMPLES; i++)
+        for (int64_t i = 0; i < TEXTURE_SAMPLES; i++) {
+            int64_t texel = i * texels / TEXTURE_SAMPLES;
             sum +=
-                (float)model->tex_data[model->tex_adr[texture] +
-                                       i * texels / TEXTURE_SAMPLES * model->tex_nchannel[texture] + channel];
+                (float)
+                    model->tex_data[model->tex_adr[texture] + texel * model->tex_nchannel[texture] + channel];
+        }
         colour[channel] *= sum / (255.0F * TEXTURE_SAMPLES);
     }
 }

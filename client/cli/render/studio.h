@@ -29,4 +29,4 @@ typedef struct {
 } frl_studio;
 
 // For libfastrl.so, before it runs the client. The studio must stay where it is.
-void frl_render_use_studio(const frl_studio *studio);
+void frl_render_use_studio(const frl_studio *given);

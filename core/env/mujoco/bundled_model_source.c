@@ -11,6 +11,8 @@
 // MuJoCo takes this for an absolute folder, and keeps `..` after it. It stands for the task file's folder.
 #define ROOT "task:/"
 
+enum { MAX_READS_OF_A_FILE = 64 };
+
 // MuJoCo reads from the disk any path that no mount claims, and no mount can claim all absolute paths. But a
 // mount also claims every path with its base name. A path's base name is always that of a file attribute, so
 // each file that is handed over first has the base names of all those attributes mounted.
@@ -47,11 +49,12 @@ static bool claim(file_server *server, const char *path) {
 
 // Appends the character that the XML entity at `text` stands for. Gives the entity's length, or 0 for none.
 static size_t decode_entity(const char *text, frl_buffer *out) {
-    static const char *const NAMED[] = {"&&amp;", "<&lt;", ">&gt;", "\"&quot;", "'&apos;"};
+    static const char *const NAMED[][2] = {
+        {"&amp;", "&"}, {"&lt;", "<"}, {"&gt;", ">"}, {"&quot;", "\""}, {"&apos;", "'"}};
     for (size_t i = 0; i < FRL_COUNT(NAMED); i++) {
-        if (strncmp(text, NAMED[i] + 1, strlen(NAMED[i] + 1)) == 0) {
-            frl_buffer_append(out, NAMED[i], 1);
-            return strlen(NAMED[i] + 1);
+        if (strncmp(text, NAMED[i][0], strlen(NAMED[i][0])) == 0) {
+            frl_buffer_append(out, NAMED[i][1], 1);
+            return strlen(NAMED[i][0]);
         }
     }
     if (text[1] != '#')
@@ -131,16 +134,31 @@ static bool is_archive(const char *name) {
     return dot && (strcasecmp(dot, ".mjz") == 0 || strcasecmp(dot, ".zip") == 0);
 }
 
+// MuJoCo would recurse without end in a model that is its own asset.
+static bool is_read_too_often(const frl_model_trail *trail, const frl_bundled_file *file) {
+    const frl_bundled_file *const *read = (const frl_bundled_file *const *)trail->read.data;
+    size_t count = trail->read.size / sizeof(const frl_bundled_file *);
+    int times = 0;
+    for (size_t i = 0; i < count; i++)
+        times += read[i] == file;
+    return times >= MAX_READS_OF_A_FILE || count >= FRL_MAX_BUNDLE_FILES || trail->read.failed;
+}
+
+static bool admit(file_server *server, const frl_bundled_file *file) {
+    if (is_archive(file->name)) // what it holds would reach MuJoCo unseen
+        return refuse(server, file, "a model cannot be an archive; unpack it");
+    if (is_read_too_often(server->trail, file))
+        return refuse(server, file,
+                      "it is brought in too many times; does a model have itself among its assets?");
+    frl_buffer_append(&server->trail->read, (const void *)&file, sizeof(const frl_bundled_file *));
+    return claim_attributes(server, file);
+}
+
 static int read_resource(mjResource *resource, const void **buffer) {
     file_server *server = server_of(resource);
     const frl_bundled_file *file = resource->data;
-    if (server->parsing) {
-        // What an archive holds would reach MuJoCo unseen.
-        if (is_archive(file->name) ? !refuse(server, file, "a model cannot be an archive; unpack it")
-                                   : !claim_attributes(server, file))
-            return -1;
-        frl_buffer_append(&server->trail->read, (const void *)&file, sizeof(const frl_bundled_file *));
-    }
+    if (server->parsing && !admit(server, file))
+        return -1;
     *buffer = file->data;
     return (int)file->size;
 }
