@@ -309,8 +309,20 @@ START_TEST(what_cannot_be_packed_is_explained) {
         {"model: m.xml", "<mujoco><asset><model file='m.mjz'/></asset></mujoco>", "unpack it"},
         {"model: m.xml", "<mujoco><asset><model file='m.xml'/></asset></mujoco>", "itself among its assets"},
         {"model: m.xml", "<mujoco><include file='&amp;&x.xml'/></mujoco>", "stray"},
+        {"model: m.xml", "<mujoco><asset><mesh file='gone.stl'/></asset></mujoco>", "main model's folder"},
+        {"model: 0.xml", "", "nested too deeply"},
+        {"model: m.xml",
+         "<mujoco><size memory='1'/><worldbody><body><joint/><geom size='1'/></body></worldbody></mujoco>",
+         "m.xml: engine error"},
     };
     frl_scratch_write("lfs.stl", "version https://git-lfs.github.com/spec/v1\n");
+    for (int i = 0; i < 300; i++) {
+        char name[32];
+        char text[128];
+        snprintf(name, sizeof name, "%d.xml", i);
+        snprintf(text, sizeof text, "<mujoco><asset><model file='%d.xml'/></asset></mujoco>", i + 1);
+        frl_scratch_write(name, text);
+    }
     frl_scratch_write("m.mjz", "PK\3\4");
     ck_assert_int_eq(truncate(frl_scratch_write("huge.stl", ""), FRL_MAX_BUNDLE_BYTES), 0);
     frl_buffer bytes = {0};

@@ -159,8 +159,9 @@ static place trace_back(const frl_model_source *source, const frl_model_trail *t
         frl_error error = {0};
         mj_deleteModel(frl_model_source_try(&again, &ignored, &error));
         frl_buffer_free(&ignored.read);
-        long line =
-            strncmp(error.message, message, SAME_MESSAGE_BYTES) ? 0 : number_after(error.message, ", line ");
+        const char *element = strstr(error.message, "Element "); // an engine error has a line of MuJoCo's own
+        bool same = strncmp(error.message, message, SAME_MESSAGE_BYTES) == 0;
+        long line = same && element ? number_after(element, ", line ") : 0;
         const stretch *stretches = (const stretch *)trace.stretches.data;
         for (size_t i = 0; i < trace.stretches.size / sizeof *stretches && stretches[i].first_line <= line;
              i++)
@@ -201,6 +202,9 @@ mjModel *frl_model_source_compile(const frl_model_source *source, frl_error *err
         const char *name = found.file ? found.file->name : source->model;
         frl_buffer text = {0};
         tidy(error->message, &text);
+        if (strstr(error->message, "Error opening file") && !strstr(error->message, "Element 'include'"))
+            frl_buffer_printf(&text, "; meshdir, texturedir and assetdir count from the main model's folder, "
+                                     "also in an included file");
         const char *reason = text.size > 0 ? text.data : "MuJoCo cannot compile it";
         if (found.line > 0)
             frl_error_set(error, FRL_BAD_INPUT, "%s:%ld: %s", name, found.line, reason);

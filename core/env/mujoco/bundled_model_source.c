@@ -13,6 +13,10 @@
 
 enum { MAX_READS_OF_A_FILE = 64 };
 
+// MuJoCo follows includes and <model> assets by recursion with no bound, and closes a file before it does.
+// So depth shows only in the stack. This allows about a hundred levels.
+enum { MAX_PARSER_STACK_BYTES = 1 << 20 };
+
 // MuJoCo reads from the disk any path that no mount claims, and no mount can claim all absolute paths. But a
 // mount also claims every path with its base name. A path's base name is always that of a file attribute, so
 // each file that is handed over first has the base names of all those attributes mounted.
@@ -23,6 +27,7 @@ typedef struct {
     mjVFS vfs;
     pthread_mutex_t lock; // meshes and textures are compiled in threads
     int mounts;
+    uintptr_t stack_top; // where parsing began
     bool parsing, refused;
     frl_error refusal;
 } file_server;
@@ -147,6 +152,8 @@ static bool is_read_too_often(const frl_model_trail *trail, const frl_bundled_fi
 static bool admit(file_server *server, const frl_bundled_file *file) {
     if (is_archive(file->name)) // what it holds would reach MuJoCo unseen
         return refuse(server, file, "a model cannot be an archive; unpack it");
+    if (server->stack_top - (uintptr_t)__builtin_frame_address(0) > MAX_PARSER_STACK_BYTES)
+        return refuse(server, file, "includes and <model> assets are nested too deeply");
     if (is_read_too_often(server->trail, file))
         return refuse(server, file,
                       "it is brought in too many times; does a model have itself among its assets?");
@@ -195,6 +202,7 @@ static mjSpec *parse(file_server *server, frl_error *error) {
     }
     char reason[2048] = "";
     server->parsing = true;
+    server->stack_top = (uintptr_t)__builtin_frame_address(0);
     mjSpec *spec = mj_parseXML(path, &server->vfs, reason, sizeof reason);
     server->parsing = false;
     server->trail->by_mujoco = !spec;
