@@ -20,6 +20,22 @@ static const char *line_start(const char *text, size_t line_from_zero) {
     return text;
 }
 
+// Whether the line is like `name: [a, b] * 2` or `name: - x`, which is a task file's arithmetic.
+static bool needs_quotes(const char *line) {
+    const char *end = line + strcspn(line, "#\n");
+    const char *value = memmem(line, (size_t)(end - line), ": ", 2);
+    if (!value)
+        return false;
+    value += 1 + strspn(value + 1, " ");
+    int depth = 0;
+    for (const char *at = value; *value == '[' && at < end; at++) {
+        depth += (*at == '[') - (*at == ']');
+        if (depth == 0)
+            return at + 1 + strspn(at + 1, " ,]}\r") < end;
+    }
+    return strncmp(value, "- ", 2) == 0;
+}
+
 void frl_yaml_explain_syntax(const yaml_parser_t *parser, const char *text, frl_yaml start,
                              frl_error *error) {
     if (parser->error == YAML_READER_ERROR) {
@@ -38,6 +54,14 @@ void frl_yaml_explain_syntax(const yaml_parser_t *parser, const char *text, frl_
     }
     if (line[0] == '\t') {
         frl_yaml_set_error(&place, error, "this line is indented with a tab, among spaces; use spaces only");
+        return;
+    }
+
+    if (needs_quotes(line)) {
+        frl_yaml_set_error(
+            &place, error,
+            "invalid YAML: a value that starts with \"[\" or \"- \" is read as a list; put quotes "
+            "around all of it");
         return;
     }
 

@@ -225,6 +225,9 @@ static void take_task_version(const job_input *input, frl_settings *settings) {
 static bool resolve(frl_arena *arena, const job_input *input, frl_settings *settings, frl_error *error) {
     const frl_yaml *algo = find_given(input, "algo");
     const frl_yaml *zoo = NULL;
+    if (input->file && frl_yaml_find(input->file, "model") && frl_yaml_find(input->file, "rewards"))
+        return frl_fail(error, FRL_BAD_INPUT, "%s: this is a task file, not a job file; give it after --env",
+                        input->file->source);
     if (!find_zoo(input, &zoo, error))
         return false;
     if (!algo && !zoo)

@@ -53,6 +53,7 @@ START_TEST(a_wrong_key_is_told_which_kind_of_wrong_it_is) {
         {PPO_JOB "net_arch.pi: [1]\nnet_arch: [2]", "job.yaml:4: net_arch would undo net_arch.pi"},
         {"", "job.yaml: the job has no algo"},
         {"algo: ppo", "the job has no env"},
+        {"model: a.xml\nrewards: {alive: 1}", "job.yaml: this is a task file, not a job file"},
         {"env: a\nalgorithm: ppo", "job.yaml:2: unknown setting \"algorithm\"; did you mean \"algo\"?"},
     };
     frl_assert_jobs_refused(cases, FRL_COUNT(cases));

@@ -61,6 +61,7 @@ START_TEST(mistakes_in_expressions) {
         {"[]", "a vector needs at least one number"},
         {"x + 1", "\"x\" depends on itself"},
         {"rate(normal(0, 1))", "a draw has no previous value"},
+        {"normalize(normal(0, 1))", "normalize() needs a vector; give the draw a count"},
         {"(1 + 2", "expected \")\", but the expression ends"},
         {"1 + * 2", "expected a number, a name or a bracket, not \"*\""},
         {"1 if step", "expected \"else\""},
@@ -124,6 +125,10 @@ START_TEST(mistakes_in_keys) {
         {SOUND "commands: {a: {value: uniform(0, 1)}}",
          ":5: a: inside {...} YAML cuts an expression at a comma"},
         {SOUND "reset: {qvel: normal(0, 1)}", ":5: qvel: normal( is never closed; inside {...}"},
+        {SOUND "info: {a: {weight: 2, value: 1}}",
+         ":5: a: expected an expression, not a mapping; write a weight"},
+        {SOUND "define:\n  a: [qpos[0], 1] * 2", ":6: invalid YAML: a value that starts with"},
+        {SOUND "define:\n  a: - qpos", ":6: invalid YAML: a value that starts with"},
         {SOUND "events: {push: {every: 1}}", ":5: push: an event needs `set`"},
     };
     for (size_t i = 0; i < FRL_COUNT(CASES); i++)

@@ -221,6 +221,9 @@ static frl_expr *shape_by_rows(frl_task_compiler *c, const frl_operation *operat
     const frl_expr *b = operands[operation->arity - 1];
     for (int i = 0; i < operation->arity; i++) {
         int width = operation->widths[i];
+        if (!width && operands[i]->stretches && FRL_MAX(a->cols, b->cols) == 1)
+            return frl_refuse(c, "%s() needs a vector; give the draw a count, as in normal(0, 1, 3)",
+                              operation->name);
         if (!stretch(c, operands[i], 1, width ? width : FRL_MAX(a->cols, b->cols)))
             return NULL;
         if (width && operands[i]->cols != width)

@@ -104,7 +104,7 @@ static span rows_of(const mjModel *m, addressing by, mjtObj type, int id) {
 static const char *why_not(addressing by) {
     switch (by) {
     case BY_MOCAP: return "it is not a mocap body";
-    case BY_SERVO: return "it is not a <position> actuator";
+    case BY_SERVO: return "it is not a <position> actuator; use its gain";
     case BY_QPOS:
     case BY_DOF: return "it does not drive a hinge or a slide joint";
     default: return "the model gives it none";

@@ -35,7 +35,9 @@ static bool write_node(frl_task_compiler *c, const frl_yaml *node, int depth, fr
     }
     if (node->kind != FRL_YAML_LIST || depth == FRL_MAX_YAML_DEPTH)
         return frl_reject(c, "expected an expression, not %s%s", frl_yaml_describe(node).text,
-                          node->kind == FRL_YAML_MAPPING ? "; put quotes around one that holds \": \"" : "");
+                          node->kind != FRL_YAML_MAPPING  ? ""
+                          : frl_yaml_find(node, "weight") ? "; write a weight as a factor, as in -0.5 * x"
+                                                          : "; put quotes around one that holds \": \"");
     frl_buffer_printf(&out->text, "[");
     for (int i = 0; i < node->count; i++) {
         frl_buffer_printf(&out->text, "%s", i ? ", " : "");
