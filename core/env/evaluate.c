@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     double total_reward;
     int steps;
-    bool capped;
+    bool capped, unstable;
 } episode;
 
 static float baseline_number(float low, float high, frl_rng *rng) {
@@ -88,6 +88,7 @@ static bool play(player *p, int number, episode *played, frl_error *error) {
         played->total_reward += reward;
     } while (++played->steps < p->config->max_steps && !(flags & FRL_STEP_ENDED) && !is_late(p));
     played->capped = !(flags & FRL_STEP_ENDED);
+    played->unstable = flags & FRL_STEP_UNSTABLE;
     if (played->capped)
         frl_env_metrics_end_episode(p->stepper.env->metrics, 0);
     return true;
@@ -98,6 +99,7 @@ static bool play_all(player *p, frl_evaluation *result, frl_error *error) {
     frl_evaluation sum = {0};
     double squared_deviations = 0;
     int64_t steps = 0;
+    int unstable = 0;
     while (sum.episodes < p->config->episodes && !(sum.episodes && is_late(p))) {
         episode played = {0};
         if (!play(p, sum.episodes++, &played, error))
@@ -107,9 +109,12 @@ static bool play_all(player *p, frl_evaluation *result, frl_error *error) {
         squared_deviations += deviation * (played.total_reward - sum.return_mean);
         sum.capped_episodes += played.capped;
         steps += played.steps;
+        unstable += played.unstable;
     }
     sum.return_std = sqrt(squared_deviations / sum.episodes);
     sum.length_mean = (double)steps / sum.episodes;
+    frl_env_total blown_up = {"termination/unstable_simulation", unstable, sum.episodes};
+    frl_env_tally_add(&sum.env_metrics, (frl_env_totals){&blown_up, unstable > 0});
     frl_env_tally_add(&sum.env_metrics, frl_env_metrics_take(p->stepper.env->metrics));
     *result = sum;
     return true;

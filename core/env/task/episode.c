@@ -111,11 +111,21 @@ bool frl_robot_reset(frl_robot *r, frl_rng *rng, frl_error *error) {
     return check_memory(r->data, error) && run(r, FRL_START_LATE, error) && observe(r, error);
 }
 
+// What mj_step leaves out, of the `sources`.
+static void complete(frl_robot *r, frl_source_set sources) {
+    if (sources & FRL_ONLY(FRL_SOURCE_PROBE))
+        frl_probes_measure(r->simulation->task->probes, r->model, r->data, r->memory);
+    if (sources & FRL_ONLY(FRL_SOURCE_CFRC_EXT))
+        mj_rnePostConstraint(r->model, r->data);
+}
+
 // Stops early if feedback would read a state that has blown up.
 static bool simulate(frl_robot *r, frl_error *error) {
     const frl_simulation *sim = r->simulation;
     int frames = sim->task->frame_skip;
     for (int frame = 0; frame < frames && !(sim->has_feedback && is_unstable(r)); frame++) {
+        if (frame > 0)
+            complete(r, sim->task->programs[FRL_CONTROL].reads);
         if ((frame == 0 || sim->has_feedback) && !run(r, FRL_CONTROL, error))
             return false;
         want_sensors(r, frame == frames - 1 && !sim->task->forward_after_step);
@@ -127,11 +137,8 @@ static bool simulate(frl_robot *r, frl_error *error) {
 static void measure(frl_robot *r) {
     const frl_simulation *sim = r->simulation;
     if (sim->task->forward_after_step)
-        frl_robot_refresh(&r->machine);
-    else
-        frl_probes_measure(sim->task->probes, r->model, r->data, r->memory);
-    if (sim->reads & FRL_ONLY(FRL_SOURCE_CFRC_EXT))
-        mj_rnePostConstraint(r->model, r->data);
+        frl_robot_refresh(&r->machine); // with the probes
+    complete(r, sim->task->forward_after_step ? sim->reads & ~FRL_ONLY(FRL_SOURCE_PROBE) : sim->reads);
 }
 
 // Reports the terms that the last program has evaluated, and adds them up. A termination counts as 0 or 1.

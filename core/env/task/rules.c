@@ -32,19 +32,28 @@ static bool is_known(frl_task_compiler *c, const frl_expr *expr, frl_task_phase 
     return expr != NULL;
 }
 
+// Gives the instruction that a new draw starts from; -1 on failure. It puts the target back as it was, or
+// draws that are added to it would pile up.
+static int begin_draws(frl_task_compiler *c, frl_expr *target) {
+    frl_expr *before = frl_expr_join(c, &target, 1); // a register that nothing else writes
+    if (!frl_emit_value(c, before))
+        return -1;
+    int start = c->program->count;
+    return frl_emit_store(c, target, before) ? start : -1;
+}
+
 static bool compile_assignment(frl_task_compiler *c, frl_yaml_item entry, frl_task_phase phase) {
-    const frl_expr *target = parse_target(c, entry.key, phase);
+    frl_expr *target = parse_target(c, entry.key, phase);
     frl_expr *value = frl_expr_parse_entry(c, entry, (const char *[]){"value", "until", NULL});
     if (!is_known(c, target, phase) || !is_known(c, value, phase))
         return false;
 
     // A reset sees the effects of its earlier assignments. An event sees what the rewards saw.
-    int start = c->program->count;
-    c->stamp++;
-    if ((phase != FRL_ADVANCE && !refresh_for(c, value)) || !frl_emit_assignment(c, target, value))
-        return false;
-
     frl_yaml_item until = frl_task_entry(entry.value, "until");
+    int start = until.key ? begin_draws(c, target) : 0;
+    if (start < 0 || (phase != FRL_ADVANCE && !refresh_for(c, value)) ||
+        !frl_emit_assignment(c, target, value))
+        return false;
     if (!until.key)
         return true;
     if (!value->draws)

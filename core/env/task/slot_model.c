@@ -1,6 +1,6 @@
 #include "core/env/task/slot_model.h"
 
-#include "core/env/mujoco/model.h"
+#include "core/base/error.h"
 
 #include <mujoco/mjxmacro.h>
 #include <stddef.h>
@@ -52,15 +52,29 @@ static double ratio(double changed, double original) {
     return original > 0 ? changed / original : 1;
 }
 
+// A servo's gain is also in its bias: on the length for <position> and <intvelocity>, and on the speed for
+// <velocity>. Gives that term, or 0 for other actuators.
+static int feedback_term(const mjModel *m, int actuator) {
+    mjtNum gain = m->actuator_gainprm[mjNGAIN * actuator];
+    const mjtNum *bias = m->actuator_biasprm + mjNBIAS * actuator;
+    if (m->actuator_gaintype[actuator] != mjGAIN_FIXED || m->actuator_biastype[actuator] != mjBIAS_AFFINE ||
+        gain <= 0)
+        return 0;
+    return bias[1] == -gain ? 1 : bias[1] == 0 && bias[2] == -gain ? 2 : 0;
+}
+
 void frl_slot_model_update(mjModel *model, const mjModel *original, frl_source_set changed, mjData *scratch) {
     for (int i = 0; (changed & FRL_ONLY(FRL_SOURCE_MASS)) && i < model->nbody; i++)
         mju_scl3(model->body_inertia + 3 * i, original->body_inertia + 3 * i,
                  ratio(model->body_mass[i], original->body_mass[i]));
 
-    // A servo's stiffness is written twice, and so is a pair's sliding friction.
-    for (int i = 0; (changed & FRL_ONLY(FRL_SOURCE_GAIN)) && i < model->nactuator; i++)
-        if (frl_mujoco_is_position_servo(original, i))
-            model->actuator_biasprm[mjNBIAS * i + 1] = -model->actuator_gainprm[mjNGAIN * i];
+    for (int i = 0; (changed & FRL_ONLY(FRL_SOURCE_GAIN)) && i < model->nactuator; i++) {
+        int term = feedback_term(original, i);
+        if (term)
+            model->actuator_biasprm[mjNBIAS * i + term] = -model->actuator_gainprm[mjNGAIN * i];
+    }
+
+    // A pair's sliding friction is written twice.
     for (int i = 0; (changed & FRL_ONLY(FRL_SOURCE_PAIR_FRICTION)) && i < model->npair; i++)
         model->pair_friction[5 * i + 1] = original->pair_friction[5 * i + 1] *
                                           ratio(model->pair_friction[5 * i], original->pair_friction[5 * i]);

@@ -149,6 +149,45 @@ def test_position_targets(tasks):
     move_alike(env, motors, torques)
 
 
+@pytest.mark.parametrize("servo", ['velocity kv="{}"', 'intvelocity actrange="-1 1" kp="{}"'])
+def test_a_randomised_gain_is_in_the_feedback_too(tasks, servo):
+    def written(gain):
+        element = f'<{servo.format(gain)} joint="left_hip" ctrlrange="-2 2"/>'
+        return tasks.crab.replace('<position joint="left_hip"/>', element)
+
+    env = tasks.open(written(2), frame_skip=4, randomize={"actuator(1).gain": 5}, observations=MOTION)
+    move_alike(env, written(5))
+
+
+def test_a_control_law_sees_every_physics_step(tasks):
+    model = mujoco.MjModel.from_xml_string(tasks.crab)
+
+    def control(data, action):
+        mujoco.mj_rnePostConstraint(model, data)
+        force = data.cfrc_ext[2, 5] if data.time else 0
+        return action - [0.001 * force, 0.1 * data.body("left_leg").cvel[1]]
+
+    law = "action - [0.001 * cfrc_ext[2, 5], 0.1 * body('left_leg').ang_vel.y]"
+    env = tasks.open(
+        frame_skip=4, action={"type": "expression", "size": 2, "control": law}, observations=MOTION
+    )
+    move_alike(env, tasks.crab, control)
+
+
+def test_until_draws_again_from_the_same_start(tasks):
+    reset = {"qvel[:2]": {"value": "qvel[:2] + uniform(0, 1)", "until": "qvel[0] > 0.9"}}
+    env = tasks.open(reset=reset, observations={"x": "qvel[:2]"})
+    x, y = np.array([env.reset() for _ in range(20)]).T
+    assert 0.9 < x.min() < x.max() < 1 and 0 < y.min() < 0.5 < y.max() < 1
+
+
+def test_check_counts_unstable_episodes(tasks, bin_dir):
+    tasks.open(reset={"qvel": 1e11}, observations=MOTION)
+    command = [bin_dir / "fastrl-client", "check", "--algo", "ppo", "--env", tasks.folder / "task.json"]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert re.search(r"termination/unstable_simulation +1 +1\n", output), output
+
+
 def test_pushes(tasks):
     push = {"joint('root').vel[:2]": [1, -1], "body('tail').applied_force.z": "step"}
     env = tasks.open(
