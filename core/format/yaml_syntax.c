@@ -31,7 +31,7 @@ static bool needs_quotes(const char *line) {
     for (const char *at = value; *value == '[' && at < end; at++) {
         depth += (*at == '[') - (*at == ']');
         if (depth == 0)
-            return at + 1 + strspn(at + 1, " ,]}\r") < end;
+            return strspn(at + 1 + strspn(at + 1, " "), "+-*/%<>=!.[") > 0;
     }
     return strncmp(value, "- ", 2) == 0;
 }

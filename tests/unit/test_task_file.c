@@ -128,6 +128,7 @@ START_TEST(mistakes_in_keys) {
         {SOUND "info: {a: {weight: 2, value: 1}}",
          ":5: a: expected an expression, not a mapping; write a weight"},
         {SOUND "define:\n  a: [qpos[0], 1] * 2", ":6: invalid YAML: a value that starts with"},
+        {SOUND "define: {a: [1], b: [2] c: 3}", ":5: invalid YAML: did not find expected"},
         {SOUND "define:\n  a: - qpos", ":6: invalid YAML: a value that starts with"},
         {SOUND "events: {push: {every: 1}}", ":5: push: an event needs `set`"},
     };
