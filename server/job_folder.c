@@ -28,11 +28,11 @@ bool frl_job_folder_create(const frl_job_record *record, const frl_job_plan *pla
         return false;
     frl_run_dir_log(folder, "job %" PRId64 " submitted: %s on %s for %" PRId64 " steps, seed %" PRIu64,
                     record->number, record->algo, record->env, record->total_steps, record->seed);
-    const char *warning = frl_job_warning(&plan->settings, record->total_steps);
-    if (warning)
-        frl_run_dir_log(folder, "warning: %s", warning);
-    if (plan->spaces.critic_only_size && (warning = frl_critic_only_warning(&plan->settings)))
-        frl_run_dir_log(folder, "warning: %s", warning);
+    const char *warnings[FRL_JOB_WARNINGS];
+    size_t count =
+        frl_job_warnings(&plan->settings, record->total_steps, plan->spaces.critic_only_size > 0, warnings);
+    for (size_t i = 0; i < count; i++)
+        frl_run_dir_log(folder, "warning: %s", warnings[i]);
     if (unchecked[0])
         frl_run_dir_log(folder, "it will be checked when its first remote actor comes, since %s", unchecked);
     bool saved = save_bundle(folder, plan, error);

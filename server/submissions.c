@@ -59,16 +59,26 @@ static void take_in(uv_work_t *work) {
         request->failure.code = FRL_OK;
 }
 
+static void answer_submission(frl_call *call, const frl_job_intake *intake) {
+    const frl_job_plan *plan = &intake->plan;
+    const char *warnings[FRL_JOB_WARNINGS];
+    frl_job_message job;
+    frl_job_to_message(intake->job, &job);
+    job.message.n_warnings = frl_job_warnings(&plan->settings, intake->job->record.total_steps,
+                                              plan->spaces.critic_only_size > 0, warnings);
+    job.message.warnings = (char **)warnings;
+    frl_call_reply(call, &job.message);
+}
+
 static void on_taken_in(uv_work_t *work, int status) {
     (void)status; // only for cancelled work
     submission *request = work->data;
     const frl_job_intake *intake = &request->intake;
-    frl_job_message message;
     request->all->taking_in = false;
     if (intake->job)
         frl_job_table_add(intake->table, intake->job);
     if (request->call && intake->job)
-        frl_call_reply(request->call, frl_job_to_message(intake->job, &message));
+        answer_submission(request->call, intake);
     else if (request->call && intake->name_taken)
         frl_call_refuse(request->call, FRL_STATUS_ALREADY_EXISTS, "%s", request->failure.message);
     else if (request->call && request->failure.code == FRL_OK)

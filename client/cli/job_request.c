@@ -128,8 +128,8 @@ const Fastrl__V1__Job *frl_job_request_submit(frl_job_request *job, frl_cli *cli
         request.resume = job->resume;
         reply = frl_cli_request_within(cli, "Submit", &request, files.timeout_ms, error);
     }
-    if (reply)
-        warn(frl_job_warning(&job->settings, reply->total_steps));
+    for (size_t i = 0; reply && i < reply->n_warnings; i++)
+        warn(reply->warnings[i]);
     discard_files(cli, &files);
     return reply;
 }

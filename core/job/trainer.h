@@ -66,6 +66,11 @@ int64_t frl_job_planned_steps(const frl_settings *settings);
 // The same, for an env with critic-only observations.
 const char *frl_critic_only_warning(const frl_settings *settings);
 
+// Those of the two that apply, and their count.
+enum { FRL_JOB_WARNINGS = 2 };
+size_t frl_job_warnings(const frl_settings *settings, int64_t total_steps, bool has_critic_only,
+                        const char *warnings[FRL_JOB_WARNINGS]);
+
 // Can be cancelled too. Copies the settings and spaces. The budget must outlive the trainer.
 frl_trainer *frl_trainer_create(const frl_settings *settings, const frl_spaces *spaces,
                                 const frl_backend *backend, frl_core_budget *budget, frl_trainer_hooks hooks,

@@ -46,3 +46,13 @@ const char *frl_critic_only_warning(const frl_settings *s) {
         return "the env's critic-only observations go unused, since the job has no critic";
     return NULL;
 }
+
+size_t frl_job_warnings(const frl_settings *s, int64_t total_steps, bool has_critic_only,
+                        const char *warnings[FRL_JOB_WARNINGS]) {
+    size_t count = 0;
+    if ((warnings[count] = frl_job_warning(s, total_steps)))
+        count++;
+    if (has_critic_only && (warnings[count] = frl_critic_only_warning(s)))
+        count++;
+    return count;
+}

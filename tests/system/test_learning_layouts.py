@@ -96,7 +96,9 @@ def test_a_recording_is_cloned_preloaded_and_started_from(on_probes):
     train(recording | {"env": "MaskedSecret"}, "recorded")
 
     # The clone reads no secret, so it can be scored where there is no luck.
-    train(CLONING | {"env": "MaskedSecret", "dataset": "recorded"}, "clone")
+    cloning = job_flags(CLONING | {"env": "MaskedSecret", "dataset": "recorded"})
+    _, said = on_probes.run("train", *cloning, "--out", "clone")
+    assert "warning: the env's critic-only observations go unused" in said
     assert "critic-only observations go unused" in (on_probes.cwd / "clone/log").read_text()
     held = PPO | {
         "env": "MaskedChoices",

@@ -101,10 +101,13 @@ bool frl_batch_check(frl_batch *batch, frl_error *error) {
         if (!reply)
             return false;
         checked[point - batch->sweep->points] = true;
-        const char *warning =
-            reply->needs ? frl_job_warning(&point->settings, reply->needs->total_steps) : NULL;
-        if (warning)
-            frl_print(stderr, "warning: %s: %s\n", point->name, warning);
+        const char *warnings[FRL_JOB_WARNINGS];
+        bool has_critic_only = reply->spaces && reply->spaces->critic_only_size;
+        size_t count = reply->needs ? frl_job_warnings(&point->settings, reply->needs->total_steps,
+                                                       has_critic_only, warnings)
+                                    : 0;
+        for (size_t k = 0; k < count; k++)
+            frl_print(stderr, "warning: %s: %s\n", point->name, warnings[k]);
     }
     return true;
 }
