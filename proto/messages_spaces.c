@@ -46,6 +46,7 @@ void frl_spaces_to_message(const frl_spaces *spaces, frl_spaces_message *out) {
         out->box.n_low = out->box.n_high = action->size;
         out->box.low = (float *)action->low;
         out->box.high = (float *)action->high;
+        out->box.integer = action->integer;
         out->message.action_case = FASTRL__V1__SPACES__ACTION_BOX;
         out->message.box = &out->box;
     } else if (action->kind == FRL_ACTION_MULTI_DISCRETE) {
@@ -73,6 +74,7 @@ static bool read_box(const Fastrl__V1__BoxSpace *box, frl_action_space *action, 
                         box->n_low, box->n_high, FRL_MAX_ACTION_SIZE);
     action->kind = FRL_ACTION_BOX;
     action->size = (int)box->n_low;
+    action->integer = box->integer;
     for (int i = 0; i < action->size; i++) {
         if (!islessequal(box->low[i], box->high[i]))
             return frl_fail(error, FRL_BAD_INPUT, "action dimension %d has the empty range [%g, %g]", i,

@@ -50,6 +50,9 @@ static bool same_spaces(const frl_spaces *actor, const frl_job_plan *plan, frl_e
                         "the actor's actions are %s of size %d and the job's are %s of size %d",
                         frl_action_kind_adjective(actor->action.kind), actor->action.size,
                         frl_action_kind_adjective(action->kind), action->size);
+    if (actor->action.integer != action->integer)
+        return frl_fail(error, FRL_BAD_INPUT, "the %s actions are whole numbers, and the %s are not",
+                        action->integer ? "job's" : "actor's", action->integer ? "actor's" : "job's");
     for (int i = 0; i < action->size; i++)
         if (!same_dimension(&actor->action, action, i, error))
             return false;

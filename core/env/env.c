@@ -16,6 +16,7 @@ static frl_env *open_env(const frl_env_type *type, int slots, frl_env_metrics *o
     }
     env->type = type;
     env->slots = slots;
+    env->failed_slot = -1;
     env->is_inner = outer_metrics != NULL;
     if (!type->open(env, error)) {
         frl_env_destroy(env);

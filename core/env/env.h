@@ -24,6 +24,7 @@ typedef struct {
     void *data;
 
     frl_env_metrics *metrics; // for `open`, `reset` and `step` to report to; never NULL
+    int failed_slot;          // a `step` that fails sets it if one slot is to blame; else -1
     bool is_inner;            // the metrics are those of the env around it
 } frl_env;
 

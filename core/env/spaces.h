@@ -22,6 +22,7 @@ typedef struct {
     int start;
     float low[FRL_MAX_ACTION_SIZE]; // box only; may be infinite
     float high[FRL_MAX_ACTION_SIZE];
+    bool integer; // box only: it is learnt as a continuous one, and what goes to the env is rounded
     int counts[FRL_MAX_MULTI_DISCRETE_SIZE];
     int starts[FRL_MAX_MULTI_DISCRETE_SIZE];
 } frl_action_space;

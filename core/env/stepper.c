@@ -92,6 +92,8 @@ bool frl_stepper_step(frl_stepper *stepper, const frl_env_step *step, frl_error 
 
     stepper->step++;
     if (!env->type->step(env, step, error)) {
+        if (env->failed_slot >= 0)
+            return locate(stepper, env->failed_slot, stepper->step, error);
         frl_error_prefix(error, "%s, step %" PRId64, env->type->id, stepper->step);
         return false;
     }

@@ -141,8 +141,10 @@ static bool wrapped_step(frl_env *env, const frl_env_step *step, frl_error *erro
     inner_step.observations = w->frames;
     inner_step.idle = w->idle;
     for (int i = 0; i < wrapper->repeat; i++) {
-        if (!w->inner->type->step(w->inner, &inner_step, error))
+        if (!w->inner->type->step(w->inner, &inner_step, error)) {
+            env->failed_slot = w->inner->failed_slot;
             return false;
+        }
         if (!tally(env, &inner_step))
             break;
     }

@@ -227,6 +227,7 @@ static const struct {
     [FRL_TERM_OBSERVATION] = {.write = observation},
     [FRL_TERM_ONE_HOT] = {.write = one_hot},
     [FRL_TERM_MASK] = {.write = mask},
+    [FRL_TERM_ROUND] = {"policy_round($x)", .functions = FRL_C_ROUND},
 };
 
 static bool write_term(writer *w, const frl_term *term, frl_error *error) {

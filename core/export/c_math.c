@@ -99,6 +99,21 @@ static void write_sqrt(frl_c_text text) {
                      "}\n\n");
 }
 
+static void write_round(frl_c_text text) {
+    frl_c_code(text,
+               "/* The nearest whole number, with ties to even. From 2^23 on, every float is whole. */\n"
+               "static float policy_round(float x) {\n"
+               "    const float size = x < 0.0f ? -x : x;\n"
+               "    if (!(size < 8388608.0f))\n"
+               "        return x;\n"
+               "    long whole = (long)size;\n"
+               "    const float rest = size - (float)whole;\n"
+               "    if (rest > 0.5f || (rest >= 0.5f && (whole & 1)))\n"
+               "        whole++;\n"
+               "    return (float)(x < 0.0f ? -whole : whole);\n"
+               "}\n\n");
+}
+
 void frl_c_write_math(frl_c_text text, unsigned functions) {
     write_bounds(text, functions);
     write_activations(text, functions);
@@ -108,4 +123,6 @@ void frl_c_write_math(frl_c_text text, unsigned functions) {
         write_log(text);
     if (functions & FRL_C_SQRT)
         write_sqrt(text);
+    if (functions & FRL_C_ROUND)
+        write_round(text);
 }

@@ -11,6 +11,7 @@ enum {
     FRL_C_LOG = 16,
     FRL_C_TANH = 32,
     FRL_C_ELU = 64,
+    FRL_C_ROUND = 128,
 };
 
 // Defines those in the set, and no other that would be unused.

@@ -136,11 +136,14 @@ static frl_term *derive_action(derivation *d, bool *needed, frl_error *error) {
             return NULL;
         d->of_node[id] = needed[id] ? node_term(d, &g->nodes[id]) : NULL;
     }
-    return frl_term_varying(d->formula, d->of_node[action.id]);
+    frl_term *result = frl_term_varying(d->formula, d->of_node[action.id]);
+    return d->formula->spaces->action.integer
+               ? frl_term_add(d->formula, FRL_TERM_ROUND, result->cols, result, NULL)
+               : result;
 }
 
 static const char *kind_name(int kind) {
-    static const char *const own[] = {"observation", "one_hot", "mask"};
+    static const char *const own[] = {"observation", "one_hot", "mask", "round"};
     return kind < FRL_OP_COUNT ? frl_op_describe((frl_op)kind)->name : own[kind - FRL_OP_COUNT];
 }
 

@@ -11,6 +11,7 @@ enum {
     FRL_TERM_OBSERVATION = FRL_OP_COUNT, // the raw input
     FRL_TERM_ONE_HOT,                    // x with its discrete parts encoded
     FRL_TERM_MASK,                       // the input, as zeros and ones
+    FRL_TERM_ROUND,                      // x as whole numbers, with ties to even
     FRL_TERM_KINDS,
 };
 

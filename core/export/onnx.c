@@ -161,6 +161,7 @@ static const struct {
     [FRL_TERM_OBSERVATION] = {observation, NULL},
     [FRL_TERM_ONE_HOT] = {one_hot, NULL},
     [FRL_TERM_MASK] = {mask, NULL},
+    [FRL_TERM_ROUND] = {plain, "Round"},
 };
 
 static frl_onnx_value value_of(const frl_term *term) {
@@ -184,9 +185,9 @@ static void write_action(site *s, frl_onnx_value action) {
         action = step(
             s, OP("Reshape", action, frl_onnx_tensor(s->g, "", FRL_ONNX_INT64, 0, 1 + array.rank, shape)));
     }
-    frl_onnx_type type = spaces->action.kind == FRL_ACTION_BOX            ? FRL_ONNX_FLOAT
-                         : spaces->action.kind == FRL_ACTION_MULTI_BINARY ? FRL_ONNX_INT8
-                                                                          : FRL_ONNX_INT64;
+    frl_onnx_type type = spaces->action.kind == FRL_ACTION_BOX && !spaces->action.integer ? FRL_ONNX_FLOAT
+                         : spaces->action.kind == FRL_ACTION_MULTI_BINARY                 ? FRL_ONNX_INT8
+                                                                                          : FRL_ONNX_INT64;
     frl_onnx_add(s->g, "action",
                  type == FRL_ONNX_FLOAT ? OP("Identity", action) : whole_numbers(s, action, type));
     frl_onnx_declare_output(s->g, "action", type, array.rank, array.shape);

@@ -45,10 +45,9 @@ static void strip_number(const char *text, char bare[FRL_MAX_NAME_BYTES]) {
 }
 
 // As YAML writes it, or Python's JSON.
-static bool is_non_finite(const char *text) {
+static bool spells(const char *text, const char *in_yaml, const char *in_json) {
     text += *text == '-' || *text == '+';
-    return strcasecmp(text, ".inf") == 0 || strcasecmp(text, ".nan") == 0 || strcmp(text, "Infinity") == 0 ||
-           strcmp(text, "NaN") == 0;
+    return strcasecmp(text, in_yaml) == 0 || strcmp(text, in_json) == 0;
 }
 
 static json_t *plain_to_json(const frl_yaml *node, frl_error *error) {
@@ -67,11 +66,13 @@ static json_t *plain_to_json(const frl_yaml *node, frl_error *error) {
         return NULL;
     }
 
-    double real = is_non_finite(node->text) ? INFINITY : 0;
-    if (isinf(real) || (!bare[strspn(bare, DIGITS ".eE+-")] && frl_number_parse(bare, &real))) {
+    if (spells(node->text, ".inf", "Infinity"))
+        return or_no_memory(json_real(sign * FRL_JSON_INFINITY), error);
+    double real = spells(node->text, ".nan", "NaN") ? NAN : 0;
+    if (isnan(real) || (!bare[strspn(bare, DIGITS ".eE+-")] && frl_number_parse(bare, &real))) {
         if (isfinite(real))
             return or_no_memory(json_real(sign * real), error);
-        frl_yaml_set_error(node, error, "%s is not finite, which JSON cannot hold; for no bound, write 1e308",
+        frl_yaml_set_error(node, error, "%s is no number that a job can hold; for no bound, write .inf",
                            frl_yaml_describe(node).text);
         return NULL;
     }

@@ -3,11 +3,13 @@
 
 #include "core/base/number.h"
 #include "core/base/utf8.h"
+#include "core/format/yaml_json.h"
 #include "core/job/env_settings.h"
 #include "core/job/job_file.h"
 #include "core/job/settings_table.h"
 
 #include <jansson.h>
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 #include <yaml.h>
@@ -78,6 +80,8 @@ static void write_real(double value, frl_buffer *out) {
 static void write_scalar(const json_t *value, frl_buffer *out) {
     if (json_is_string(value))
         write_string(json_string_value(value), out);
+    else if (fabs(json_real_value(value)) == FRL_JSON_INFINITY)
+        frl_buffer_printf(out, "%s.inf", json_real_value(value) < 0 ? "-" : "");
     else if (json_is_real(value))
         write_real(json_real_value(value), out);
     else if (json_is_integer(value))

@@ -1,6 +1,7 @@
 #include "core/policy/agent.h"
 
 #include "core/policy/internal.h"
+#include "core/policy/layout.h"
 
 #include <stdlib.h>
 
@@ -118,6 +119,8 @@ static void run(const frl_agent *agent, frl_policy_mode mode, int rows, const fl
         fetch(w, FRL_PORT_LOG_PROB, out.log_probs);
         fetch(w, FRL_PORT_MEMORY, agent->context.memory);
     }
+    if (out.env_actions)
+        frl_round_actions(&agent->policy->spaces.action, rows, out.env_actions);
 }
 
 void frl_agent_act(frl_agent *agent, int rows, const float *observations, float *env_actions) {

@@ -206,6 +206,11 @@ void frl_encode_visible(const frl_spaces *spaces, const float *raw, const float 
         observation[visible + spaces->critic_only_size + i] = !mask || mask[i] != 0 ? 1 : 0;
 }
 
+void frl_round_actions(const frl_action_space *space, int rows, float *actions) {
+    for (size_t i = 0; space->integer && i < (size_t)rows * space->size; i++)
+        actions[i] = rintf(actions[i]) + 0.0f; // never -0
+}
+
 static bool is_plain(const frl_layout *layout) {
     for (int i = 0; i < layout->part_count; i++)
         if (layout->parts[i].count)

@@ -31,6 +31,9 @@ int frl_visible_raw_size(const frl_spaces *spaces);
 // for a frame from before the episode's start, is all zeros. A NULL mask allows everything.
 void frl_encode_visible(const frl_spaces *spaces, const float *raw, const float *mask, float *observation);
 
+// For a box of integers, makes these rows of actions whole, with ties to even. Else does nothing.
+void frl_round_actions(const frl_action_space *space, int rows, float *actions);
+
 // Whether two observations of one size mean the same. A nameless vector passes for any parts that hold no
 // choices. FRL_BAD_INPUT if not, in words that follow `own_name` and `other_name`, such as "the job".
 bool frl_observations_agree(const frl_spaces *own, const char *own_name, const frl_spaces *other,

@@ -35,8 +35,8 @@ static json_t *action_to_json(const frl_action_space *a) {
                          integers_to_json(a->starts, a->size));
     case FRL_ACTION_MULTI_BINARY: return json_pack("{ss si}", "kind", kind, "size", a->size);
     default:
-        return json_pack("{ss so so}", "kind", kind, "low", bounds_to_json(a->low, a->size), "high",
-                         bounds_to_json(a->high, a->size));
+        return json_pack("{ss so so so*}", "kind", kind, "low", bounds_to_json(a->low, a->size), "high",
+                         bounds_to_json(a->high, a->size), "integer", a->integer ? json_true() : NULL);
     }
 }
 
@@ -55,10 +55,15 @@ static bool read_bound(json_t *json, float missing, float *bound) {
     return json_is_null(json) || *bound != missing;
 }
 
-static bool read_box(frl_action_space *action, json_t *low, json_t *high) {
+static bool read_box(frl_action_space *action, json_t *json) {
+    json_t *low = json_object_get(json, "low");
+    json_t *high = json_object_get(json, "high");
+    json_t *integer = json_object_get(json, "integer");
     size_t size = json_array_size(low);
-    if (size < 1 || size > FRL_MAX_ACTION_SIZE || size != json_array_size(high))
+    if (size < 1 || size > FRL_MAX_ACTION_SIZE || size != json_array_size(high) ||
+        (integer && !json_is_boolean(integer)))
         return false;
+    action->integer = json_is_true(integer);
     action->size = (int)size;
     for (size_t i = 0; i < size; i++)
         if (!read_bound(json_array_get(low, i), -INFINITY, &action->low[i]) ||
@@ -82,7 +87,7 @@ static bool read_multi_discrete(frl_action_space *action, json_t *counts, json_t
 
 static bool read_fields(frl_action_space *action, json_t *json) {
     switch (action->kind) {
-    case FRL_ACTION_BOX: return read_box(action, json_object_get(json, "low"), json_object_get(json, "high"));
+    case FRL_ACTION_BOX: return read_box(action, json);
     case FRL_ACTION_DISCRETE:
         action->size = 1;
         return frl_integer_from_json(&action->count, json_object_get(json, "count")) &&

@@ -21,6 +21,7 @@ static bool open_env(frl_plugin_env *env) {
         return false;
     env->action_kind = (int)env->kwarg_number(env, "kind", FRL_PLUGIN_DISCRETE);
     env->masked = env->kwarg_number(env, "masked", 0) != 0;
+    env->integer_actions = makes(env, "integers");
     env->state_bytes = makes(env, "state");
     env->add_metric(env, makes(env, "metric") ? "losses/mine" : "info/slot", FRL_PLUGIN_EACH_STEP);
 

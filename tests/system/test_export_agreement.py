@@ -14,6 +14,7 @@ BOX = {"kind": "box", "low": [0, -100], "high": [1, 300]}
 UNBOUNDED = {"kind": "box", "low": [None, 0, None], "high": [None, None, 0.5]}
 GRID = {"kind": "box", "low": [-1] * 6, "high": [2] * 6, "shape": [2, 3]}
 SCALAR = {"kind": "box", "low": [-2], "high": [2], "shape": []}
+INTEGERS = {"kind": "box", "low": [-9, 0], "high": [4, 3], "integer": True}
 CHOICE = {"kind": "discrete", "count": 3, "start": -1}
 DIALS = {"kind": "multi_discrete", "counts": [2, 5, 1, 3], "starts": [0, -2, 7, 1]}
 SWITCHES = {"kind": "multi_binary", "size": 3}
@@ -63,6 +64,7 @@ KINDS = {
     "unbounded": kind("ppo", UNBOUNDED),
     "narrowed": kind("sac", UNBOUNDED, action_bounds=[-3, 4]),
     "shaped": kind("ppo", GRID),
+    "integers": kind("sac", INTEGERS),
     "stacked": kind("ppo", BOX, frame_stack=3, action_repeat=2),
     "cell": kind("dqn", CHOICE, CELL),
     "dict": kind("ppo", BOX, DICT),
@@ -131,6 +133,8 @@ def exports(build_dir, bin_dir, tmp_path_factory):
     for name in ("a2c", "dqn", "bc"):
         layers = {k: 0 * v for k, v in policies[name].tensors.items() if k.startswith(("actor.", "q."))}
         policies[f"tied_{name}"] = policies[name].with_tensors(layers)
+    halves = {k: 0 * v for k, v in policies["integers"].tensors.items() if k.startswith("actor.")}
+    policies["halves"] = policies["integers"].with_tensors(halves)
     return Exports(bin_dir, folder, policies)
 
 
@@ -164,6 +168,9 @@ def test_an_export_acts_as_fastrl_does(exports, name, form):
     if choices:
         assert all(variety >= min(count, 2) for variety, (count, _) in zip(varieties, choices, strict=True))
         check_choices(policy, inputs, expected, found)
+    elif KINDS[name][1]["action"].get("integer"):
+        assert min(varieties) > 2
+        check_choices(policy, inputs, expected, found)
     else:
         assert min(varieties) > 100
         scale = np.maximum(policy.tensors["action.scale"], abs(expected))
@@ -179,7 +186,10 @@ def gymnasium_space(action):
         return gym.spaces.MultiBinary(action["size"])
     low = [-np.inf if bound is None else bound for bound in action["low"]]
     high = [np.inf if bound is None else bound for bound in action["high"]]
-    return gym.spaces.Box(*(np.float32(bounds).reshape(action.get("shape", -1)) for bounds in (low, high)))
+    dtype = np.int64 if action.get("integer") else np.float32
+    return gym.spaces.Box(
+        *(dtype(each).reshape(action.get("shape", -1)) for each in (low, high)), dtype=dtype
+    )
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -191,6 +201,16 @@ def test_a_model_is_valid_and_its_rows_are_gymnasium_actions(exports, name):
         actions = exports.onnx(name, *(each[:rows] for each in inputs))
         assert (actions.dtype, actions.shape) == (space.dtype, (rows, *space.shape))
         assert all(space.contains(actions[row, ...]) for row in range(rows))
+
+
+def test_an_integer_action_rounds_ties_to_even(exports):
+    rows = np.zeros((1, 5), np.float32)
+    for actions in (
+        exports.policies["halves"].act(rows),
+        exports.onnx("halves", rows),
+        exports.c("halves", rows),
+    ):
+        assert actions.tolist() == [[-2, 2]]  # the middles of the bounds are -2.5 and 1.5
 
 
 def test_every_self_test_passes(exports):

@@ -99,6 +99,12 @@ def test_every_kind_of_action(drive, odd, kind, name, size, mask):
     assert driver.metrics() == {"info/slot": 0.5}
 
 
+def test_integer_actions_are_rounded(drive, odd):
+    driver = drive(odd, {"kind": 0, "size": 3, "mistake": "integers"})
+    driver.step([-0.6, 0.5, 0.7])
+    assert driver.spaces()["action"]["integer"] and driver.observations[0, :3].tolist() == [-1, 0, 1]
+
+
 def test_the_header_is_also_cpp(drive, build):
     compiler = shutil.which("c++") or shutil.which("clang++")
     if not compiler:
@@ -138,7 +144,7 @@ def test_a_bad_declaration_is_refused(drive, odd, kwargs, message):
     [
         ("silence", "`open` returned false, and gave no reason"),
         ("late", "only `open` may call `add_action`"),
-        ("choice", 'observation "gear", number 0: 6 is not a whole number from 4 to 5'),
+        ("choice", 'slot 0, step 1: observation "gear", number 0: 6 is not a whole number from 4 to 5'),
     ],
 )
 def test_a_failure_is_named(drive, odd, mistake, message):

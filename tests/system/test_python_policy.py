@@ -11,7 +11,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.vector.utils import concatenate, create_empty_array
-from package_envs import TINY, Mixed
+from package_envs import TINY, Mixed, Pays
 from safetensors.numpy import load_file
 
 
@@ -95,7 +95,8 @@ def test_predict_agrees_with_eval_on_every_kind_of_observation(tmp_path):
 
 
 def test_an_episode_stacks_frames_and_repeats_actions_as_eval_does(tmp_path):
-    run = fastrl.train(Mixed, out=tmp_path, **TINY, ortho_init=False, frame_stack=3, action_repeat=2)
+    # The mask moves every 2 steps, so it ends some repeats early.
+    run = fastrl.train(Mixed, out=tmp_path, **TINY, ortho_init=False, frame_stack=3, action_repeat=5)
     env, episode, total = Mixed(), run.policy.start_episode(), 0
     observation, _ = env.reset()
     for _ in range(Mixed.STEPS):
@@ -104,6 +105,21 @@ def test_an_episode_stacks_frames_and_repeats_actions_as_eval_does(tmp_path):
     assert total == pytest.approx(run.eval_return_mean, abs=1e-5)
     with pytest.raises(fastrl.InputError, match="start_episode"):
         run.policy.predict(observation)
+
+
+class Integers(Pays):
+    action_space = gymnasium.spaces.Box(-5, 5, (2,), np.int64)
+
+    def __init__(self, bounds):
+        assert bounds == [-np.inf, 0.7, np.inf]
+        super().__init__()
+
+
+def test_integer_actions_and_infinite_kwargs_reach_the_env(tmp_path):
+    run = fastrl.train(Integers, out=tmp_path, env_kwargs={"bounds": [-np.inf, 0.7, np.inf]}, **TINY)
+    assert "bounds: [-.inf, 0.7, .inf]" in (tmp_path / "job.yaml").read_text()
+    actions = run.policy.predict(np.zeros((50, 2)), deterministic=False, seed=0)
+    assert all(action in Integers.action_space for action in actions) and len(np.unique(actions)) > 2
 
 
 def test_a_whole_stack_is_as_gymnasium_makes_it(tmp_path):

@@ -10,6 +10,7 @@ import pytest
 from bench.env_driver import TERMINATED
 from bridge_rig import failure, refusal
 from gymnasium import spaces
+from gymnasium.wrappers import NormalizeObservation
 from python_envs import Scripted
 
 OBSERVATION_SPACES = [
@@ -148,6 +149,19 @@ def test_a_bad_value_is_named(drive, change, message):
 def test_a_missing_key_is_named(drive):
     env = Scripted(spaces.Dict(a=spaces.Dict(speed=spaces.Discrete(2))), observation={"a": {"sped": 0}})
     assert "observation \"a\" lacks the key 'speed'; it has ['sped']" in failure(lambda: drive(env))
+
+
+@pytest.mark.parametrize("fault", [{"observation": 5}, {"reward": "x"}, {"step": lambda action: 1 / 0}])
+def test_a_failed_step_names_its_slot(drive, fault):
+    envs = iter(made := [Scripted(spaces.Discrete(2)) for _ in range(3)])
+    driver = drive(lambda: next(envs), slots=3, first_slot=4)
+    vars(made[1]).update(fault)
+    assert ", slot 5, step 1: " in failure(driver.step)
+
+
+def test_a_wrapper_that_normalises_observations_is_warned_of(drive, capsys):
+    drive(NormalizeObservation(Scripted()))
+    assert "use the `normalize` setting" in capsys.readouterr().err
 
 
 def test_nan_is_located(drive):

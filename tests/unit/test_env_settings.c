@@ -22,6 +22,7 @@ START_TEST(values_get_the_type_that_they_are_written_in) {
         {"inf", "\"inf\""}, {"n", "\"n\""}, {"1e", "\"1e\""}, {"0x", "\"0x\""}, {"1_", "\"1_\""}, {"''", "\"\""},
         {"12:30", "\"12:30\""}, {"2031-05-04", "\"2031-05-04\""}, {"[]", "[]"}, {"{}", "{}"},
         {"[[1, 2.5], {z: [a], 3: {}}]", "[[1,2.5],{\"z\":[\"a\"],\"3\":{}}]"},
+        {"[-.inf, Infinity]", "[-1.7976931348623157e308,1.7976931348623157e308]"},
         {"{'<<': {a: 1}}", "{\"<<\":{\"a\":1}}"},
     };
     // clang-format on
@@ -47,8 +48,8 @@ START_TEST(mistakes_are_refused_with_their_line) {
         {GYM_JOB "env_kwargs: 3", "job.yaml:3: env_kwargs must be a mapping"},
         {GYM_JOB "env_kwargs: {size:4}", "with a space after the colon"},
         {GYM_JOB "env_kwargs: {size=4}", "with a space after the colon"},
-        {GYM_JOB "env_kwargs:\n  top: -.inf", "job.yaml:4: \"-.inf\" is not finite"},
-        {GYM_JOB "env_kwargs: {top: 1e999}", "is not finite"},
+        {GYM_JOB "env_kwargs:\n  top: .nan", "job.yaml:4: \".nan\" is no number"},
+        {GYM_JOB "env_kwargs: {top: 1e999}", "for no bound, write .inf"},
         {GYM_JOB "env_kwargs: {id: 99999999999999999999}", "does not fit 64 bits"},
         {GYM_JOB "env_kwargs.a: 1\nenv_kwargs: {}", "job.yaml:4: env_kwargs would undo"},
         {GYM_JOB "env_kwargs.a: 1\nenv_kwargs.a.b: 2", "is no mapping"},

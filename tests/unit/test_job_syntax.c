@@ -73,7 +73,7 @@ START_TEST(bad_yaml_is_refused_at_its_line) {
         {PPO_JOB "normalize:\n  norm_obs: true\n\tclip_obs: 5\n",
          "job.yaml:5: this line is indented with a tab"},
         {PPO_JOB "a: \"\\ud83d\\ude00\"\nb: \"\\ud83d\"\n", "job.yaml:4: invalid YAML"},
-        {PPO_JOB "env_kwargs: {\"limit\": -Infinity}", "job.yaml:3: \"-Infinity\" is not finite"},
+        {PPO_JOB "env_kwargs: {\"limit\": NaN}", "job.yaml:3: \"NaN\" is no number"},
         {PPO_JOB "---\nseed: 1\n", "job.yaml:4: a second YAML document"},
         {PPO_JOB "net_arch: &loop [*loop]\n", "job.yaml:3: the alias *loop"},
         {PPO_JOB "<<: 5\n", "job.yaml:3: << merges mappings"},

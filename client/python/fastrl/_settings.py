@@ -3,6 +3,7 @@
 import enum
 import math
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -80,4 +81,6 @@ def survives_json(value: object, depth: int = 0) -> bool:
         return not any(c == "\0" or "\ud800" <= c <= "\udfff" for c in value)
     if type(value) is int:
         return abs(value) < 2**63
-    return math.isfinite(value) if type(value) is float else value is None or type(value) is bool
+    if type(value) is float:  # the largest stands for infinity
+        return not math.isnan(value) and abs(value) != sys.float_info.max
+    return value is None or type(value) is bool

@@ -44,7 +44,7 @@ class DivergedError(Error):
 
 
 class UnavailableError(Error, ConnectionError):
-    """No daemon answers at the address, or it went away."""
+    """No daemon answers at the address, or it went away; or a job's actors kept crashing or hanging."""
 
     kind = "unavailable"
 

@@ -75,7 +75,7 @@ class Policy:
         self.action_repeat: int = description["transforms"]["action_repeat"]
 
         action = description["spaces"]["action"]
-        kind = action["kind"]
+        kind = "integer_box" if action.get("integer") else action["kind"]
         self._is_discrete = kind == "discrete"
         self._action_type = {"box": np.float32, "multi_binary": np.int8}.get(kind, np.int64)
         self._action_shape = (
@@ -107,8 +107,8 @@ class Policy:
                 calls.
 
         Returns:
-            An int for a Discrete space, and else an array: float32 for a Box, int64 for MultiDiscrete and
-            int8 for MultiBinary.
+            An int for a Discrete space, and else an array: float32 for a Box, int64 for a Box of integers
+            and for MultiDiscrete, and int8 for MultiBinary.
         """
         if (
             type(observation) is np.ndarray
@@ -168,7 +168,7 @@ class Episode:
         self._held_steps: int = description["held_steps"]
         self._held_period: int = description["held_period"]
         self._held_key = 0
-        self._steps = 0
+        self._decisions = self._repeats_left = 0
         self._action = np.empty(0, np.float32)
 
     def predict(self, observation: Any, *, action_mask: ArrayLike | None = None) -> Any:
@@ -180,14 +180,22 @@ class Episode:
         raw, is_batch = policy._inputs.rows(observation, 1)
         if is_batch:
             raise InputError("an episode takes one observation at a time; start one for each env")
-        decisions, repeats = divmod(self._steps, policy.action_repeat)
-        if repeats == 0:
+        masks = policy._inputs.masks(observation, action_mask, 1)
+        if self._repeats_left == 0 or (masks and not self._is_still_allowed(masks)):
             stack = np.concatenate((self._stack[raw.size :], raw[0]))
-            masks = policy._inputs.masks(observation, action_mask, 1)
-            actions = policy._predictor.many(stack.tobytes(), 1, masks, self._keys(decisions), self._memory)
-            self._stack, self._action = stack, actions[0]
-        self._steps += 1
+            keys = self._keys(self._decisions)
+            self._action = policy._predictor.many(stack.tobytes(), 1, masks, keys, self._memory)[0]
+            self._stack, self._repeats_left = stack, policy.action_repeat
+            self._decisions += 1
+        self._repeats_left -= 1
         return policy._single(self._action.copy())
+
+    def _is_still_allowed(self, mask: bytes) -> bool:
+        """As in training, an action is not repeated once the mask forbids it."""
+        space = self._policy._predictor.description["spaces"]["action"]
+        counts = np.broadcast_to(space.get("counts", space.get("count", 2)), self._action.shape)
+        choices = self._action.astype(np.int64) - space.get("starts", space.get("start", 0))
+        return bool(np.frombuffer(mask, np.float32)[counts.cumsum() - counts + choices].all())
 
     def _keys(self, decisions: int) -> tuple[int, int] | None:
         if self._generator is None:

@@ -88,7 +88,8 @@ def train(
 
     job = job_of(Job, reply)
     if job.state == "failed":
-        raise failure(reply["error"], job)
+        message = re.sub(r"see the log$", lambda _: f"see {job.run_dir / 'log'}", reply["error"]["message"])
+        raise failure(reply["error"] | {"message": message}, job)
     if job.state != "succeeded":
         raise error_of(job.state, how_to_go_on(reply), job)
     if untouched and (

@@ -3,6 +3,7 @@
 
 #include "core/base/suggest.h"
 #include "core/base/utf8.h"
+#include "core/format/yaml_json.h"
 #include "core/policy/layout.h"
 
 #include <math.h>
@@ -126,8 +127,9 @@ static const json_t *ask_for(frl_plugin_env *shared, const char *key) {
 
 static double kwarg_number(frl_plugin_env *shared, const char *key, double otherwise) {
     const json_t *value = ask_for(shared, key);
+    double number = json_number_value(value);
     if (json_is_number(value))
-        return json_number_value(value);
+        return fabs(number) == FRL_JSON_INFINITY ? number * INFINITY : number;
     if (json_is_boolean(value))
         return json_is_true(value);
     if (value)
@@ -201,6 +203,10 @@ static bool check_box(const frl_plugin_host *host, frl_error *error) {
         if (!islessequal(box->low[i], box->high[i]) || box->low[i] == INFINITY || box->high[i] == -INFINITY)
             return frl_fail(error, FRL_BAD_INPUT, "action %d spans [%g, %g], which holds no number", i,
                             box->low[i], box->high[i]);
+        if (box->integer && (box->low[i] != floorf(box->low[i]) || box->high[i] != floorf(box->high[i])))
+            return frl_fail(error, FRL_BAD_INPUT,
+                            "action %d spans [%g, %g]; `integer_actions` needs whole bounds", i, box->low[i],
+                            box->high[i]);
     }
     return true;
 }
@@ -233,6 +239,7 @@ static bool finish_actions(const frl_plugin_host *host, frl_error *error) {
         return frl_fail(error, FRL_BAD_INPUT, "there is no action; call `add_action` in `open`");
     spaces->action.kind = (frl_action_kind)shared->action_kind;
     spaces->action.size = host->dimensions;
+    spaces->action.integer = shared->integer_actions;
     if (!(spaces->action.kind == FRL_ACTION_BOX ? check_box : finish_choices)(host, error))
         return false;
 

@@ -59,6 +59,7 @@ struct frl_plugin_env {
     // For `open` to set; all zero before.
     void *data;              // yours
     int action_kind;         // FRL_PLUGIN_BOX, ...
+    bool integer_actions;    // of a box with whole bounds: its numbers are rounded
     bool masked;             // `reset` and `step` write `masks`
     size_t state_bytes;      // of one slot, for `save` and `restore`
     double control_seconds;  // simulated time per step, if there is such a thing
@@ -71,6 +72,7 @@ struct frl_plugin_env {
 
     // Also for `open`: the job's env_kwargs, by key or as one JSON object. A key that is not asked for is
     // refused, unless `kwargs_json` is called. A boolean is the number 0 or 1. Texts last until `close`.
+    // In the JSON, the largest double stands for infinity.
     double (*kwarg_number)(frl_plugin_env *env, const char *key, double otherwise);
     const char *(*kwarg_text)(frl_plugin_env *env, const char *key, const char *otherwise);
     const char *(*kwargs_json)(frl_plugin_env *env);
@@ -101,6 +103,8 @@ struct frl_plugin_env {
     bool *truncated;  // it is cut short, and what would follow still has value
 
     double *metrics; // see frl_plugin_report
+
+    int failed_slot; // a `step` that fails may set it, for the message; -1 before
 };
 
 typedef struct frl_plugin {

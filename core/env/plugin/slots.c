@@ -131,25 +131,32 @@ static bool reset_slot(frl_env *env, int slot, frl_rng *rng, float *observation,
            take_observation(host, slot, observation, error);
 }
 
+static bool blame(frl_env *env, int slot) {
+    env->failed_slot = slot >= 0 && slot < env->slots ? slot : -1;
+    return false;
+}
+
 static bool step_slots(frl_env *env, const frl_env_step *step, frl_error *error) {
     frl_plugin_host *host = env->data;
     frl_plugin_env *shared = &host->shared;
     memcpy(host->actions, step->actions, (size_t)env->slots * shared->action_size * sizeof(float));
+    frl_round_actions(&env->spaces.action, env->slots, host->actions); // for those that no policy chose
     for (int slot = 0; slot < env->slots; slot++) {
         host->idle[slot] = frl_slot_is_idle(step, slot);
         host->seeds[slot] = host->idle[slot] ? 0 : frl_rng_bits(&step->rngs[slot]);
         shared->rewards[slot] = 0;
         shared->terminated[slot] = shared->truncated[slot] = false;
     }
+    shared->failed_slot = -1;
     if (!frl_plugin_host_outcome(host, "step", host->task->plugin->step(shared), error))
-        return false;
+        return blame(env, shared->failed_slot);
 
     for (int slot = 0; slot < env->slots; slot++) {
         if (host->idle[slot])
             continue;
         if (!take_observation(host, slot, step->observations + (size_t)slot * env->spaces.observation_size,
                               error))
-            return false;
+            return blame(env, slot);
         step->rewards[slot] = shared->rewards[slot];
         step->flags[slot] = (shared->terminated[slot] ? FRL_STEP_TERMINATED : 0) |
                             (shared->truncated[slot] ? FRL_STEP_TRUNCATED : 0);

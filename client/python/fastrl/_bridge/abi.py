@@ -42,6 +42,7 @@ class Env(Structure):
         ("slots", c_int),
         ("data", c_void_p),
         ("action_kind", c_int),
+        ("integer_actions", c_bool),
         ("masked", c_bool),
         ("state_bytes", c_size_t),
         ("control_seconds", c_double),
@@ -68,6 +69,7 @@ class Env(Structure):
         ("terminated", POINTER(c_bool)),
         ("truncated", POINTER(c_bool)),
         ("metrics", POINTER(c_double)),
+        ("failed_slot", c_int),
     )
 
 

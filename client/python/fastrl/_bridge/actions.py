@@ -54,18 +54,20 @@ def describe(space: Space[Any]) -> tuple[int, list[abi.Action]]:
     ]
 
 
+def is_integer_box(space: Space[Any]) -> bool:
+    return isinstance(space, spaces.Box) and np.dtype(space.dtype).kind != "f"
+
+
 def _box_reader(box: spaces.Box, source: NDArray[np.float32]) -> Callable[[], Any]:
     dtype = np.dtype(box.dtype)
     low, high = (bound.reshape(box.shape) for bound in _bounds(box))
-    if dtype.kind != "f":
+    if is_integer_box(box):  # C has rounded
         if np.isinf(low).any() or np.isinf(high).any():  # the dtype still has its limits
             low, high = (
                 _narrow(bound, np.ones(box.shape, bool), way) for bound, way in [(box.low, 1), (box.high, -1)]
             )
-            return lambda: np.array(
-                np.rint(source).clip(low.reshape(box.shape), high.reshape(box.shape)), dtype
-            )
-        return lambda: np.array(np.rint(source), dtype)
+            return lambda: np.array(source.clip(low.reshape(box.shape), high.reshape(box.shape)), dtype)
+        return functools.partial(source.astype, dtype)
     if (low[np.isfinite(low)] < box.low[np.isfinite(low)]).any():
         return lambda: np.array(source.astype(dtype).clip(box.low, box.high))
     return functools.partial(source.astype, dtype)

@@ -14,7 +14,7 @@ import gymnasium
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from fastrl import _hosting
-from fastrl._bridge.faults import RefusalError, show
+from fastrl._bridge.faults import RefusalError, say, show
 
 Env = gymnasium.Env[Any, Any]
 Maker = Callable[[str, dict[str, Any]], Env]
@@ -103,7 +103,7 @@ def _make_registered(name: str, kwargs: dict[str, Any]) -> Any:
         raise RefusalError(str(error)) from None
     except gymnasium.error.Error as error:
         if str(error).startswith("Malformed environment ID"):
-            raise RefusalError(f'"{env_id}" is no Gymnasium id, such as Taxi-v3') from None
+            raise RefusalError(f'"{env_id}" is no Gymnasium id, such as FrozenLake-v1') from None
         raise
 
 
@@ -146,6 +146,15 @@ def layers(env: Env) -> Iterator[Env]:
     while isinstance(env, gymnasium.Wrapper):
         env = env.env
         yield env
+
+
+def warn_of_normaliser(env: Env) -> None:
+    kind = gymnasium.wrappers.NormalizeObservation
+    if any(isinstance(layer, kind) and layer.update_running_mean for layer in layers(env)):
+        say(
+            "fastrl: NormalizeObservation's statistics differ in each copy of the env and are not saved with "
+            "the policy, so scores, predict and exports will be off; use the `normalize` setting instead"
+        )
 
 
 def take_time_limit(env: Env) -> tuple[Env, int]:

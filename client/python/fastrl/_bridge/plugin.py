@@ -6,6 +6,7 @@ import json
 import math
 import numbers
 import random
+import sys
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,6 +22,12 @@ def _report(address: int, error: BaseException, doing: str) -> bool:
     tell = shared.refuse if isinstance(error, RefusalError) else shared.fail
     tell(address, faults.explain(error, doing).replace(b"%", b"%%"))
     return False
+
+
+def _read_real(text: str) -> float:
+    """In env_kwargs, the largest double stands for infinity."""
+    value = float(text)
+    return value * math.inf if abs(value) == sys.float_info.max else value
 
 
 class Batch:
@@ -57,6 +64,7 @@ class EnvType:
                 raise RefusalError(f"its observation space, {self._spaces[0]}, holds no number")
             self._action_kind, self._dimensions = actions.describe(first.action_space)
             self._mask_source = self._find_mask(first)
+            making.warn_of_normaliser(first)
         except BaseException:
             self._close_env(first)
             raise
@@ -87,7 +95,8 @@ class EnvType:
     # Instances
 
     def _make(self) -> tuple[Env, int]:
-        env, time_limit = making.take_time_limit(self._make_env(self._id, json.loads(self._kwargs)))
+        kwargs = json.loads(self._kwargs, parse_float=_read_real)
+        env, time_limit = making.take_time_limit(self._make_env(self._id, kwargs))
         *_, core = making.layers(env)
         if id(core) in EnvType._in_use:
             raise RefusalError("it gave the same env twice; each slot, and evaluation, needs a new one")
@@ -141,6 +150,7 @@ class EnvType:
         for dimension in self._dimensions:
             shared.add_action(address, dimension)
         shared.action_kind = self._action_kind
+        shared.integer_actions = actions.is_integer_box(self._spaces[1])
         shared.masked = self._mask_source is not None
         shape = self._spaces[1].shape or ()
         if self._action_kind != abi.DISCRETE and len(shape) != 1:
@@ -177,9 +187,11 @@ class EnvType:
         return True
 
     def _step(self, address: int) -> bool:
+        each = None
         try:
             for each in self._batches[address].slots:
                 each.step()
         except BaseException as error:
+            abi.Env.from_address(address).failed_slot = each.index if each else -1
             return _report(address, error, "step()")
         return True

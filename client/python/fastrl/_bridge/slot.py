@@ -50,6 +50,7 @@ class Slot:
             rows = np.ctypeslib.as_array(array, (shared.slots, size))
             return rows[index].view(rows.dtype.char)  # a memoryview cannot take ctypes' explicit byte order
 
+        self.index = index
         self._env = env
         self._write_observation = observations.writer(
             env.observation_space, row(shared.observations, shared.observation_size)
