@@ -48,5 +48,5 @@ static const frl_env_type free_cheetah = {
 
 int main(int argc, char **argv) {
     static const frl_env_type *const types[] = {&free_cheetah};
-    return frl_actor_main(argc, argv, (frl_env_catalog){types, FRL_COUNT(types)});
+    return frl_actor_main(argc, argv, (frl_env_catalog){types, .count = FRL_COUNT(types)});
 }

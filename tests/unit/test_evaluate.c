@@ -120,15 +120,15 @@ START_TEST(a_policy_that_does_not_fit_is_refused) {
         const char *text;
     } CASES[] = {
         {&BOX,
-         {2, {.size = 2}},
+         {2, .action = {.size = 2}},
          "does not fit Ladder-v0: it reads observations of size 1, and the env's have size 2"},
-        {&BOX, {1, {.size = 3}}, "its actions have size 2"},
+        {&BOX, {1, .action = {.size = 3}}, "its actions have size 2"},
         {&BOX,
-         {1, {.size = 2, .low = {-1, -1}, .high = {1, 2}}},
+         {1, .action = {.size = 2, .low = {-1, -1}, .high = {1, 2}}},
          "its action 1 spans [-1, 3], and the env accepts [-1, 2]"},
-        {&CHOICE, {1, {.size = 1}}, "its actions are discrete, and the env's are continuous"},
+        {&CHOICE, {1, .action = {.size = 1}}, "its actions are discrete, and the env's are continuous"},
         {&CHOICE,
-         {1, {.kind = FRL_ACTION_DISCRETE, .size = 1, .count = 3}},
+         {1, .action = {.kind = FRL_ACTION_DISCRETE, .size = 1, .count = 3}},
          "3 actions from -1, and the env has 3 from 0"},
     };
     for (size_t i = 0; i < FRL_COUNT(CASES); i++) {

@@ -90,7 +90,7 @@ static Fastrl__V1__Chunk good_chunk(void) {
     static const float numbers[18];
     static const uint8_t flags[] = {0, FRL_STEP_TRUNCATED, FRL_STEP_ENDED | FRL_STEP_UNSTABLE, 0};
     frl_chunk chunk = {ORDER.round, FIRST_SLOT, SLOTS,   ORDER.steps, 2,     true,
-                       numbers,     numbers,    numbers, numbers,     flags, numbers};
+                       numbers,     numbers,    numbers, numbers,     flags, .final_observations = numbers};
     return frl_chunk_to_message(&chunk, &BOX);
 }
 

@@ -45,7 +45,7 @@ static bool record(job *j, int first_round, int end_round, int twist) {
     uint8_t flags[STEPS * SLOTS];
     for (int round = first_round; round < end_round; round++) {
         frl_chunk chunk = {round,   0,       SLOTS,   STEPS,   0,     false,
-                           numbers, numbers, numbers, numbers, flags, numbers};
+                           numbers, numbers, numbers, numbers, flags, .final_observations = numbers};
         for (int i = 0; i < (int)FRL_COUNT(numbers); i++)
             numbers[i] = (float)(round + twist) / 64 + (float)i / 1e6f;
         for (int i = 0; i < STEPS * SLOTS; i++) {
