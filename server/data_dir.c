@@ -31,12 +31,19 @@ static bool open_file(const char *directory, const char *name, int *descriptor, 
     return true;
 }
 
-// The kernel drops the lock however the daemon ends, so it is never stale.
+// The kernel drops the lock however the daemon ends, so it is never stale. But a killed daemon's child
+// that has not yet called exec holds it for a moment longer.
 static bool take_lock(frl_data_dir *data, const char *directory, frl_error *error) {
     if (!open_file(directory, "lock", &data->lock_descriptor, error))
         return false;
-    if (flock(data->lock_descriptor, LOCK_EX | LOCK_NB) == 0)
-        return true;
+    enum { TRIES = 50, PAUSE_US = 10000 };
+    for (int tries = 1;; tries++) {
+        if (flock(data->lock_descriptor, LOCK_EX | LOCK_NB) == 0)
+            return true;
+        if (errno != EWOULDBLOCK || tries == TRIES)
+            break;
+        usleep(PAUSE_US);
+    }
     if (errno == EWOULDBLOCK)
         return frl_fail(error, FRL_BAD_INPUT,
                         "another fastrld is using %s; connect to it, stop it, or choose another --data-dir",

@@ -1,6 +1,7 @@
 """Where the tests find what was built. FASTRL_BUILD_DIR picks another build, such as a sanitized one."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -11,6 +12,10 @@ BUILD_DIR = Path(os.environ.get("FASTRL_BUILD_DIR", SOURCE_DIR / "build")).resol
 PACKAGE_PATH = BUILD_DIR / "lib/fastrl/python"
 
 sys.path.insert(0, str(PACKAGE_PATH))  # so that any test can `import fastrl`
+
+# In a shell's background job SIGINT starts out ignored, and the programs that tests interrupt
+# would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

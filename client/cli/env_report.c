@@ -1,6 +1,7 @@
 #include "client/cli/env_report.h"
 
 #include "client/cli/display/format.h"
+#include "client/cli/job_report.h"
 #include "client/cli/output.h"
 #include "core/policy/layout.h"
 #include "proto/messages.h"
@@ -9,10 +10,16 @@
 #include <stdio.h>
 #include <string.h>
 
-json_t *frl_env_metrics_to_json(const frl_env_tally *metrics) {
+static json_t *metrics_to_json(const frl_env_tally *metrics) {
     json_t *json = json_object();
     for (int64_t i = 0; i < metrics->count; i++)
         json_object_set_new(json, metrics->rows[i].name, frl_json_number(frl_env_tally_mean(metrics, i)));
+    return json;
+}
+
+json_t *frl_scores_to_json(const frl_evaluation *evaluation) {
+    json_t *json = frl_evaluation_to_json(evaluation);
+    json_object_set_new(json, "eval_metrics", metrics_to_json(&evaluation->env_metrics));
     return json;
 }
 
@@ -33,7 +40,7 @@ static json_t *baseline_to_json(const frl_evaluation *e) {
                      "return_mean", frl_json_number(e->return_mean), //
                      "return_std", frl_json_number(e->return_std),   //
                      "length_mean", frl_json_number(e->length_mean), //
-                     "metrics", frl_env_metrics_to_json(&e->env_metrics));
+                     "metrics", metrics_to_json(&e->env_metrics));
 }
 
 json_t *frl_baselines_to_json(const Fastrl__V1__CheckResponse *checked) {

@@ -29,11 +29,8 @@ static bool evaluate(const frl_cli *cli, const frl_policy *policy, const frl_pol
     if (!score(cli, policy, source, &result, error))
         return false;
     const frl_env_tally *metrics = &result.env_metrics;
-    if (cli->options.json) {
-        json_t *json = frl_evaluation_to_json(&result);
-        json_object_set_new(json, "eval_metrics", frl_env_metrics_to_json(metrics));
-        return frl_output_json(json, error);
-    }
+    if (cli->options.json)
+        return frl_output_json(frl_scores_to_json(&result), error);
     frl_table table = {.alignments = "ll"};
     frl_table_add_fact(&table, "policy", "%s, on %s", frl_policy_algo(policy), source->name.text);
     frl_add_evaluation_rows(&result, "", &table);

@@ -1,5 +1,6 @@
 #include "backends/backends.h"
 #include "client/cli/display/terminal.h"
+#include "client/cli/env_report.h"
 #include "client/cli/job_report.h"
 #include "client/cli/policy_source.h"
 #include "client/cli/render/film.h"
@@ -137,7 +138,7 @@ static bool report(const production *p, frl_error *error) {
             json_pack("{s:o, s:I, s:f, s:f, s:i, s:i, s:s}", "path", frl_json_text(p->out), "frames",
                       (json_int_t)film->frames, "frames_per_second", video->frames_per_second, "seconds",
                       seconds, "width", video->width, "height", video->height, "renderer", film->renderer);
-        json_object_update_new(result, frl_evaluation_to_json(&p->result));
+        json_object_update_new(result, frl_scores_to_json(&p->result));
         return frl_output_json(result, error);
     }
     frl_table table = {.alignments = "ll"};
