@@ -64,9 +64,9 @@ critic_observations:
 
 rewards:
   velocity: 1 - 2 * velocity_error
-  turn: 1 - 0.4 * turn_error
+  turn: 1 - 0.5 * turn_error
   gait: -1000 * mean((joint("*_lift").pos - trot) ** 2)
-  level: -2 * sum(seat.projected_gravity.xy ** 2)
+  level: -6 * sum(seat.projected_gravity.xy ** 2)
   smoothness: -0.02 * mean((action - previous(action)) ** 2)
   fall: -10 * terminated
 
