@@ -11,5 +11,5 @@ file(GLOB core_sources CONFIGURE_DEPENDS nn/*.c algo/*.c replay/*.c policy/*.c j
 add_library(frl_core STATIC ${core_sources})
 target_link_libraries(frl_core PUBLIC frl_graph PkgConfig::JANSSON PkgConfig::YAML PkgConfig::XXHASH)
 
-include(${PROJECT_SOURCE_DIR}/cmake/presets.cmake)
-frl_embed_presets(frl_core)
+include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+frl_embed(frl_core presets)

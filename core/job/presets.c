@@ -6,7 +6,7 @@
 #include <strings.h>
 
 static const frl_preset presets[] = {
-#include "presets.inc" // written by cmake/presets.cmake
+#include "presets.inc" // written by cmake/embed.cmake
 };
 
 const frl_preset *frl_preset_at(int index) {

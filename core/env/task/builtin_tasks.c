@@ -7,7 +7,7 @@
 #include <string.h>
 
 typedef struct {
-    const char *name;
+    const char *name, *path;
     const unsigned char *text;
     size_t size;
 } embedded_file;
@@ -33,7 +33,7 @@ static bool open_env(frl_env *env, frl_error *error) {
     const embedded_file *file = file_of(env->type);
     frl_compiled_task *task = frl_task_compile(
         &(frl_task_file){
-            .name = file->name, .text = file->text, .size = file->size, .load_model = load_model},
+            .name = file->path, .text = file->text, .size = file->size, .load_model = load_model},
         error);
     if (task)
         return frl_task_env_open(env, task, true, error);
@@ -45,7 +45,7 @@ static bool open_env(frl_env *env, frl_error *error) {
 static bool hash_model(const frl_env_type *type, uint64_t *hash, frl_error *error) {
     const embedded_file *file = file_of(type);
     frl_arena arena = {0};
-    const frl_yaml *root = frl_yaml_load(&arena, file->name, file->text, file->size, error);
+    const frl_yaml *root = frl_yaml_load(&arena, file->path, file->text, file->size, error);
     bool hashed = root && frl_mujoco_hash_model(frl_yaml_find(root, "model")->text, hash, error);
     frl_arena_free(&arena);
     if (!hashed)
@@ -58,7 +58,7 @@ static bool hash_model(const frl_env_type *type, uint64_t *hash, frl_error *erro
     const frl_env_type frl_##name = {.id = (env_id),               \
                                      .summary = about " (MuJoCo)", \
                                      .max_episode_steps = (steps), \
-                                     .task = #name ".yaml",        \
+                                     .task = #name,                \
                                      .open = open_env,             \
                                      .model_hash = hash_model,     \
                                      FRL_TASK_ENV}

@@ -21,7 +21,7 @@ static frl_expr *parse_target(frl_task_compiler *c, const frl_yaml *key, frl_tas
         return frl_refuse(c, parameter ? "this is a parameter of the model; set it under `randomize`"
                                        : "this is no parameter of the model; set it under `reset`");
     if (target->source == FRL_SOURCE_GEOM_FRICTION && c->task->fixed_pairs)
-        return frl_refuse(c, "with `fixed_pairs` a geom's friction has no effect; remove that key");
+        return frl_refuse(c, "with `fixed_pairs` a geom's friction has no effect; remove `fixed_pairs`");
     return target;
 }
 
