@@ -18,9 +18,9 @@ static const embedded_file FILES[] = {
 
 static const embedded_file *file_of(const frl_env_type *type) {
     size_t i = 0;
-    while (i + 1 < FRL_COUNT(FILES) && strcmp(FILES[i].name, type->task) != 0)
+    while (i + 1 < FRL_COUNT(FILES) && strcmp(strrchr(FILES[i].path, '/') + 1, type->task) != 0)
         i++;
-    assert(strcmp(FILES[i].name, type->task) == 0);
+    assert(strcmp(strrchr(FILES[i].path, '/') + 1, type->task) == 0);
     return &FILES[i];
 }
 
@@ -58,7 +58,7 @@ static bool hash_model(const frl_env_type *type, uint64_t *hash, frl_error *erro
     const frl_env_type frl_##name = {.id = (env_id),               \
                                      .summary = about " (MuJoCo)", \
                                      .max_episode_steps = (steps), \
-                                     .task = #name,                \
+                                     .task = #name ".yaml",        \
                                      .open = open_env,             \
                                      .model_hash = hash_model,     \
                                      FRL_TASK_ENV}
