@@ -44,7 +44,8 @@ START_TEST(stacked_frames_repeat_the_layout) {
     float observation[26];
     frl_encode_visible(&spaces, (float[]){1, 2, 0, 0, 0, 3, 4, 1, 1, 1}, (float[]){1, 0}, observation);
     const float due[] = {1, 2, 0, 1, 0, 1, 0, 1, 0, 0, 3, 4, 0, 0, 1, 0, 1, 0, 1, 0, 0, 0, 0, 0, 1, 0};
-    ck_assert_mem_eq(observation, due, sizeof due);
+    for (size_t i = 0; i < FRL_COUNT(due); i++)
+        ck_assert_float_eq(observation[i], due[i]);
 }
 
 START_TEST(a_layout_survives_json_and_the_protocol) {
