@@ -317,8 +317,29 @@ const frl_yaml *frl_yaml_load_allowing_repeats(frl_arena *arena, const char *sou
     return load(&l, text, size);
 }
 
+// A number or a name that YAML can read only as itself.
+static bool is_plain_word(const char *text) {
+    size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_.-");
+    return !text[length] && length < FRL_MAX_NAME_BYTES && !strchr(".-", text[0]) && !means_null(text);
+}
+
+static const frl_yaml *load_plain_word(frl_arena *arena, const char *source, const char *text,
+                                       frl_error *error) {
+    size_t size = strlen(text) + 1;
+    frl_yaml *node = frl_arena_alloc(arena, 1, sizeof *node + size);
+    if (!node) {
+        fail_no_memory(source, error);
+        return NULL;
+    }
+    *node = (frl_yaml){.kind = FRL_YAML_SCALAR, .text = memcpy(node + 1, text, size), .source = source};
+    return node;
+}
+
 const frl_yaml *frl_yaml_load_value(frl_arena *arena, const char *source, const char *text,
                                     frl_error *error) {
+    // Each job reads a hundred defaults, and to start a parser for each would be most of its time.
+    if (is_plain_word(text))
+        return load_plain_word(arena, source, text, error);
     loader l = {.arena = arena, .source = source, .error = error};
     return load(&l, text, strlen(text));
 }

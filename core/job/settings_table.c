@@ -20,11 +20,15 @@ const frl_setting *frl_setting_at(int index) {
 }
 
 int frl_setting_index(const frl_setting *row) {
-    int index = 0;
-    while (index < FRL_MAX_SETTING_ROWS && frl_setting_at(index) != row)
-        index++;
-    assert(index < FRL_MAX_SETTING_ROWS);
-    return index;
+    size_t index = 0;
+    for (size_t i = 0; i < FRL_COUNT(subjects); i++) {
+        size_t within = ((uintptr_t)row - (uintptr_t)subjects[i]->rows) / sizeof *row;
+        index += FRL_MIN(within, (size_t)subjects[i]->count);
+        if (within < (size_t)subjects[i]->count)
+            break;
+    }
+    assert(index < FRL_MAX_SETTING_ROWS && frl_setting_at((int)index) == row);
+    return (int)index;
 }
 
 static bool has_word(const char *words, const char *word) {

@@ -2,7 +2,10 @@
 #include "core/base/buffer.h"
 #include "core/base/rng.h"
 #include "core/base/utf8.h"
+#include "core/format/yaml_tree.h"
 #include "tests/unit/job_text.h"
+
+#include <stdio.h>
 
 #define CLEAN SAC_JOB "steps: 1000000\nlearning_rate: 0.001\nnormalize:\n  norm_reward: false\n"
 #define NO_BREAK_SPACE "\xC2\xA0"
@@ -133,9 +136,33 @@ START_TEST(a_damaged_job_is_read_or_refused_in_valid_text) {
 }
 END_TEST
 
+static void expect_same_as_in_a_file(const char *text) {
+    frl_arena arena = {0};
+    frl_error error;
+    const frl_yaml *flag = frl_yaml_load_value(&arena, "x", text, &error);
+    const frl_yaml *file = frl_yaml_load(&arena, "x", text, strlen(text), &error);
+    ck_assert_msg(flag && file ? flag->kind == file->kind && strcmp(flag->text, file->text) == 0
+                               : flag == file,
+                  "\"%s\"", text);
+    frl_arena_free(&arena);
+}
+
+START_TEST(a_value_reads_the_same_in_a_flag_as_in_a_file) {
+    static const char *const pieces[] = {"", "a", "1", "_", ".", "-", "null", " ", ":", "...", "---"};
+    const size_t count = FRL_COUNT(pieces);
+    for (size_t i = 0; i < count * count * count; i++) {
+        char text[16];
+        snprintf(text, sizeof text, "%s%s%s", pieces[i % count], pieces[i / count % count],
+                 pieces[i / count / count]);
+        expect_same_as_in_a_file(text);
+    }
+}
+END_TEST
+
 Suite *frl_test_suite(void) {
     return FRL_SUITE("job_syntax", every_way_to_save_a_job_gives_the_same_settings,
                      utf16_reads_in_either_byte_order_with_or_without_a_mark,
                      json_escapes_of_a_surrogate_pair_are_one_character, bad_yaml_is_refused_at_its_line,
-                     input_past_a_limit_is_refused, a_damaged_job_is_read_or_refused_in_valid_text);
+                     input_past_a_limit_is_refused, a_damaged_job_is_read_or_refused_in_valid_text,
+                     a_value_reads_the_same_in_a_flag_as_in_a_file);
 }
