@@ -4,8 +4,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_library(frl_kernel_harness STATIC harness.c trial.c op_cases.c)
 target_link_libraries(frl_kernel_harness PUBLIC frl_backends)
 
-# The AVX-512 variant's source and tiles, in instructions that any CPU has. They are slow to optimise.
-frl_add_kernels(frl_kernel_harness lanes16 16 -Wno-psabi -O1 -g1)
+# The AVX-512 variant's source and tiles, in instructions that any x86-64 CPU has. They are slow to optimise.
+if(TARGET frl_kernels_avx512)
+  frl_add_kernels(frl_kernel_harness lanes16 16 -Wno-psabi -O1 -g1)
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS test_*.c)
 foreach(source ${sources})

@@ -21,10 +21,13 @@ _Noreturn void fail_test(const char *file, int line, const char *format, ...) {
 }
 
 const frl_backend *tested_variant(int index) {
+#if defined(__x86_64__)
     static const frl_cpu_variant lanes16 = FRL_CPU_VARIANT("cpu (16 portable lanes)", &frl_kernels_lanes16);
-    if (frl_cpu_variant_at(index))
-        return frl_cpu_variant_at(index);
-    return frl_cpu_variant_at(index - 1) ? &lanes16.base : NULL;
+    bool needs_stand_in = !__builtin_cpu_supports("avx512f");
+    if (needs_stand_in && !frl_cpu_variant_at(index) && frl_cpu_variant_at(index - 1))
+        return &lanes16.base;
+#endif
+    return frl_cpu_variant_at(index);
 }
 
 frl_graph *new_graph(void) {
