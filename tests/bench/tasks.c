@@ -3,13 +3,12 @@
 #include "core/env/builtin.h"
 #include "tests/bench/tasks_in_c.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-enum { DEFAULT_STEPS = 2000, TRIALS = 15, EPISODE_STEPS = 1000, MOST_NUMBERS = 32 };
+enum { DEFAULT_STEPS = 2000, TRIALS = 31, EPISODE_STEPS = 1000, MOST_NUMBERS = 32 };
 
 static double cpu_seconds(void) {
     struct timespec now;
@@ -41,16 +40,26 @@ __attribute__((noinline)) static bool play(frl_env *env, long steps, uint64_t *d
     return true;
 }
 
+static int ascending(const void *a, const void *b) {
+    double difference = *(const double *)a - *(const double *)b;
+    return (difference > 0) - (difference < 0);
+}
+
+static double median(double values[TRIALS]) {
+    qsort(values, TRIALS, sizeof *values, ascending);
+    return values[TRIALS / 2];
+}
+
 static bool compare(const frl_env_type *file, const frl_env_type *in_c, long steps, frl_error *error) {
     frl_env *envs[2] = {frl_env_create(file, 1, error)};
     envs[1] = envs[0] ? frl_env_create(in_c, 1, error) : NULL;
-    double best[2] = {INFINITY, INFINITY};
+    double seconds[2][TRIALS];
     uint64_t digests[2] = {0};
     bool ran = envs[1] != NULL;
     for (int turn = 0; ran && turn < 2 * TRIALS; turn++) {
         double start = cpu_seconds();
         ran = play(envs[turn % 2], steps, &digests[turn % 2], error);
-        best[turn % 2] = fmin(best[turn % 2], (cpu_seconds() - start) / (double)steps);
+        seconds[turn % 2][turn / 2] = (cpu_seconds() - start) / (double)steps;
     }
     frl_env_destroy(envs[0]);
     frl_env_destroy(envs[1]);
@@ -58,8 +67,12 @@ static bool compare(const frl_env_type *file, const frl_env_type *in_c, long ste
         return false;
     if (digests[0] != digests[1])
         return frl_fail(error, FRL_INTERNAL, "%s: the task file and the C differ", file->id);
-    printf("%s: task file %.2f us a step, C %.2f us, ratio %.3f\n", file->id, 1e6 * best[0], 1e6 * best[1],
-           best[0] / best[1]);
+    // Of neighbouring runs, which a change in the machine's speed hits alike.
+    double ratios[TRIALS];
+    for (int i = 0; i < TRIALS; i++)
+        ratios[i] = seconds[0][i] / seconds[1][i];
+    printf("%s: task file %.2f us a step, C %.2f us, ratio %.3f\n", file->id, 1e6 * median(seconds[0]),
+           1e6 * median(seconds[1]), median(ratios));
     return true;
 }
 
