@@ -2,12 +2,26 @@
 
 #include "core/replay/chunk.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
+enum { BLOCK = 64 };
+
+// With a fixed count and no early exit, so that the compiler makes vector code of it.
+static bool block_is_finite(const float *values) {
+    int bad = 0;
+    for (int i = 0; i < BLOCK; i++)
+        bad |= !(fabsf(values[i]) <= FLT_MAX);
+    return !bad;
+}
+
 // The index of the first value that is not finite, or -1.
 static int64_t find_non_finite(const float *values, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
+    int64_t i = 0;
+    while (i + BLOCK <= count && block_is_finite(values + i))
+        i += BLOCK;
+    for (; i < count; i++)
         if (!isfinite(values[i]))
             return i;
     return -1;

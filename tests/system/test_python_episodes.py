@@ -43,6 +43,7 @@ def test_a_mask_may_be_part_of_a_dict(drive):
         ({}, 'info lacks "action_mask"'),
         ({"action_mask": [1, 1]}, "has 2 entries, and the actions have 3 choices"),
         ({"action_mask": np.array([0, 1, 2])}, "must hold booleans"),
+        ({"action_mask": np.array([0, 2, 1], np.int8)}, "must hold booleans"),
         ({"action_mask": None}, "must hold booleans"),
         ({"action_mask": [0, 0, 0]}, "allows nothing"),
     ],

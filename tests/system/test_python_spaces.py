@@ -136,6 +136,7 @@ PARTS = spaces.Dict(
         ({"gear": np.nan}, '"gear": nan is not a whole number'),
         ({"dice": [1, 5, 6]}, '"dice", number 2: 6 is not a whole number from 0 to 5'),
         ({"bits": [1, 2]}, '"bits", number 1: 2 is neither 0 nor 1'),
+        ({"bits": np.array([-1, 1], np.int8)}, '"bits", number 0: -1 is neither 0 nor 1'),
     ],
 )
 def test_a_bad_value_is_named(drive, change, message):
@@ -144,6 +145,15 @@ def test_a_bad_value_is_named(drive, change, message):
     env.observation = env.observation | change
     said = failure(driver.step)
     assert message in said and ", step 1: observation " in said and said.endswith("the env gave bad data")
+
+
+@pytest.mark.parametrize("index", [0, 63, 64, 127, 128, 149])
+@pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (-np.inf, "infinite")])
+def test_a_bad_number_is_found_anywhere_in_a_long_observation(drive, index, value, word):
+    env = Scripted(spaces.Box(-np.inf, np.inf, (150,)), observation=np.full(150, np.finfo(np.float32).max))
+    driver = drive(env)
+    env.observation[index] = value
+    assert f"observation {index} is {word}" in failure(driver.step)
 
 
 def test_a_missing_key_is_named(drive):

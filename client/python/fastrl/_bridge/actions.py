@@ -74,11 +74,11 @@ def _box_reader(box: spaces.Box, source: NDArray[np.float32]) -> Callable[[], An
 
 
 def reader(space: Space[Any], row: NDArray[np.float32]) -> Callable[[], Any]:
-    """A function that gives the row's action as a new object, of the space's own dtype and shape."""
+    """A function that gives the row's action in the space's own dtype and shape, for the env to keep."""
     dtype = np.dtype(space.dtype)
     if isinstance(space, spaces.Discrete):
-        cell, whole = row.data, dtype.type
-        return lambda: whole(int(cell[0]))
+        cell, whole = row.data, functools.cache(lambda number: dtype.type(int(number)))
+        return lambda: whole(cell[0])
     source = row.reshape(space.shape or ())
     return (
         _box_reader(space, source)

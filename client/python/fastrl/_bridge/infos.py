@@ -4,7 +4,7 @@ import numbers
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
+from numpy import ndarray
 
 from fastrl._bridge import abi
 from fastrl._bridge.faults import encode, say
@@ -35,8 +35,9 @@ class Metrics:
     def report(self, info: Mapping[Any, Any], row: Any) -> None:
         indices = self._indices
         for key, value in info.items():
-            if type(value) not in PLAIN_NUMBERS:
-                if type(value) in _NO_NUMBERS or (type(value) is np.ndarray and value.size != 1):
+            kind = type(value)
+            if kind not in PLAIN_NUMBERS:
+                if kind in _NO_NUMBERS or (kind is ndarray and value.size != 1):
                     continue
                 if (value := self._unusual(key, value, row)) is None:
                     continue

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy import ndarray
 from numpy.typing import NDArray
 
 from fastrl._bridge.faults import BadDataError, say, show
 from fastrl._bridge.making import Env, layers
+from fastrl._bridge.observations import BITS, ONE_BYTE_NUMBERS
 
 KEY = "action_mask"
 MaskWriter = Callable[
@@ -62,9 +64,12 @@ def writer(env: Env, source: Source, row: NDArray[np.bool_]) -> MaskWriter:
     cells, bits = row.view(np.uint8).data, frozenset([0, 1])
 
     def put(mask: Any) -> None:
-        if type(mask) is tuple and mask and all(type(each) is np.ndarray and each.ndim == 1 for each in mask):
+        if type(mask) is tuple and mask and all(type(each) is ndarray and each.ndim == 1 for each in mask):
             mask = np.concatenate(mask)
-        if type(mask) is np.ndarray and mask.shape == shape:
+        if type(mask) is ndarray and mask.shape == shape:
+            if mask.dtype in ONE_BYTE_NUMBERS and not (flags := mask.tobytes()).strip(BITS):
+                cells[:] = flags
+                return
             if mask.dtype.kind == "b" or (mask.dtype.kind in "iuf" and bits.issuperset(mask.tolist())):
                 row[...] = mask
                 return

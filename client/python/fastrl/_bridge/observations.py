@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
+from numpy import ndarray  # Python cannot cache a lookup in numpy, which has a __getattr__
 from numpy.typing import NDArray
 
 from fastrl._bridge import abi
@@ -19,6 +20,8 @@ Row = NDArray[np.float32]
 Writer = Callable[[Any], None]
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 PLAIN_NUMBERS = frozenset([float, int, bool, *(np.dtype(code).type for code in "?bBhHiIlLqQefd")])
+ONE_BYTE_NUMBERS = frozenset(np.dtype(code) for code in "?bB")
+BITS = bytes([0, 1])
 _ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 _FEW_BITS = 64  # up to here a Python set checks them faster than numpy
 
@@ -104,14 +107,18 @@ def convert(value: Any, shape: tuple[int, ...], title: str) -> NDArray[np.float6
 
 
 def _array_writer(target: Row, title: str) -> Writer:
-    shape, ndarray = target.shape, np.ndarray
+    shape, usual_dtype = target.shape, None
     shapes = {shape, (1, *shape), () if target.size == 1 else shape}
 
     def write(value: Any) -> None:
+        nonlocal usual_dtype
         try:
-            array = value if type(value) is ndarray else np.asarray(value)
+            if type(value) is ndarray and value.dtype is usual_dtype and value.shape == shape:
+                target[...] = value
+                return
+            array = np.asarray(value)
             if array.shape in shapes and array.dtype.type in PLAIN_NUMBERS:
-                target[...] = array
+                target[...], usual_dtype = array, array.dtype
                 return
         except (TypeError, ValueError, RuntimeError, RuntimeWarning, FloatingPointError):
             pass
@@ -124,7 +131,10 @@ def _number_writer(target: Row, title: str) -> Writer:
     cell = target.data
 
     def write(value: Any) -> None:
-        if type(value) is np.ndarray and value.size == 1:
+        if type(value) is float and -FLOAT32_MAX <= value <= FLOAT32_MAX:
+            cell[0] = value  # type: ignore[call-overload]
+            return
+        if type(value) is ndarray and value.size == 1:
             value = value.item()
         if type(value) in PLAIN_NUMBERS:
             try:
@@ -142,8 +152,13 @@ def _number_writer(target: Row, title: str) -> Writer:
 def _bits_writer(target: Row, title: str) -> Writer:
     write_array, flat = _array_writer(target, title), target.reshape(-1)
     cells, bits, few = flat.data, frozenset([0.0, 1.0]), flat.size <= _FEW_BITS
+    shape = target.shape
 
     def write(value: Any) -> None:
+        in_bytes = type(value) is ndarray and value.dtype in ONE_BYTE_NUMBERS and value.shape == shape
+        if in_bytes and not value.tobytes().strip(BITS):
+            target[...] = value
+            return
         write_array(value)
         if not (bits.issuperset(cells) if few else np.count_nonzero(flat) == np.count_nonzero(flat == 1)):
             index = np.flatnonzero((flat != 0) & (flat != 1))[0]
