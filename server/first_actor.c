@@ -16,7 +16,7 @@ static void stop_waiting(frl_job *job) {
 }
 
 void frl_first_actor_give_up(frl_job *job, const frl_error *outcome) {
-    job->active->status.outcome = *outcome;
+    job->active->outcome = *outcome;
     stop_waiting(job);
 }
 
@@ -85,5 +85,5 @@ bool frl_first_actor_adopt(frl_job_task *task, frl_error *error) {
     return check_against_env(task, &definition, error) &&
            frl_job_definition_write(&definition, &run->text, error) &&
            frl_run_dir_save(run->folder, FRL_RUN_JOB_FILE, yaml->data, yaml->size, error) &&
-           frl_store_update(task->job->table->store, &task->record, &run->text, error);
+           frl_store_update(task->job->table->store, &task->record, &task->outcome, &run->text, error);
 }

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+_Static_assert(sizeof(frl_job) <= 1024, "the daemon remembers thousands of jobs");
+
 frl_job *frl_job_create(frl_job_table *table, const frl_job_record *record, frl_error *error) {
     frl_job_record copy = *record;
     const char **texts[] = {&copy.name, &copy.algo, &copy.env, &copy.run_path};
@@ -32,6 +34,26 @@ frl_job *frl_job_create(frl_job_table *table, const frl_job_record *record, frl_
     STAILQ_INIT(&job->tasks);
     STAILQ_INIT(&job->parked_tasks);
     return job;
+}
+
+void frl_job_free(frl_job *job) {
+    if (job)
+        free(job->outcome_message);
+    free(job);
+}
+
+void frl_job_set_outcome(frl_job *job, const frl_error *outcome) {
+    free(job->outcome_message);
+    job->outcome_code = outcome->code;
+    job->outcome_message = outcome->message[0] ? strdup(outcome->message) : NULL;
+}
+
+static const char *outcome_message(const frl_job *job) {
+    return job->outcome_message ? job->outcome_message : "";
+}
+
+void frl_job_get_outcome(const frl_job *job, frl_error *outcome) {
+    frl_error_set(outcome, job->outcome_code, "%s", outcome_message(job));
 }
 
 static Fastrl__V1__TimeShares time_to_message(const frl_time_shares *time) {
@@ -60,7 +82,7 @@ static Fastrl__V1__Evaluation *if_present(const Fastrl__V1__Evaluation *evaluati
 static const char *note_of(const frl_job *job, frl_job_message *out) {
     out->note[0] = '\0';
     if (frl_job_state(job) == FRL_JOB_STATE(PAUSED))
-        return job->record.status.outcome.message;
+        return outcome_message(job);
     bool names_code = frl_env_names_code(job->record.env);
     if (job->in_queue)
         frl_job_table_explain_wait(job, out->note, sizeof out->note);
@@ -79,7 +101,8 @@ const Fastrl__V1__Job *frl_job_to_message(const frl_job *job, frl_job_message *o
     message->id = (char *)job->id;
     message->state = frl_job_state(job);
     if (message->state == FRL_JOB_STATE(FAILED)) {
-        out->error = frl_error_to_message(&status->outcome);
+        out->error = frl_error_to_message(&(frl_error){.code = job->outcome_code});
+        out->error.message = (char *)outcome_message(job);
         message->error = &out->error;
     }
     message->name = (char *)record->name;

@@ -13,6 +13,10 @@ typedef struct frl_job {
     bool unsaved; // the store lags behind the record
     struct frl_watcher *watchers;
 
+    // Its last run's. Not a frl_error, whose room for a traceback would be most of a job's memory.
+    frl_code outcome_code;
+    char *outcome_message; // or NULL
+
     TAILQ_ENTRY(frl_job) queue_link;
     bool in_queue;
 
@@ -28,6 +32,11 @@ typedef struct frl_job {
 
 // Copies the record's texts.
 frl_job *frl_job_create(struct frl_job_table *table, const frl_job_record *record, frl_error *error);
+void frl_job_free(frl_job *job); // takes NULL
+
+// Without memory for the message, it keeps the code alone.
+void frl_job_set_outcome(frl_job *job, const frl_error *outcome);
+void frl_job_get_outcome(const frl_job *job, frl_error *outcome);
 
 static inline Fastrl__V1__JobState frl_job_state(const frl_job *job) {
     return job->record.state;

@@ -81,6 +81,7 @@ bool frl_job_folder_check(const char *path, const frl_settings *settings, frl_er
 typedef struct {
     frl_buffer text;
     frl_job_record record; // the job's own with the result in it, or with no state if there is no result
+    frl_error outcome;
 } found_result;
 
 // The result's own copy of the settings shows what an edited job.yaml hides.
@@ -94,7 +95,8 @@ static bool read_result(const frl_job_record *record, const frl_settings *wanted
         return error->code == FRL_NOT_FOUND;
     frl_buffer job_yaml = {0};
     frl_settings recorded;
-    bool ok = frl_job_result_read(found->text.data, found->text.size, &found->record, &job_yaml, error) &&
+    bool ok = frl_job_result_read(found->text.data, found->text.size, &found->record, &found->outcome,
+                                  &job_yaml, error) &&
               frl_job_parse("job_yaml", job_yaml.data, job_yaml.size, &recorded, error);
     frl_buffer_free(&job_yaml);
     return ok ? check_continues(record->run_path, &recorded, wanted, error)
@@ -148,11 +150,10 @@ static bool check_against_checkpoint(frl_run_dir *folder, const frl_settings *wa
 static bool take_over(frl_run_dir *folder, const found_result *found, frl_job_record *record,
                       frl_record_keeper keeper, frl_error *error) {
     record->status = found->record.status;
-    record->status.outcome = (frl_error){0};
     record->state = FRL_JOB_STATE(QUEUED);
     if (!frl_job_folder_remove_result(folder, error))
         return false;
-    if (!keeper.write(keeper.store, record, keeper.text, error)) {
+    if (!keeper.write(keeper.store, record, &(frl_error){0}, keeper.text, error)) {
         if (found->text.size > 0)
             frl_run_dir_save(folder, FRL_RUN_RESULT_FILE, found->text.data, found->text.size,
                              &(frl_error){0});
@@ -168,7 +169,7 @@ static bool requeue(const found_result *found, frl_job_record *record, const frl
     bool finished = found->record.state == FRL_JOB_STATE(SUCCEEDED);
     if (finished && found->record.total_steps == record->total_steps) {
         *record = found->record;
-        return keeper.write(keeper.store, record, keeper.text, error);
+        return keeper.write(keeper.store, record, &(frl_error){0}, keeper.text, error);
     }
     frl_run_dir *folder = frl_run_dir_open(record->run_path, error);
     bool ok = folder && check_can_go_on(folder, finished, plan, error) &&
@@ -189,25 +190,27 @@ bool frl_job_folder_requeue(frl_job_record *record, const frl_job_plan *plan, fr
 }
 
 // Checks once more with the folder held, since its holder may have changed it until then.
-static bool catch_up(frl_run_dir *folder, frl_job_record *record, const frl_settings *settings,
-                     const frl_job_text *text, frl_error *error) {
+static bool catch_up(frl_run_dir *folder, frl_job_record *record, frl_error *outcome,
+                     const frl_settings *settings, const frl_job_text *text, frl_error *error) {
     bool extends = false;
     found_result found = {0};
     bool ok = check_settings(record->run_path, settings, &extends, error) &&
               read_result(record, settings, &found, error);
     frl_buffer_free(&found.text);
-    if (ok && frl_state_is_final(found.record.state) && found.record.total_steps == record->total_steps)
+    if (ok && frl_state_is_final(found.record.state) && found.record.total_steps == record->total_steps) {
         *record = found.record;
+        *outcome = found.outcome;
+    }
     return ok &&
            (!extends || frl_run_dir_save(folder, FRL_RUN_JOB_FILE, text->yaml.data, text->yaml.size, error));
 }
 
-frl_run_dir *frl_job_folder_open(frl_job_record *record, const frl_settings *settings,
+frl_run_dir *frl_job_folder_open(frl_job_record *record, frl_error *outcome, const frl_settings *settings,
                                  const frl_job_text *text, frl_error *error) {
     frl_run_dir *folder = frl_job_folder_check(record->run_path, settings, error)
                               ? frl_run_dir_open(record->run_path, error)
                               : NULL;
-    if (!folder || catch_up(folder, record, settings, text, error))
+    if (!folder || catch_up(folder, record, outcome, settings, text, error))
         return folder;
     frl_run_dir_close(folder, &(frl_error){0});
     return NULL;
@@ -223,14 +226,15 @@ static Fastrl__V1__JobState state_for(const frl_error *outcome) {
 }
 
 // Without result.json a later start finds the last checkpoint, so failing to write it changes no outcome.
-static bool write_result(const frl_job_record *record, const frl_job_text *job, frl_run_dir *folder) {
+static bool write_result(const frl_job_record *record, const frl_error *outcome, const frl_job_text *job,
+                         frl_run_dir *folder) {
     const frl_job_status *status = &record->status;
     frl_run_dir_log(folder, "%s after %" PRId64 " steps and %.3f s%s%s", frl_state_name(record->state),
                     status->progress.steps, frl_train_seconds(&status->time),
-                    status->outcome.code == FRL_OK ? "" : ": ", status->outcome.message);
+                    outcome->code == FRL_OK ? "" : ": ", outcome->message);
     frl_error error;
     frl_buffer text = {0};
-    bool written = frl_job_result_write(record, job->yaml.data, &text, &error) &&
+    bool written = frl_job_result_write(record, outcome, job->yaml.data, &text, &error) &&
                    frl_run_dir_save(folder, FRL_RUN_RESULT_FILE, text.data, text.size, &error);
     if (!written)
         frl_run_dir_log(folder, "%s", error.message);
@@ -238,9 +242,8 @@ static bool write_result(const frl_job_record *record, const frl_job_text *job, 
     return written;
 }
 
-void frl_job_folder_settle(frl_job_record *record, const frl_job_text *text, frl_run_dir *folder,
-                           bool discard_checkpoints) {
-    frl_error *outcome = &record->status.outcome;
+void frl_job_folder_settle(frl_job_record *record, frl_error *outcome, const frl_job_text *text,
+                           frl_run_dir *folder, bool discard_checkpoints) {
     frl_error error;
     // A success has all of its metrics.
     if (folder && outcome->code == FRL_OK &&
@@ -252,7 +255,7 @@ void frl_job_folder_settle(frl_job_record *record, const frl_job_text *text, frl
     discard_checkpoints = discard_checkpoints && outcome->code == FRL_OK;
     if (discard_checkpoints)
         record->status.checkpoint_steps = 0;
-    if (folder && write_result(record, text, folder) && discard_checkpoints &&
+    if (folder && write_result(record, outcome, text, folder) && discard_checkpoints &&
         !frl_checkpoints_remove(folder, &error))
         frl_run_dir_log(folder, "%s", error.message);
     frl_run_dir_close(folder, &error);

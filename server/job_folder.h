@@ -17,7 +17,8 @@ bool frl_job_folder_check(const char *path, const frl_settings *settings, frl_er
 
 // How a record gets into the store.
 typedef struct {
-    bool (*write)(frl_store *store, const frl_job_record *record, const frl_job_text *text, frl_error *error);
+    bool (*write)(frl_store *store, const frl_job_record *record, const frl_error *outcome,
+                  const frl_job_text *text, frl_error *error);
     frl_store *store;
     const frl_job_text *text;
 } frl_record_keeper;
@@ -28,13 +29,13 @@ bool frl_job_folder_requeue(frl_job_record *record, const frl_job_plan *plan, fr
                             frl_error *error);
 
 // Opens the folder of a job that is queued or paused, and brings its job.yaml up to date. If the run there
-// has in fact ended, the record takes over its state and status.
-frl_run_dir *frl_job_folder_open(frl_job_record *record, const frl_settings *settings,
+// has in fact ended, the record takes over its state and status, and `outcome` is set.
+frl_run_dir *frl_job_folder_open(frl_job_record *record, frl_error *outcome, const frl_settings *settings,
                                  const frl_job_text *text, frl_error *error);
 
 bool frl_job_folder_remove_result(frl_run_dir *folder, frl_error *error);
 
-// Gives the record the state that its outcome implies, writes that down in the folder, which may be NULL, and
+// Gives the record the state that the outcome implies, writes that down in the folder, which may be NULL, and
 // closes it. Checkpoints are discarded only after a success, and only once result.json tells of it.
-void frl_job_folder_settle(frl_job_record *record, const frl_job_text *text, frl_run_dir *folder,
-                           bool discard_checkpoints);
+void frl_job_folder_settle(frl_job_record *record, frl_error *outcome, const frl_job_text *text,
+                           frl_run_dir *folder, bool discard_checkpoints);

@@ -94,7 +94,7 @@ static bool store_job(frl_job_intake *intake, bool holds_run, frl_error *error) 
     if (!frl_job_folder_create(record, &intake->plan, &intake->text, intake->unchecked.message, error))
         return false;
     if (sync_new_folder(intake->table, record, error) &&
-        frl_store_insert(keeper.store, record, keeper.text, error))
+        frl_store_insert(keeper.store, record, &(frl_error){0}, keeper.text, error))
         return true;
     frl_job_folder_undo_create(record->run_path);
     return false;
@@ -110,7 +110,7 @@ static bool take_in(frl_job_intake *intake, frl_job_record *record, bool holds_r
         store_job(intake, holds_run, error))
         return true;
     frl_remove_tree(folder, &(frl_error){0});
-    free(intake->job);
+    frl_job_free(intake->job);
     intake->job = NULL;
     return false;
 }

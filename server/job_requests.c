@@ -56,7 +56,7 @@ static frl_task_step begin_stopping(frl_job_task *task, frl_code how) {
     if (job->in_queue)
         frl_job_table_dequeue(job);
     record->interrupted = false;
-    frl_error_set(&record->status.outcome, how, ASKED);
+    frl_error_set(&task->outcome, how, ASKED);
     return FRL_TASK_WORK;
 }
 
@@ -74,11 +74,11 @@ static bool stop_resting_job(frl_job_task *task, frl_error *error) {
     frl_job_definition definition;
     frl_run_dir *folder = NULL;
     if (frl_job_table_read_definition(task->job->table, task->record.number, &text, &definition, error))
-        folder = frl_job_folder_open(&task->record, &definition.settings, &text, error);
-    frl_error *outcome = &task->record.status.outcome;
+        folder = frl_job_folder_open(&task->record, &task->outcome, &definition.settings, &text, error);
+    frl_error *outcome = &task->outcome;
     if (folder && outcome->code == FRL_CANCELLED && !frl_resting_dataset_save(folder, &definition, error))
         *outcome = *error;
-    frl_job_folder_settle(&task->record, &text, folder, false);
+    frl_job_folder_settle(&task->record, outcome, &text, folder, false);
     frl_job_text_free(&text);
     frl_job_task_save(task);
     return true;
@@ -135,6 +135,7 @@ static bool requeue(frl_job_task *task, frl_error *error) {
     frl_job_text text = {0};
     frl_job_definition definition;
     frl_job_plan plan;
+    task->outcome = (frl_error){0};
     bool ok = frl_job_table_read_definition(table, record->number, &text, &definition, error) &&
               change_steps(&definition.settings, task->steps, error) &&
               frl_job_table_plan(table, &definition, record, &plan, error) &&

@@ -117,10 +117,9 @@ static json_t *error_to_json(const frl_error *outcome) {
                      text_to_json(outcome->message));
 }
 
-bool frl_job_result_write(const frl_job_record *record, const char *job_yaml, frl_buffer *out,
-                          frl_error *error) {
+bool frl_job_result_write(const frl_job_record *record, const frl_error *outcome, const char *job_yaml,
+                          frl_buffer *out, frl_error *error) {
     const frl_job_status *status = &record->status;
-    const frl_error *outcome = &status->outcome;
     bool stopped = outcome->code == FRL_PAUSED || outcome->code == FRL_CANCELLED;
     json_t *result = json_pack("{si ss so so}", "format_version", FORMAT_VERSION, //
                                "state", frl_state_name(record->state),            //
@@ -176,6 +175,7 @@ static bool evaluation_from_json(const json_t *object, Fastrl__V1__Evaluation *e
 
 static void outcome_from_json(const json_t *result, Fastrl__V1__JobState state, frl_error *outcome) {
     const json_t *failure = json_object_get(result, "error");
+    *outcome = (frl_error){0};
     frl_code code = FRL_BAD_INPUT;
     while (code < FRL_INTERNAL && strcmp(frl_code_name(code), text_at(failure, "kind")) != 0)
         code++;
@@ -190,7 +190,6 @@ static bool record_from_json(const json_t *result, frl_job_record *record) {
     frl_job_status *status = &record->status;
     *status = (frl_job_status){0};
     record->state = frl_state_named(text_at(result, "state"));
-    outcome_from_json(result, record->state, &status->outcome);
     snprintf(status->last_restart_cause, sizeof status->last_restart_cause, "%s",
              text_at(result, "last_restart_cause"));
     return record->state != FRL_JOB_STATE(UNSPECIFIED) && numbers_from_json(job_fields, result, record) &&
@@ -199,8 +198,8 @@ static bool record_from_json(const json_t *result, frl_job_record *record) {
            evaluation_from_json(json_object_get(result, "best_evaluation"), &status->best_evaluation);
 }
 
-bool frl_job_result_read(const char *text, size_t size, frl_job_record *record, frl_buffer *job_yaml,
-                         frl_error *error) {
+bool frl_job_result_read(const char *text, size_t size, frl_job_record *record, frl_error *outcome,
+                         frl_buffer *job_yaml, frl_error *error) {
     size_t mark = size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     json_t *result = json_loadb(text + mark, size - mark, 0, NULL);
     json_int_t version = json_integer_value(json_object_get(result, "format_version"));
@@ -208,9 +207,11 @@ bool frl_job_result_read(const char *text, size_t size, frl_job_record *record, 
     bool ok = version == FORMAT_VERSION && record_from_json(result, &read);
     if (ok && job_yaml)
         frl_buffer_printf(job_yaml, "%s", text_at(result, "job_yaml"));
-    json_decref(result);
-    if (ok)
+    if (ok) {
         *record = read;
+        outcome_from_json(result, read.state, outcome);
+    }
+    json_decref(result);
     return ok || frl_fail(error, FRL_BAD_INPUT,
                           version > FORMAT_VERSION ? "it is from a newer fastrl" : "it is damaged");
 }

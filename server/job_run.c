@@ -26,9 +26,8 @@ bool frl_job_run_lacks_actors(const frl_job *job) {
 
 static frl_task_step begin_ending(frl_job_task *task) {
     const frl_job *job = task->job;
-    frl_job_status *status = &task->record.status;
-    *status = *frl_job_latest_status(job);
-    status->outcome = job->active->status.outcome;
+    task->record.status = *frl_job_latest_status(job);
+    task->outcome = job->active->outcome;
     task->record.interrupted = !job->table->open;
     return FRL_TASK_WORK;
 }
@@ -40,8 +39,8 @@ static bool settle(frl_job_task *task, frl_error *error) {
         return true;
     }
     if (run->first_actor.described)
-        task->record.status.outcome = frl_outcome_for_wanted_job(error);
-    frl_job_folder_settle(&task->record, &run->text, run->folder, run->discards_checkpoints);
+        task->outcome = frl_outcome_for_wanted_job(error);
+    frl_job_folder_settle(&task->record, &task->outcome, &run->text, run->folder, run->discards_checkpoints);
     frl_job_task_save(task);
     return true;
 }
@@ -134,9 +133,9 @@ static bool prepare(frl_job_task *task, frl_error *outcome) {
     frl_job_run *run = task->job->active;
     frl_job_definition definition;
     if (frl_job_table_read_definition(task->job->table, record->number, &run->text, &definition, outcome))
-        run->folder = frl_job_folder_open(record, &definition.settings, &run->text, outcome);
+        run->folder = frl_job_folder_open(record, &task->outcome, &definition.settings, &run->text, outcome);
     if (run->folder && frl_state_is_final(record->state))
-        *outcome = record->status.outcome;
+        *outcome = task->outcome;
     if (!run->folder || frl_state_is_final(record->state) || !check_crashes(record, outcome) ||
         !plan_again(task, &definition, outcome) || !read_bundle(&run->plan, outcome) ||
         !frl_job_folder_remove_result(run->folder, outcome))
@@ -144,7 +143,7 @@ static bool prepare(frl_job_task *task, frl_error *outcome) {
 
     if (record->status.checkpoint_steps == 0)
         record->status = frl_unstarted_status();
-    record->status.outcome = (frl_error){0};
+    task->outcome = (frl_error){0};
     run->discards_checkpoints = !run->plan.settings.final_checkpoint;
     frl_job_task_save(task);
     if (!frl_job_plan_has_spaces(&run->plan))
@@ -166,14 +165,15 @@ static void finish_starting(frl_job_task *task, const frl_error *failure) {
         .plan = &run->plan,
         .run_dir = run->folder,
         .status = &run->status,
+        .outcome = &run->outcome,
         .context = job,
         .progressed = on_progress,
         .ended = on_run_ended,
     };
     if (failure || run->stop.code != FRL_OK)
-        run->status.outcome = failure ? frl_outcome_for_wanted_job(failure) : run->stop;
+        run->outcome = failure ? frl_outcome_for_wanted_job(failure) : run->stop;
     else if (frl_job_plan_has_spaces(&run->plan))
-        job->run = frl_runner_start(&config, &run->status.outcome);
+        job->run = frl_runner_start(&config, &run->outcome);
     else
         frl_first_actor_await(job);
     if (job->run)

@@ -12,6 +12,7 @@ typedef struct frl_job_run {
     frl_job_plan plan;
     frl_run_dir *folder;   // NULL if it could not be opened
     frl_job_status status; // the runner's
+    frl_error outcome;
     frl_first_actor first_actor;
     bool discards_checkpoints; // if it succeeds
 } frl_job_run;

@@ -17,7 +17,6 @@ typedef struct {
     char last_restart_cause[384];
     int connected_actors;
     int64_t checkpoint_steps; // of the newest checkpoint; 0 if there is none
-    frl_error outcome;        // once a run has ended: FRL_OK, FRL_CANCELLED, FRL_PAUSED or its failure
 } frl_job_status;
 
 // A full disk is no failure of a job that is still wanted.
@@ -28,6 +27,7 @@ static inline frl_error frl_outcome_for_wanted_job(const frl_error *trouble) {
     return outcome;
 }
 
+// A run's outcome is FRL_OK, FRL_CANCELLED, FRL_PAUSED or its failure.
 static inline bool frl_is_failure(const frl_error *outcome) {
     return outcome->code != FRL_OK && outcome->code != FRL_CANCELLED && outcome->code != FRL_PAUSED;
 }

@@ -123,7 +123,8 @@ void frl_job_table_remove(frl_job *job) {
 
 // The store.
 
-static bool load_job(void *context, const frl_job_record *stored, frl_error *error) {
+static bool load_job(void *context, const frl_job_record *stored, const frl_error *outcome,
+                     frl_error *error) {
     frl_job_table *table = context;
     frl_job_record record = *stored;
     char folder[FRL_MAX_PATH_BYTES];
@@ -137,9 +138,11 @@ static bool load_job(void *context, const frl_job_record *stored, frl_error *err
         record.crashes++;
     }
     frl_job *job = frl_job_create(table, &record, error);
-    if (job)
-        frl_job_table_add(table, job);
-    return job != NULL;
+    if (!job)
+        return false;
+    frl_job_set_outcome(job, outcome);
+    frl_job_table_add(table, job);
+    return true;
 }
 
 bool frl_job_table_load(frl_job_table *table, frl_error *error) {
@@ -189,7 +192,7 @@ void frl_job_table_close(frl_job_table *table, const char *reason) {
 
 void frl_job_table_free(frl_job_table *table) {
     while (table->count > 0)
-        free(table->jobs[--table->count]);
+        frl_job_free(table->jobs[--table->count]);
     frl_store_close(table->store);
 }
 

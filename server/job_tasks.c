@@ -39,6 +39,7 @@ static void on_worked(uv_work_t *handle, int status) {
 static frl_task_step begin(frl_job_task *task) {
     if (!task->job->deleted) {
         task->record = task->job->record;
+        frl_job_get_outcome(task->job, &task->outcome);
         return task->kind->begin ? task->kind->begin(task) : FRL_TASK_WORK;
     }
     if (task->call)
@@ -58,7 +59,7 @@ static void advance(frl_job *job) {
     }
     job->working = false;
     if (job->deleted)
-        free(job);
+        frl_job_free(job);
 }
 
 void frl_job_task_push(frl_job_task *task) {
@@ -89,7 +90,7 @@ void frl_job_task_call_closed(frl_call *call, const frl_error *error) {
 void frl_job_task_save(frl_job_task *task) {
     frl_job_table *table = task->job->table;
     frl_error error;
-    task->unsaved = !frl_store_update(table->store, &task->record, NULL, &error);
+    task->unsaved = !frl_store_update(table->store, &task->record, &task->outcome, NULL, &error);
     if (!atomic_exchange(&table->store_failing, task->unsaved) && task->unsaved)
         fprintf(stderr, "fastrld: %s; jobs go on, and it is tried again every %d s\n", error.message,
                 FRL_STORE_RETRY_SECONDS);
@@ -97,6 +98,7 @@ void frl_job_task_save(frl_job_task *task) {
 
 void frl_job_task_commit(frl_job_task *task) {
     task->job->record = task->record;
+    frl_job_set_outcome(task->job, &task->outcome);
     if ((task->job->unsaved = task->unsaved))
         frl_job_table_retry_later(task->job->table);
 }

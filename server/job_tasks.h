@@ -27,6 +27,7 @@ struct frl_job_task {
     int64_t steps;  // of a resume
 
     frl_job_record record; // the job's, as the task began
+    frl_error outcome;     // likewise
     bool unsaved;          // the store did not take that record
 
     STAILQ_ENTRY(frl_job_task) link;
@@ -43,7 +44,7 @@ void frl_job_tasks_unpark(frl_job *job); // from a `finish`
 // On the pool: writes the task's record to the store. A failure is only noted, for frl_job_task_commit.
 void frl_job_task_save(frl_job_task *task);
 
-// In `finish`: the task's record becomes the job's, and if it is unsaved the table will try again.
+// In `finish`: the task's record and outcome become the job's, and if unsaved the table will try again.
 void frl_job_task_commit(frl_job_task *task);
 
 // Brings the store up to date with the job. A failure is made up for later.

@@ -28,7 +28,7 @@ struct frl_runner {
 // The first reason decides the outcome, except that later trouble overrules one that was no failure. A full
 // disk is no failure of a job that is still wanted.
 static void settle_outcome(frl_runner *run, const frl_error *reason) {
-    frl_error *outcome = &run->config.status->outcome;
+    frl_error *outcome = run->config.outcome;
     if (run->ending && (!frl_is_failure(reason) || frl_is_failure(outcome)))
         return;
     if (reason->code == FRL_DISK_FULL && outcome->code != FRL_CANCELLED)
@@ -44,7 +44,7 @@ static void end_run(frl_runner *run, const frl_error *reason) {
     if (run->ending)
         return;
     run->ending = true;
-    frl_learner_thread_stop(run->learner, run->config.status->outcome.code == FRL_PAUSED);
+    frl_learner_thread_stop(run->learner, run->config.outcome->code == FRL_PAUSED);
     frl_supervisor_dismiss(run->supervisor);
 }
 
@@ -101,7 +101,7 @@ static void steer(frl_runner *run) {
 // The user must hear that there is no policy, even if the job had failed already.
 static void on_policy_saved(void *context, const frl_error *error) {
     frl_runner *run = context;
-    frl_error *outcome = &run->config.status->outcome;
+    frl_error *outcome = run->config.outcome;
     if (error && frl_is_failure(outcome))
         frl_error_set(outcome, outcome->code, "%s; a policy was lost too: %s", outcome->message,
                       error->message);
@@ -315,7 +315,7 @@ frl_runner *frl_runner_start(const frl_runner_config *config, frl_error *error) 
         .settings = &config->plan->settings,
         .status = config->status,
     };
-    config->status->outcome = (frl_error){0};
+    *config->outcome = (frl_error){0};
     config->status->actor_restarts = 0; // these two come back with the checkpoint
     config->status->last_restart_cause[0] = '\0';
 

@@ -24,10 +24,11 @@ typedef struct {
     const frl_job_plan *plan;
     frl_run_dir *run_dir;
     frl_job_status *status; // kept up to date
+    frl_error *outcome;
 
     void *context;
     void (*progressed)(void *context); // about ten times a second
-    // The status has its outcome, the policy is saved, and no thread or process is left. The run is freed.
+    // The outcome is set, the policy is saved, and no thread or process is left. The run is freed.
     void (*ended)(void *context);
 } frl_runner_config;
 

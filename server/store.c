@@ -168,7 +168,8 @@ void frl_store_close(frl_store *store) {
 
 // Reading.
 
-static bool read_record(const frl_store *store, sqlite3_stmt *row, frl_job_record *record, frl_error *error) {
+static bool read_record(const frl_store *store, sqlite3_stmt *row, frl_job_record *record, frl_error *outcome,
+                        frl_error *error) {
     *record = (frl_job_record){
         .number = sqlite3_column_int64(row, ID),
         .name = text_at(row, NAME),
@@ -185,7 +186,7 @@ static bool read_record(const frl_store *store, sqlite3_stmt *row, frl_job_recor
     };
     const char *status = text_at(row, STATUS);
     if (sqlite3_column_count(row) > SEED &&
-        frl_job_result_read(status, strlen(status), record, NULL, error) &&
+        frl_job_result_read(status, strlen(status), record, outcome, NULL, error) &&
         (record->state = frl_state_named(text_at(row, STATE))) != FRL_JOB_STATE(UNSPECIFIED))
         return true;
     char how[64];
@@ -194,7 +195,8 @@ static bool read_record(const frl_store *store, sqlite3_stmt *row, frl_job_recor
 }
 
 bool frl_store_load(frl_store *store,
-                    bool (*visit)(void *context, const frl_job_record *record, frl_error *error),
+                    bool (*visit)(void *context, const frl_job_record *record, const frl_error *outcome,
+                                  frl_error *error),
                     void *context, int64_t *last_number, frl_error *error) {
     if (!read_integer(store, "SELECT max(seq) FROM sqlite_sequence", last_number, error))
         return false;
@@ -202,7 +204,8 @@ bool frl_store_load(frl_store *store,
     int status = SQLITE_ERROR;
     while (rows && (status = sqlite3_step(rows)) == SQLITE_ROW) {
         frl_job_record record;
-        if (!read_record(store, rows, &record, error) || !visit(context, &record, error))
+        frl_error outcome;
+        if (!read_record(store, rows, &record, &outcome, error) || !visit(context, &record, &outcome, error))
             return end(store, rows, false);
     }
     return end(store, rows, status == SQLITE_DONE || fail(store, "read", error));
@@ -264,9 +267,9 @@ static void bind_record(sqlite3_stmt *statement, const frl_job_record *record, c
 }
 
 static bool write_record(frl_store *store, const char *sql, const frl_job_record *record,
-                         const frl_job_text *text, frl_error *error) {
+                         const frl_error *outcome, const frl_job_text *text, frl_error *error) {
     frl_buffer status = {0};
-    bool ok = frl_job_result_write(record, NULL, &status, error);
+    bool ok = frl_job_result_write(record, outcome, NULL, &status, error);
     if (ok) {
         sqlite3_stmt *statement = begin(store, sql);
         bind_record(statement, record, status.data, text);
@@ -276,20 +279,20 @@ static bool write_record(frl_store *store, const char *sql, const frl_job_record
     return ok;
 }
 
-bool frl_store_insert(frl_store *store, const frl_job_record *record, const frl_job_text *text,
-                      frl_error *error) {
+bool frl_store_insert(frl_store *store, const frl_job_record *record, const frl_error *outcome,
+                      const frl_job_text *text, frl_error *error) {
     return write_record(store, "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                        record, text, error);
+                        record, outcome, text, error);
 }
 
-bool frl_store_update(frl_store *store, const frl_job_record *record, const frl_job_text *text,
-                      frl_error *error) {
+bool frl_store_update(frl_store *store, const frl_job_record *record, const frl_error *outcome,
+                      const frl_job_text *text, frl_error *error) {
     return write_record(
         store,
         "UPDATE jobs SET state = ?2, position = ?3, crashes = ?4, threads = ?5, actors = ?6, "
         "cores = ?7, memory_bytes = ?8, status_json = ?9, job_yaml = coalesce(?10, job_yaml), "
         "facts_json = coalesce(?11, facts_json) WHERE id = ?1",
-        record, text, error);
+        record, outcome, text, error);
 }
 
 bool frl_store_delete(frl_store *store, int64_t number, frl_error *error) {
