@@ -133,7 +133,7 @@ static void add_task(compiler *c, frl_cpu_work *work, int step) {
 }
 
 static bool writes_own_gradient(const frl_node_def *def) {
-    return def->op == FRL_OP_LINEAR_GRAD || def->op == FRL_OP_READ_GRAD;
+    return frl_op_is(def->op, FRL_WRITES_GRADIENT);
 }
 
 // Slices run a phase at their own pace, so a step must not share one with a step that it conflicts with.

@@ -30,7 +30,7 @@ static void scan_back(frl_reference_session *s, const frl_node_def *def) {
         sums[i] = (float)(sums[i] + (double)decays[i] * sums[i + def->count]);
 }
 
-static double *start_gradient(frl_reference_session *s, const frl_node_def *def, int which) {
+double *frl_reference_start_gradient(frl_reference_session *s, const frl_node_def *def, int which) {
     double *gradient = s->gradients[def->states[which].id];
     if (!def->accumulate[which])
         memset(gradient, 0, items(s, def->states[which]) * sizeof *gradient);
@@ -39,8 +39,8 @@ static double *start_gradient(frl_reference_session *s, const frl_node_def *def,
 
 static void linear_gradient(frl_reference_session *s, const frl_node_def *def) {
     const frl_state_def *layer = &s->base.graph->states[def->states[0].id];
-    double *weights = start_gradient(s, def, 0);
-    double *bias = start_gradient(s, def, 1);
+    double *weights = frl_reference_start_gradient(s, def, 0);
+    double *bias = frl_reference_start_gradient(s, def, 1);
     for (int member = 0; member < layer->members; member++)
         for (int row = 0; row < s->rows; row++) {
             const double *x = frl_reference_at(s, def->inputs[0], member, row, 0);
@@ -55,7 +55,7 @@ static void linear_gradient(frl_reference_session *s, const frl_node_def *def) {
 }
 
 static void read_gradient(frl_reference_session *s, const frl_node_def *def) {
-    double *gradient = start_gradient(s, def, 0);
+    double *gradient = frl_reference_start_gradient(s, def, 0);
     frl_shape shape = frl_shape_of(s->base.graph, def->inputs[0]);
     for (int member = 0; member < shape.members; member++)
         for (int row = 0; row < (shape.batched ? s->rows : 1); row++)

@@ -74,7 +74,9 @@ static void run(frl_session *session, frl_program program, int first_row, int ro
     for (int id = s->program->first_node; id < s->program->end_node; id++) {
         if (g->nodes[id].op == FRL_OP_STOP_IF && s->values[g->nodes[id].inputs[0].id][0] != 0)
             break;
-        if (frl_op_is(g->nodes[id].op, FRL_IS_EFFECT))
+        if (frl_op_is(g->nodes[id].op, FRL_IS_IMAGE_OP))
+            frl_reference_image_op(s, (frl_node){id});
+        else if (frl_op_is(g->nodes[id].op, FRL_IS_EFFECT))
             frl_reference_effect(s, &g->nodes[id]);
         else
             compute_value(s, (frl_node){id});

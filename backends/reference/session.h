@@ -43,6 +43,11 @@ double frl_reference_whole_row(const frl_reference_session *s, const frl_node_de
                                int col);
 void frl_reference_effect(frl_reference_session *s, const frl_node_def *def);
 
-// The same two for the ops of core/graph/sampling.h.
+// The gradient of one of the node's states, zeroed unless the node adds to it.
+double *frl_reference_start_gradient(frl_reference_session *s, const frl_node_def *def, int which);
+
+void frl_reference_image_op(frl_reference_session *s, frl_node node);
+
+// An element and an effect of the ops of core/graph/sampling.h.
 double frl_reference_sampled(const frl_reference_session *s, const frl_node_def *def, int row, int col);
 void frl_reference_sampling_effect(frl_reference_session *s, const frl_node_def *def);

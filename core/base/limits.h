@@ -12,6 +12,7 @@
 #define FRL_MAX_OBSERVATION_PARTS 256
 #define FRL_MAX_PART_NAME_BYTES 96 // with the terminator
 #define FRL_MAX_PART_RANK 6
+#define FRL_MAX_IMAGES 8                // in one observation
 #define FRL_MAX_ACTION_NAMES_BYTES 4096 // all together
 #define FRL_MAX_ENV_METRICS 128
 #define FRL_MAX_ENV_METRIC_NAME_BYTES 96     // with the terminator
@@ -23,6 +24,10 @@
 #define FRL_MAX_LAYERS 16
 #define FRL_MAX_LAYER_WIDTH 16384
 #define FRL_MAX_ORTHOGONAL_WIDTH 4096 // of a layer's narrower side: the time grows with its cube
+#define FRL_MAX_CONV_WINDOW 64        // its side, and its stride
+#define FRL_MAX_CONV_FILTERS 1024
+#define FRL_MAX_RECURRENT_LAYERS 8
+#define FRL_MAX_RECURRENT_WIDTH 4096
 #define FRL_MAX_CRITICS 32
 #define FRL_MAX_QUANTILES 256                // per critic: the loss grows with the square
 #define FRL_MAX_RENORM_WARMUP_STEPS 10000000 // a float counts them

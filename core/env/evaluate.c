@@ -51,8 +51,7 @@ static float baseline_choice(frl_choices choices, const float *mask, frl_rng *rn
 static void act_as_baseline(const player *p, frl_rng *stream) {
     const frl_spaces *spaces = &p->stepper.env->spaces;
     const frl_action_space *space = &spaces->action;
-    const float *mask =
-        spaces->mask_size ? p->observation + spaces->observation_size - spaces->mask_size : NULL;
+    const float *mask = spaces->mask_size ? p->observation + frl_mask_start(spaces) : NULL;
     frl_rng *rng = p->baseline == FRL_RANDOM_ACTIONS ? stream : NULL;
     for (int i = 0; i < space->size; i++) {
         p->action[i] = space->kind == FRL_ACTION_BOX ? baseline_number(space->low[i], space->high[i], rng)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/error.h"
+#include "core/base/image.h"
 #include "core/base/limits.h"
 
 #include <stdint.h>
@@ -38,6 +39,7 @@ typedef struct {
     int rank;         // of the array of that name; 0 for a scalar
     int shape[FRL_MAX_PART_RANK];
     bool critic_only; // such parts come last
+    frl_image image;  // if it has frames, the raw numbers are its pixels, and lie with the row's other pixels
 } frl_observation_part;
 
 // What the numbers mean, for one frame. With no parts, an observation is one nameless vector.
@@ -49,18 +51,30 @@ typedef struct {
     int action_rank, action_shape[FRL_MAX_PART_RANK];
 } frl_layout;
 
-// An observation is a row of floats: what the policy sees, then what only critics see, then the action mask.
-// Stacked frames keep that order, with the latest mask alone.
+// An observation is a row of floats: what the policy sees, then what only critics see, then the action mask,
+// and last the images' pixels, as bytes. Stacked frames keep that order, with the latest mask alone, and each
+// image's frames together (images.h).
 typedef struct {
-    int observation_size; // floats per observation, all three together
+    int observation_size; // floats per observation, all four together
     int critic_only_size;
-    int mask_size; // 0, or frl_choice_total: 1 for each choice that is allowed next, and 0 for the others
+    int mask_size;  // 0, or frl_choice_total: 1 for each choice that is allowed next, and 0 for the others
+    int pixel_size; // floats that the pixels take up; these are no numbers, and may look like NaN
     frl_action_space action;
     frl_layout layout;
 } frl_spaces;
 
+// The floats ahead of the pixels.
+static inline int frl_number_size(const frl_spaces *spaces) {
+    return spaces->observation_size - spaces->pixel_size;
+}
+
+static inline int frl_mask_start(const frl_spaces *spaces) {
+    return frl_number_size(spaces) - spaces->mask_size;
+}
+
+// The numbers that the policy sees. With images, there may be none.
 static inline int frl_visible_size(const frl_spaces *spaces) {
-    return spaces->observation_size - spaces->critic_only_size - spaces->mask_size;
+    return frl_mask_start(spaces) - spaces->critic_only_size;
 }
 
 // As in JSON and in listings.

@@ -63,7 +63,7 @@ static bool check_observations(const frl_stepper *stepper, int first_slot, int s
 // Of an episode that goes on.
 static bool check_mask(const frl_stepper *stepper, int slot, const float *observation, frl_error *error) {
     const frl_spaces *spaces = &stepper->env->spaces;
-    const float *mask = observation + spaces->observation_size - spaces->mask_size;
+    const float *mask = observation + frl_mask_start(spaces);
     for (int dimension = 0; spaces->mask_size && dimension < spaces->action.size; dimension++) {
         bool any = false;
         for (int left = frl_choices_of(&spaces->action, dimension).count; left > 0; left--)

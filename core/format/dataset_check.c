@@ -95,7 +95,7 @@ static bool check_action(const frl_spaces *spaces, const float *observation, con
                          frl_error *error) {
     if (spaces->action.kind == FRL_ACTION_BOX)
         return check_box(&spaces->action, action, error);
-    const float *mask = observation + spaces->observation_size - spaces->mask_size;
+    const float *mask = observation + frl_mask_start(spaces);
     return check_choices(&spaces->action, action, spaces->mask_size ? mask : NULL, error);
 }
 

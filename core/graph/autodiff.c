@@ -16,7 +16,7 @@ static bool is_param(const tape *t, frl_state state) {
 }
 
 static bool uses_param(const tape *t, const frl_node_def *def) {
-    return (def->op == FRL_OP_READ || def->op == FRL_OP_LINEAR) &&
+    return (def->op == FRL_OP_READ || def->op == FRL_OP_LINEAR || def->op == FRL_OP_CONV) &&
            (is_param(t, def->states[0]) || is_param(t, def->states[1]));
 }
 
@@ -128,15 +128,21 @@ static void send_through_weights(tape *t, frl_node x, int first_col, frl_state w
                                        .inputs = {dy}, .states = {weights}, .first = first_col}));
 }
 
+static void check_weights_stand(tape *t, frl_node y) {
+    frl_graph *g = t->g;
+    const frl_node_def *def = &g->nodes[y.id];
+    for (int later = y.id + 1; later < g->node_count; later++)
+        if (frl_nodes_conflict(def, &g->nodes[later]))
+            frl_graph_fail(g, "\"%s\" changes between its use and its gradient",
+                           g->states[def->states[0].id].name);
+}
+
 static void linear_backward(tape *t, frl_node y, frl_node dy) {
     frl_graph *g = t->g;
     const frl_node_def *def = &g->nodes[y.id];
     frl_node x = def->inputs[0];
     frl_state weights = def->states[0];
-    for (int later = y.id + 1; later < g->node_count; later++)
-        if (frl_nodes_conflict(def, &g->nodes[later]))
-            frl_graph_fail(g, "\"%s\" changes between its use and its gradient", g->states[weights.id].name);
-
+    check_weights_stand(t, y);
     if (uses_param(t, def))
         write_gradient(
             t, (frl_node_def){FRL_OP_LINEAR_GRAD, .inputs = {x, dy}, .states = {weights, def->states[1]}});
@@ -151,10 +157,26 @@ static void linear_backward(tape *t, frl_node y, frl_node dy) {
     }
 }
 
+static void conv_backward(tape *t, frl_node y, frl_node dy) {
+    const frl_node_def *def = &t->g->nodes[y.id];
+    frl_node x = def->inputs[0];
+    check_weights_stand(t, y);
+    if (uses_param(t, def))
+        write_gradient(t, (frl_node_def){FRL_OP_CONV_GRAD, .inputs = {x, dy},
+                                         .states = {def->states[0], def->states[1]}, .image = def->image,
+                                         .window = def->window});
+    if (t->reaches_params[x.id])
+        send(t, x,
+             frl_emit(t->g, (frl_node_def){FRL_OP_CONV_INPUT_GRAD, .inputs = {dy}, .states = {def->states[0]},
+                                           .image = def->image, .window = def->window}));
+}
+
 static void node_backward(tape *t, frl_node y, frl_node dy) {
     const frl_node_def *def = &t->g->nodes[y.id];
     if (def->op == FRL_OP_LINEAR) {
         linear_backward(t, y, dy);
+    } else if (def->op == FRL_OP_CONV) {
+        conv_backward(t, y, dy);
     } else {
         for (int i = def->op == FRL_OP_SELECT ? 1 : 0; i < FRL_OP_INPUTS; i++)
             if (t->reaches_params[def->inputs[i].id])

@@ -55,6 +55,10 @@ frl_node frl_slice(frl_graph *g, frl_node x, int first, int cols) {
     return frl_emit(g, (frl_node_def){FRL_OP_SLICE, .shape.cols = cols, .inputs = {x}, .first = first});
 }
 
+frl_node frl_join(frl_graph *g, frl_node x, frl_node y) {
+    return x.id && y.id ? frl_concat(g, x, y) : x.id ? x : y;
+}
+
 static frl_node reduce(frl_graph *g, frl_op op, frl_node x, frl_axis axis) {
     if (op != FRL_OP_ARGMAX && frl_axis_length(frl_shape_of(g, x), axis) == 1)
         return x;

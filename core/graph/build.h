@@ -47,6 +47,7 @@ frl_node frl_shift(frl_graph *g, frl_node x, double term);
 frl_node frl_linear(frl_graph *g, frl_node x, frl_state weights, frl_state bias);
 frl_node frl_linear_first(frl_graph *g, frl_node x, frl_state weights, frl_state bias); // member 0; untrained
 frl_node frl_slice(frl_graph *g, frl_node x, int first, int cols);
+frl_node frl_join(frl_graph *g, frl_node x, frl_node y); // frl_concat, where either may be none
 frl_node frl_sum(frl_graph *g, frl_node x, frl_axis axis);
 frl_node frl_largest(frl_graph *g, frl_node x, frl_axis axis);
 frl_node frl_smallest(frl_graph *g, frl_node x, frl_axis axis);

@@ -128,7 +128,7 @@ frl_node frl_emit(frl_graph *g, frl_node_def def) {
     if (def.op == FRL_OP_RANDOM_KEYS || def.op == FRL_OP_RANDOM_INDEX || def.op == FRL_OP_SHUFFLED_INDEX ||
         def.op == FRL_OP_DRAW_MEMBERS || def.op == FRL_OP_DEAL || def.op == FRL_OP_TREE_DRAW)
         give_stream(g, program, &def);
-    if (def.op == FRL_OP_LINEAR_GRAD || def.op == FRL_OP_READ_GRAD)
+    if (frl_op_is(def.op, FRL_WRITES_GRADIENT))
         for (int i = 0; i < frl_op_describe(def.op)->states; i++)
             g->states[def.states[i].id].trained = true;
     g->nodes[g->node_count] = def;

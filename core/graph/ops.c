@@ -18,8 +18,8 @@ static const frl_op_info ops[FRL_OP_COUNT] = {
     [FRL_OP_SHUFFLED_INDEX] = {"shuffled_index", 0, 0, 0},
     [FRL_OP_READ] = {"read", 0, 1, FRL_IS_PORTABLE},
     [FRL_OP_GATHER] = {"gather", 0, 1, FRL_IS_PORTABLE},
-    [FRL_OP_LINEAR] = {"linear", 1, 2, FRL_IS_PORTABLE},
-    [FRL_OP_LINEAR_INPUT_GRAD] = {"linear_input_grad", 1, 1, 0},
+    [FRL_OP_LINEAR] = {"linear", 1, 2, FRL_IS_PRODUCT | FRL_IS_PORTABLE},
+    [FRL_OP_LINEAR_INPUT_GRAD] = {"linear_input_grad", 1, 1, FRL_IS_PRODUCT},
     [FRL_OP_SLICE] = {"slice", 1, 0, FRL_IS_PORTABLE},
     [FRL_OP_CONCAT] = {"concat", 2, 0, FRL_IS_PORTABLE},
     [FRL_OP_SUM] = {"sum", 1, 0, FRL_IS_PORTABLE},
@@ -32,6 +32,10 @@ static const frl_op_info ops[FRL_OP_COUNT] = {
     [FRL_OP_SORT] = {"sort", 1, 0, FRL_TAKES_WHOLE_ROW},
     [FRL_OP_QUANTILE_LOSS] = {"quantile_loss", 2, 0, FRL_TAKES_WHOLE_ROW},
     [FRL_OP_QUANTILE_SLOPE] = {"quantile_slope", 2, 0, FRL_TAKES_WHOLE_ROW},
+    [FRL_OP_PIXELS] = {"pixels", 0, 1, FRL_IS_IMAGE_OP | FRL_IS_PORTABLE},
+    [FRL_OP_CONV] = {"conv", 1, 2, FRL_IS_IMAGE_OP | FRL_IS_PRODUCT | FRL_IS_PORTABLE},
+    [FRL_OP_CONV_INPUT_GRAD] = {"conv_input_grad", 1, 1, FRL_IS_IMAGE_OP | FRL_IS_PRODUCT},
+    [FRL_OP_CONV_GRAD] = {"conv_grad", 2, 2, FRL_IS_IMAGE_OP | FRL_IS_EFFECT | FRL_WRITES_GRADIENT},
     [FRL_OP_RANDOM_INDEX] = {"random_index", 0, 1, FRL_IS_SAMPLING},
     [FRL_OP_DEAL] = {"deal", 0, 2, FRL_IS_SAMPLING | FRL_IS_EFFECT | FRL_CROSSES_ROWS},
     [FRL_OP_TREE_ADMIT] = {"tree_admit", 0, 2, FRL_IS_SAMPLING | FRL_IS_EFFECT | FRL_CROSSES_ROWS},
@@ -43,8 +47,8 @@ static const frl_op_info ops[FRL_OP_COUNT] = {
     [FRL_OP_STORE] = {"store", 1, 1, FRL_IS_EFFECT | FRL_CROSSES_ROWS},
     [FRL_OP_SCATTER] = {"scatter", 1, 1, FRL_IS_EFFECT | FRL_IS_PORTABLE},
     [FRL_OP_SCAN_BACK] = {"scan_back", 0, 2, FRL_IS_EFFECT | FRL_CROSSES_ROWS},
-    [FRL_OP_LINEAR_GRAD] = {"linear_grad", 2, 2, FRL_IS_EFFECT},
-    [FRL_OP_READ_GRAD] = {"read_grad", 1, 1, FRL_IS_EFFECT},
+    [FRL_OP_LINEAR_GRAD] = {"linear_grad", 2, 2, FRL_IS_EFFECT | FRL_WRITES_GRADIENT},
+    [FRL_OP_READ_GRAD] = {"read_grad", 1, 1, FRL_IS_EFFECT | FRL_WRITES_GRADIENT},
     [FRL_OP_ADAM] = {"adam", 2, 3, FRL_IS_EFFECT | FRL_CROSSES_ROWS | FRL_IS_OPTIMIZER},
     [FRL_OP_RMSPROP] = {"rmsprop", 1, 2, FRL_IS_EFFECT | FRL_CROSSES_ROWS | FRL_IS_OPTIMIZER},
     [FRL_OP_STOP_IF] = {"stop_if", 1, 0, FRL_IS_EFFECT},
@@ -75,7 +79,7 @@ typedef struct {
 } access;
 
 static int list_accesses(const frl_node_def *def, access list[FRL_OP_STATES + 1]) {
-    bool gradient = def->op == FRL_OP_LINEAR_GRAD || def->op == FRL_OP_READ_GRAD;
+    bool gradient = frl_op_is(def->op, FRL_WRITES_GRADIENT);
     bool optimizer = frl_op_is(def->op, FRL_IS_OPTIMIZER);
     bool writes_all = gradient || optimizer || def->op == FRL_OP_DEAL || def->op == FRL_OP_TREE_ADMIT;
     int run = optimizer || def->op == FRL_OP_POLYAK || def->op == FRL_OP_DRAW_MEMBERS ? def->count : 1;

@@ -1,6 +1,7 @@
 // The ops, and the record that holds one use of an op. Algorithms use the functions of build.h instead.
 #pragma once
 
+#include "core/base/image.h"
 #include "core/graph/elementwise.h"
 
 #include <stdbool.h>
@@ -67,6 +68,12 @@ typedef enum {
     FRL_OP_QUANTILE_LOSS,    // of each column of x, as an evenly spaced quantile, averaged over those of y
     FRL_OP_QUANTILE_SLOPE,   // its derivative by x
 
+    // See images.h.
+    FRL_OP_PIXELS,          // of S[index x]
+    FRL_OP_CONV,            // of x with the filters S, plus T
+    FRL_OP_CONV_INPUT_GRAD, // its gradient at the input, given the result's, x
+    FRL_OP_CONV_GRAD,       // its gradients at S and T, given the input, x, and the result's, y
+
     // See sampling.h. `count` is the ring's capacity, or the trail's length.
     FRL_OP_RANDOM_INDEX, // the row of a stored item, by the marks S
     FRL_OP_DEAL,         // S[the run's rows] = the next rows of the pass in the marks T
@@ -102,6 +109,8 @@ typedef struct {
     frl_axis axis;
     int first;
     int count;
+    frl_image image;
+    frl_window window;
     double values[FRL_OP_VALUES];
     uint64_t key;       // of a random op's stream
     bool accumulate[2]; // per state: a gradient op adds to what an earlier one wrote
@@ -115,8 +124,11 @@ enum {
     FRL_IS_FIXED = 16,     // the same in every run
     FRL_IS_PORTABLE = 32,  // may appear in a policy file
     FRL_IS_OPTIMIZER = 64, // steps the parameters from S by their gradient, clipped to values[FRL_MAX_NORM]
-    FRL_TAKES_WHOLE_ROW = 128, // of a batched value; its parameter is values[0]
-    FRL_IS_SAMPLING = 256,     // one of sampling.h
+    FRL_TAKES_WHOLE_ROW = 128,  // of a batched value; its parameter is values[0]
+    FRL_IS_SAMPLING = 256,      // one of sampling.h
+    FRL_IS_IMAGE_OP = 512,      // one of images.h
+    FRL_IS_PRODUCT = 1024,      // an activation can finish it
+    FRL_WRITES_GRADIENT = 2048, // of its states, and leaves their values alone
 };
 
 typedef struct {

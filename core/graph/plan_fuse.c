@@ -29,7 +29,7 @@ static void fuse_activation(frl_plan *plan, int s, const int *uses) {
     frl_node source = activation->inputs[0];
     frl_node operand = activation->inputs[1];
     frl_step *product = &plan->steps[source.id];
-    bool is_product = product->def.op == FRL_OP_LINEAR || product->def.op == FRL_OP_LINEAR_INPUT_GRAD;
+    bool is_product = frl_op_is(product->def.op, FRL_IS_PRODUCT);
     if (!is_product || product->epilogue || uses[source.id] != 1 || operand.id >= source.id ||
         !frl_same_shape(activation->shape, product->def.shape) ||
         (operand.id && !frl_same_shape(plan->steps[operand.id].def.shape, product->def.shape)))

@@ -1,5 +1,6 @@
 #include "core/graph/shapes.h"
 
+#include "core/graph/images.h"
 #include "core/graph/sampling.h"
 
 #include <stdlib.h>
@@ -11,11 +12,12 @@ static const frl_shape row_keys = {FRL_I32, 1, 2, true};
 static const char *check_operands(const frl_graph *g, const frl_program_def *program,
                                   const frl_node_def *def) {
     const frl_op_info *info = frl_op_describe(def->op);
-    bool takes_integers = def->op == FRL_OP_GATHER || def->op == FRL_OP_UNIFORM || def->op == FRL_OP_NORMAL ||
+    bool takes_index = def->op == FRL_OP_GATHER || def->op == FRL_OP_PIXELS;
+    bool takes_integers = takes_index || def->op == FRL_OP_UNIFORM || def->op == FRL_OP_NORMAL ||
                           frl_op_is(def->op, FRL_IS_SAMPLING);
     for (int i = 0; i < FRL_OP_INPUTS; i++) {
         int id = def->inputs[i].id;
-        bool optional = def->op == FRL_OP_GATHER && i == 0;
+        bool optional = takes_index && i == 0;
         if (!optional && (id != 0) != (i < info->inputs))
             return "wrong number of inputs";
         if (id && (id < program->first_node || id >= g->node_count || g->nodes[id].shape.cols == 0))
@@ -174,6 +176,8 @@ const char *frl_infer_shape(const frl_graph *g, const frl_program_def *program, 
         return mistake;
     if (frl_op_is(def->op, FRL_IS_SAMPLING))
         return frl_infer_sampling(g, program, def) ? NULL : "the operands do not fit";
+    if (frl_op_is(def->op, FRL_IS_IMAGE_OP))
+        return frl_infer_image_op(g, def) ? NULL : "the operands do not fit";
     if (frl_op_is(def->op, FRL_IS_EFFECT)) {
         def->shape = (frl_shape){0};
         return effect_fits(g, def) ? NULL : "the operands do not fit";

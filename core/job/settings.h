@@ -5,6 +5,7 @@
 #include "core/base/limits.h"
 #include "core/env/transforms.h"
 #include "core/format/dataset.h"
+#include "core/graph/cell.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -35,6 +36,38 @@ typedef struct {
     int count; // may be 0: a linear model
     int widths[FRL_MAX_LAYERS];
 } frl_layers;
+
+typedef enum {
+    FRL_MLP_POLICY,
+    FRL_CNN_POLICY,
+    FRL_MULTI_INPUT_POLICY,
+    FRL_MLP_LSTM_POLICY,
+    FRL_CNN_LSTM_POLICY,
+    FRL_MULTI_INPUT_LSTM_POLICY,
+} frl_policy_kind;
+
+static inline bool frl_policy_convolves(frl_policy_kind kind) {
+    return kind != FRL_MLP_POLICY && kind != FRL_MLP_LSTM_POLICY;
+}
+
+static inline bool frl_policy_recurs(frl_policy_kind kind) {
+    return kind >= FRL_MLP_LSTM_POLICY;
+}
+
+typedef struct {
+    int count;
+    struct {
+        int filters;
+        frl_window window;
+    } at[FRL_MAX_LAYERS];
+} frl_conv_layers;
+
+typedef struct {
+    frl_cell cell;
+    int hidden_size, layers;
+    bool shared;     // the critic reads the actor's output, and does not train it
+    bool for_critic; // it has layers of its own. With neither, it has a linear layer in their place
+} frl_recurrence_settings;
 
 // A number, or `auto`. For SAC's `ent_coef`, `auto_0.1` gives the first value too, and plain `auto` is 1.
 typedef struct {
@@ -70,6 +103,14 @@ typedef struct {
         frl_layers actor, critic; // `pi`, and `vf` or `qf`
     } net_arch;
     frl_activation activation_fn;
+    frl_policy_kind policy;
+    struct {
+        frl_conv_layers layers;
+        int features;    // of each image
+        bool raw_pixels; // not `normalize_images`
+        bool shared;     // by actor and critic
+    } cnn;
+    frl_recurrence_settings recurrence; // on-policy
     struct {
         bool norm_obs, norm_reward;
         double clip_obs, clip_reward;

@@ -1,6 +1,7 @@
 #include "core/nn/normalizer.h"
 
 #include "core/graph/build.h"
+#include "core/graph/images.h"
 
 #include <math.h>
 
@@ -19,8 +20,9 @@ frl_normalizer frl_normalizer_declare(frl_graph *g, const frl_settings *settings
         .visible = {.size = frl_visible_size(spaces)},
         .critic_only = {.first = frl_visible_size(spaces), .size = spaces->critic_only_size},
         .mask_size = spaces->mask_size,
+        .images = frl_images_of(spaces),
     };
-    if (settings->normalize.norm_obs)
+    if (settings->normalize.norm_obs && n.visible.size)
         declare_statistics(g, &n.visible, "observation");
     if (settings->normalize.norm_obs && n.critic_only.size)
         declare_statistics(g, &n.critic_only, "critic_only");
@@ -37,6 +39,8 @@ static frl_node scale_and_clip(frl_graph *g, frl_node x, frl_state std, double l
 
 static frl_node read_columns(frl_graph *g, const frl_normalizer *normalizer,
                              const frl_normalized_columns *columns, frl_state table, frl_node index) {
+    if (!columns->size)
+        return (frl_node){0};
     frl_node raw = frl_gather(g, table, index, columns->first, columns->size);
     if (!columns->mean.id)
         return raw;
@@ -49,19 +53,42 @@ frl_node frl_read_mask(frl_graph *g, const frl_normalizer *normalizer, frl_state
     return normalizer->mask_size ? frl_gather(g, table, index, first, normalizer->mask_size) : (frl_node){0};
 }
 
-frl_observation frl_observe_as_policy(frl_graph *g, const frl_normalizer *normalizer, frl_state table,
-                                      frl_node index) {
+frl_node frl_observe_image(frl_graph *g, const frl_normalizer *normalizer, frl_state table, frl_node index,
+                           int first, frl_image image) {
+    return frl_pixels(g, table, index, first, image, normalizer->settings->cnn.raw_pixels ? 1 : 1.0 / 255);
+}
+
+static frl_observation with_images(frl_graph *g, const frl_normalizer *normalizer, frl_state table,
+                                   frl_node index, frl_observation obs) {
+    for (; obs.image_count < normalizer->images.count; obs.image_count++) {
+        const frl_placed_image *placed = &normalizer->images.at[obs.image_count];
+        obs.images[obs.image_count] =
+            frl_observe_image(g, normalizer, table, index, placed->first, placed->image);
+    }
+    return obs;
+}
+
+static frl_observation visible_numbers(frl_graph *g, const frl_normalizer *normalizer, frl_state table,
+                                       frl_node index) {
     frl_node visible = read_columns(g, normalizer, &normalizer->visible, table, index);
     return (frl_observation){.for_actor = visible, .mask = frl_read_mask(g, normalizer, table, index)};
 }
 
-frl_observation frl_observe(frl_graph *g, const frl_normalizer *normalizer, frl_state table, frl_node index) {
-    frl_observation obs = frl_observe_as_policy(g, normalizer, table, index);
-    obs.for_critic = obs.for_actor;
-    if (normalizer->critic_only.size)
-        obs.for_critic =
-            frl_concat(g, obs.for_actor, read_columns(g, normalizer, &normalizer->critic_only, table, index));
+frl_observation frl_observe_as_policy(frl_graph *g, const frl_normalizer *normalizer, frl_state table,
+                                      frl_node index) {
+    return with_images(g, normalizer, table, index, visible_numbers(g, normalizer, table, index));
+}
+
+frl_observation frl_observe_numbers(frl_graph *g, const frl_normalizer *normalizer, frl_state table,
+                                    frl_node index) {
+    frl_observation obs = visible_numbers(g, normalizer, table, index);
+    frl_node hidden = read_columns(g, normalizer, &normalizer->critic_only, table, index);
+    obs.for_critic = frl_join(g, obs.for_actor, hidden);
     return obs;
+}
+
+frl_observation frl_observe(frl_graph *g, const frl_normalizer *normalizer, frl_state table, frl_node index) {
+    return with_images(g, normalizer, table, index, frl_observe_numbers(g, normalizer, table, index));
 }
 
 frl_node frl_normalize_reward(frl_graph *g, const frl_normalizer *normalizer, frl_node raw) {

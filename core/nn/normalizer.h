@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/base/arena.h"
+#include "core/env/images.h"
 #include "core/graph/backend.h"
 #include "core/job/settings.h"
 #include "core/nn/observation.h"
@@ -25,6 +26,7 @@ typedef struct {
     const frl_settings *settings;
     frl_normalized_columns visible, critic_only; // apart, since a policy holds only the first
     int mask_size;
+    frl_images images;
     frl_state return_std; // none when it is turned off
 
     frl_moments returns;
@@ -39,6 +41,13 @@ frl_normalizer frl_normalizer_declare(frl_graph *g, const frl_settings *settings
 frl_observation frl_observe(frl_graph *g, const frl_normalizer *normalizer, frl_state table, frl_node index);
 frl_observation frl_observe_as_policy(frl_graph *g, const frl_normalizer *normalizer, frl_state table,
                                       frl_node index);
+
+// The two halves of frl_observe, for storage that keeps frames apart from numbers.
+frl_observation frl_observe_numbers(frl_graph *g, const frl_normalizer *normalizer, frl_state table,
+                                    frl_node index);
+frl_node frl_observe_image(frl_graph *g, const frl_normalizer *normalizer, frl_state table, frl_node index,
+                           int first, frl_image image);
+
 frl_node frl_read_mask(frl_graph *g, const frl_normalizer *normalizer, frl_state table, frl_node index);
 
 frl_node frl_normalize_reward(frl_graph *g, const frl_normalizer *normalizer, frl_node raw);

@@ -1,0 +1,22 @@
+// Stable-Baselines3's features extractor: it turns an observation's images into numbers. Each image goes
+// through a convolutional network of its own, or under an MLP policy is only flattened.
+#pragma once
+
+#include "core/graph/build.h"
+#include "core/job/settings.h"
+#include "core/nn/observation.h"
+
+typedef struct {
+    // For image i, "<name>.<i>.0.weight", "<name>.<i>.0.bias", ...: its convolutions, then one linear layer.
+    // There may be none.
+    frl_params params;
+    const frl_settings *settings;
+    int actor_size, critic_size; // of what frl_encode gives
+} frl_encoder;
+
+// The settings must outlive it.
+frl_encoder frl_encoder_create(frl_graph *g, const char *name, const frl_settings *settings,
+                               const frl_spaces *spaces);
+
+// The same observation with no images: their features come ahead of its numbers.
+frl_observation frl_encode(frl_graph *g, frl_encoder encoder, frl_observation obs);
