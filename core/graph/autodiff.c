@@ -93,6 +93,7 @@ static frl_node input_gradient(frl_graph *g, frl_node y, int which, frl_node dy)
     case FRL_OP_SQRT: return frl_div(g, dy, frl_add(g, y, y));
     case FRL_OP_EXP: return frl_mul(g, dy, y);
     case FRL_OP_LOG: return frl_div(g, dy, a);
+    case FRL_OP_SIGMOID: return frl_mul(g, dy, frl_mul(g, y, frl_shift(g, frl_neg(g, y), 1)));
     case FRL_OP_RELU: return frl_binary(g, FRL_OP_RELU_GRAD, dy, y);
     case FRL_OP_TANH: return frl_binary(g, FRL_OP_TANH_GRAD, dy, y);
     case FRL_OP_ELU: return frl_binary(g, FRL_OP_ELU_GRAD, dy, y);

@@ -2,3 +2,13 @@
 #pragma once
 
 typedef enum { FRL_LSTM, FRL_GRU } frl_cell;
+
+// In PyTorch's order: input, forget, candidate and output; or reset, update and candidate.
+static inline int frl_cell_gates(frl_cell cell) {
+    return cell == FRL_LSTM ? 4 : 3;
+}
+
+// The hidden values, and an LSTM's cells.
+static inline int frl_cell_states(frl_cell cell) {
+    return cell == FRL_LSTM ? 2 : 1;
+}

@@ -19,6 +19,7 @@
     X(SQRT,            "sqrt",            1, real_sqrt(a))                                     \
     X(EXP,             "exp",             1, real_exp(a))                                      \
     X(LOG,             "log",             1, real_log(a))                                      \
+    X(SIGMOID,         "sigmoid",         1, number(1) / (number(1) + real_exp(-a)))           \
     X(AT_MOST,         "at_most",         2, choose(a <= b, number(1), number(0)))             \
     X(EQUAL,           "equal",           2, choose(a == b, number(1), number(0)))             \
     X(SELECT,          "select",          3, choose(a != number(0), b, c))                     \

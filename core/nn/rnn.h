@@ -6,8 +6,7 @@
 
 // A state is a row: layer after layer, the hidden values, and for an LSTM then the cells.
 typedef struct {
-    frl_params
-        params; // "<name>.0.weight_ih", ".bias_ih", ".weight_hh", ".bias_hh", "<name>.1.weight_ih", ...
+    frl_params params; // "<name>.<layer>.weight_ih", ".bias_ih", ".weight_hh" and ".bias_hh"
     frl_cell cell;
     int layers, hidden_size;
     int state_size;

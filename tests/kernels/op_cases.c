@@ -4,7 +4,7 @@
 #include "tests/kernels/trial.h"
 
 static const frl_op activations[] = {FRL_OP_RELU, FRL_OP_TANH, FRL_OP_ELU, FRL_OP_LEAKY_RELU};
-static const frl_op unary_ops[] = {FRL_OP_NEG,  FRL_OP_EXP,  FRL_OP_SQRT, FRL_OP_LOG,
+static const frl_op unary_ops[] = {FRL_OP_NEG,  FRL_OP_EXP,  FRL_OP_SQRT, FRL_OP_LOG,       FRL_OP_SIGMOID,
                                    FRL_OP_RELU, FRL_OP_TANH, FRL_OP_ELU,  FRL_OP_LEAKY_RELU};
 static const frl_op binary_ops[] = {FRL_OP_ADD, FRL_OP_SUB, FRL_OP_MUL, FRL_OP_DIV, FRL_OP_MIN, FRL_OP_MAX};
 
