@@ -5,19 +5,21 @@ frl_actor frl_actor_create(frl_learner *learner) {
     const frl_settings *settings = &learner->settings;
     const frl_action_space *space = &learner->spaces.action;
     bool box = space->kind == FRL_ACTION_BOX;
+    frl_state first = {g->state_count};
+    frl_actor actor = {.encoder = frl_encoder_create(g, "actor.encoder", settings, &learner->spaces)};
     frl_mlp_spec spec = {
-        .inputs = frl_visible_size(&learner->spaces),
+        .inputs = actor.encoder.actor_size,
         .hidden = settings->net_arch.actor,
         .outputs = box ? space->size : frl_logit_count(space, learner->spaces.mask_size > 0),
         .activation = settings->activation_fn,
         .orthogonal_gain = settings->ortho_init ? 0.01 : 0,
     };
-    frl_actor actor = {.network = frl_mlp_create(g, "actor", spec)};
+    actor.network = frl_mlp_create(g, "actor", spec);
     if (settings->sde.on)
-        actor.sde = frl_sde_create(g, settings, &learner->spaces, settings->sde.full_std);
+        actor.sde = frl_sde_create(g, settings, spec.inputs, space->size, settings->sde.full_std);
     else if (box)
         actor.log_std = frl_parameter(g, "log_std", spec.outputs, settings->log_std_init).first;
-    actor.params = frl_params_since(g, actor.network.params.first);
+    actor.params = frl_params_since(g, first);
     return actor;
 }
 
@@ -38,21 +40,27 @@ static frl_distribution policy(frl_learner *learner, const frl_actor *actor, frl
 frl_assessment frl_actor_assess(frl_learner *learner, const frl_actor *actor, frl_observation obs,
                                 frl_node action) {
     frl_graph *g = learner->graph;
-    frl_distribution pi =
-        policy(learner, actor, frl_apply_hidden(g, actor->network, obs.for_actor), obs.mask);
+    frl_node hidden = frl_apply_hidden(g, actor->network, frl_encode(g, actor->encoder, obs).for_actor);
+    frl_distribution pi = policy(learner, actor, hidden, obs.mask);
     frl_node log_prob = frl_log_prob(g, pi, action);
     return (frl_assessment){log_prob, pi.squashed ? frl_neg(g, log_prob) : frl_entropy(g, pi)};
+}
+
+static frl_node hidden_while_acting(frl_learner *learner, const frl_actor *actor, frl_observation obs) {
+    frl_graph *g = learner->graph;
+    frl_node x = frl_encode(g, actor->encoder, obs).for_actor;
+    return frl_apply_hidden(g, actor->network, x);
 }
 
 void frl_actor_add_acting(frl_learner *learner, const frl_actor *actor) {
     frl_graph *g = learner->graph;
     frl_observation obs = frl_begin_act(learner);
-    frl_node hidden = frl_apply_hidden(g, actor->network, obs.for_actor);
+    frl_node hidden = hidden_while_acting(learner, actor, obs);
     frl_end_act(learner, frl_mode(g, policy(learner, actor, hidden, obs.mask)));
 
     frl_node keys;
     obs = frl_begin_explore(learner, &keys);
-    hidden = frl_apply_hidden(g, actor->network, obs.for_actor);
+    hidden = hidden_while_acting(learner, actor, obs);
     frl_distribution pi = policy(learner, actor, hidden, obs.mask);
     if (actor->sde.log_std.id) {
         keys = frl_held_keys(learner, learner->settings.sde.sample_freq);

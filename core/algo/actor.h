@@ -2,9 +2,11 @@
 #pragma once
 
 #include "core/algo/learner.h"
+#include "core/nn/encoder.h"
 #include "core/nn/sde.h"
 
 typedef struct {
+    frl_encoder encoder;
     frl_mlp network;
     frl_state log_std; // only for continuous actions without gSDE
     frl_sde sde;
@@ -22,6 +24,6 @@ frl_actor frl_actor_create(frl_learner *learner);
 void frl_actor_add_acting(frl_learner *learner, const frl_actor *actor);
 
 // The present policy's view of stored actions. Where entropy has no closed form, it is estimated as minus the
-// log-probability.
+// log-probability. The observation may have been through the actor's encoder already.
 frl_assessment frl_actor_assess(frl_learner *learner, const frl_actor *actor, frl_observation obs,
                                 frl_node action);

@@ -2,16 +2,29 @@
 
 static const double adam_epsilon = 1e-5;
 
-static frl_mlp create_critic(frl_learner *learner) {
+static frl_value_network create_critic(frl_learner *learner, const frl_actor *actor) {
+    frl_graph *g = learner->graph;
     const frl_settings *settings = &learner->settings;
+    frl_value_network critic = {
+        .encoder = settings->cnn.shared
+                       ? actor->encoder
+                       : frl_encoder_create(g, "critic.encoder", settings, &learner->spaces)};
     frl_mlp_spec spec = {
-        .inputs = frl_critic_input_size(&learner->spaces),
+        .inputs = critic.encoder.critic_size,
         .hidden = settings->net_arch.critic,
         .outputs = 1,
         .activation = settings->activation_fn,
         .orthogonal_gain = settings->ortho_init ? 1 : 0,
     };
-    return frl_mlp_create(learner->graph, "critic", spec);
+    critic.network = frl_mlp_create(g, "critic", spec);
+    return critic;
+}
+
+static void add_values(frl_learner *learner, const frl_value_network *critic) {
+    frl_graph *g = learner->graph;
+    frl_observation obs = frl_rollout_begin_values(g, &learner->rollout, &learner->normalizer);
+    frl_node value = frl_apply(g, critic->network, frl_encode(g, critic->encoder, obs).for_critic);
+    frl_rollout_end_values(g, &learner->rollout, value);
 }
 
 frl_actor_critic frl_actor_critic_create(frl_learner *learner, double lambda) {
@@ -19,15 +32,16 @@ frl_actor_critic frl_actor_critic_create(frl_learner *learner, double lambda) {
     const frl_settings *settings = &learner->settings;
     frl_actor_critic n = {.actor = frl_actor_create(learner)};
     if (settings->baseline)
-        n.critic = create_critic(learner);
+        n.critic = create_critic(learner, &n.actor);
     frl_params params = frl_params_since(g, n.actor.params.first);
     n.optimizer = settings->use_rms_prop
                       ? frl_rmsprop_create(g, params, settings->rms_prop_eps, settings->max_grad_norm)
                       : frl_adam_create(g, params, adam_epsilon, settings->max_grad_norm);
     frl_actor_add_acting(learner, &n.actor);
 
-    frl_estimator estimator = {settings->baseline ? &n.critic : NULL, settings->gamma, lambda,
-                               settings->bootstrap_truncated};
+    if (settings->baseline)
+        add_values(learner, &n.critic);
+    frl_estimator estimator = {settings->gamma, lambda, settings->bootstrap_truncated};
     frl_rollout_estimate(g, &learner->rollout, estimator, &learner->normalizer);
     if (settings->baseline)
         frl_report(learner, "losses/explained_variance",
@@ -38,6 +52,18 @@ frl_actor_critic frl_actor_critic_create(frl_learner *learner, double lambda) {
 // TD(lambda)'s return is GAE's advantage plus the value, and TD(0) and TD(1) are its two ends.
 double frl_estimator_lambda(const frl_settings *settings) {
     return settings->estimator == FRL_TD0 ? 0 : settings->estimator == FRL_TD1 ? 1 : settings->gae_lambda;
+}
+
+frl_review frl_actor_critic_review(frl_learner *learner, const frl_actor_critic *n, frl_minibatch batch) {
+    frl_graph *g = learner->graph;
+    frl_observation obs = frl_encode(g, n->actor.encoder, batch.obs);
+    frl_review review = {.pi = frl_actor_assess(learner, &n->actor, obs, batch.action)};
+    if (!learner->settings.baseline)
+        return review;
+    if (!learner->settings.cnn.shared)
+        obs = frl_encode(g, n->critic.encoder, batch.obs);
+    review.value = frl_apply(g, n->critic.network, obs.for_critic);
+    return review;
 }
 
 // To mean 0 and sample standard deviation 1. A minibatch of one row has no spread, and is left alone.
@@ -77,11 +103,9 @@ void frl_add_policy_gradient_update(frl_learner *learner, const frl_actor_critic
     frl_begin_update(learner, "update", 1);
     frl_minibatch batch = frl_rollout_whole(g, &learner->rollout, &learner->normalizer);
 
-    frl_assessment pi = frl_actor_assess(learner, &n->actor, batch.obs, batch.action);
-    frl_node policy_loss = frl_neg(g, frl_mean(g, frl_mul(g, frl_advantages(learner, batch), pi.log_prob)));
-    frl_node value_loss = {0};
-    if (learner->settings.baseline)
-        value_loss = frl_mse(g, frl_apply(g, n->critic, batch.obs.for_critic), batch.target_value);
-    frl_actor_critic_step(learner, n,
-                          frl_actor_critic_loss(learner, policy_loss, value_loss, frl_mean(g, pi.entropy)));
+    frl_review now = frl_actor_critic_review(learner, n, batch);
+    frl_node gain = frl_mean(g, frl_mul(g, frl_advantages(learner, batch), now.pi.log_prob));
+    frl_node value_loss = now.value.id ? frl_mse(g, now.value, batch.target_value) : (frl_node){0};
+    frl_node loss = frl_actor_critic_loss(learner, frl_neg(g, gain), value_loss, frl_mean(g, now.pi.entropy));
+    frl_actor_critic_step(learner, n, loss);
 }

@@ -4,6 +4,7 @@
 
 #include "core/nn/adam.h"
 #include "core/nn/distributions.h"
+#include "core/nn/mlp.h"
 #include "core/policy/policy.h"
 #include "core/policy/ports.h"
 #include "core/replay/replay.h"

@@ -32,15 +32,15 @@ static void add_update(frl_learner *learner, const frl_actor_critic *n) {
     frl_node advantage = frl_advantages(learner, batch);
 
     // The surrogate gains nothing from moving the probability ratio more than `clip` away from 1.
-    frl_assessment pi = frl_actor_assess(learner, &n->actor, batch.obs, batch.action);
-    frl_node log_ratio = frl_sub(g, pi.log_prob, batch.log_prob);
+    frl_review now = frl_actor_critic_review(learner, n, batch);
+    frl_node log_ratio = frl_sub(g, now.pi.log_prob, batch.log_prob);
     frl_node ratio = frl_exp(g, log_ratio);
     frl_node clipped = frl_clamp(g, ratio, frl_shift(g, frl_neg(g, clip), 1), frl_shift(g, clip, 1));
     frl_node surrogate = frl_min(g, frl_mul(g, advantage, ratio), frl_mul(g, advantage, clipped));
     frl_node policy_loss = frl_neg(g, frl_mean(g, surrogate));
 
-    frl_node critic_loss = value_loss(learner, frl_apply(g, n->critic, batch.obs.for_critic), batch);
-    frl_node loss = frl_actor_critic_loss(learner, policy_loss, critic_loss, frl_mean(g, pi.entropy));
+    frl_node critic_loss = value_loss(learner, now.value, batch);
+    frl_node loss = frl_actor_critic_loss(learner, policy_loss, critic_loss, frl_mean(g, now.pi.entropy));
 
     frl_node kl = frl_mean(g, frl_sub(g, frl_shift(g, ratio, -1), log_ratio));
     frl_report(learner, "losses/approx_kl", kl);

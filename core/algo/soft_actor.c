@@ -47,7 +47,7 @@ frl_soft_actor frl_soft_actor_create(frl_learner *learner) {
     frl_soft_actor actor = {.clip_mean = settings->sde.clip_mean};
     frl_state first = {g->state_count};
     if (settings->sde.on) // ahead of the network, whose running statistics are not trained
-        actor.sde = frl_sde_create(g, settings, &learner->spaces, true);
+        actor.sde = frl_sde_create(g, settings, spec.inputs, learner->spaces.action.size, true);
     actor.network = frl_mlp_create(g, "actor", spec);
     frl_params params = {first, actor.network.params.count + settings->sde.on};
     actor.adam = frl_adam_create(g, params, FRL_ADAM_EPSILON, 0);

@@ -2,7 +2,7 @@
 #include "core/job/trainer_internal.h"
 
 static void add(frl_trainer *trainer, const frl_transition *transition) {
-    frl_rollout_add(&trainer->learner.rollout, transition);
+    frl_rollout_add(&trainer->learner.rollout, trainer->session, transition);
 }
 
 static void restart(frl_trainer *trainer, int slot) {

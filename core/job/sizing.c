@@ -77,11 +77,11 @@ static void add_state_bytes(const frl_learner *learner, frl_job_needs *needs) {
             needs->memory_bytes += bytes * (state->trained ? needs->threads + 2 : 1);
         else if (state->on_disk)
             needs->disk_bytes += bytes;
-        else // a rollout is put together on the host first
-            needs->replay_bytes += bytes * (learner->on_policy ? 2 : 1);
+        else
+            needs->replay_bytes += bytes;
     }
-    if (!learner->on_policy)
-        needs->replay_bytes += frl_replay_host_bytes(&learner->replay);
+    needs->replay_bytes += learner->on_policy ? frl_rollout_host_bytes(&learner->rollout)
+                                              : frl_replay_host_bytes(&learner->replay);
     needs->memory_bytes += needs->replay_bytes;
 }
 

@@ -169,20 +169,6 @@ static void move_normalizer(transfer *t, frl_normalizer *normalizer, int slots) 
     }
 }
 
-static void move_rollout(transfer *t, frl_rollout *rollout) {
-    size_t rows = rollout->added;
-    size_t width = rollout->observation_size;
-    float *spare = rollout->host_observations + rollout->size * width;
-    ARRAY("rollout.observations", FLOATS, rollout->host_observations, rows * width);
-    ARRAY("rollout.spare_observations", FLOATS, spare, rollout->spare_rows * width);
-    ARRAY("rollout.records", FLOATS, rollout->host_records, rows * (rollout->action_size + 1));
-    ARRAY("rollout.rewards", FLOATS, rollout->host_rewards, rows);
-    ARRAY("rollout.decays", FLOATS, rollout->host_decays, rows);
-    ARRAY("rollout.successors", BYTES, rollout->host_successors, rows);
-    if (rollout->open_rows)
-        ARRAY("rollout.open_rows", BYTES, rollout->open_rows, rollout->slots);
-}
-
 static void move_replay(transfer *t, frl_replay *replay) {
     ARRAY("replay.start_bits", BYTES, replay->start_bits, FRL_CEIL_DIV(frl_filled_rows(replay), 8));
     ARRAY("replay.newest", BYTES, replay->newest, replay->slots);
@@ -190,7 +176,7 @@ static void move_replay(transfer *t, frl_replay *replay) {
           (size_t)replay->slots * replay->observation_size);
 }
 
-static void move_rows(transfer *t, section *s, frl_state state, int first, int count, size_t row_bytes) {
+static void move_piece(transfer *t, section *s, frl_state state, int first, int count, size_t row_bytes) {
     frl_buffer_clear(&t->piece);
     void *piece = frl_buffer_extend(&t->piece, count * row_bytes);
     if (!piece) {
@@ -201,6 +187,34 @@ static void move_rows(transfer *t, section *s, frl_state state, int first, int c
         frl_download_rows(t->trainer->session, state, first, count, piece);
     if (move(t, s, piece, count * row_bytes) && t->checkpoint)
         frl_upload_rows(t->trainer->session, state, first, count, piece);
+}
+
+static void move_rows(transfer *t, section *s, frl_state state, int first, int count, size_t row_bytes) {
+    int at_once = (int)FRL_MAX(1, PIECE_BYTES / row_bytes);
+    for (int64_t done = 0; done < count && is_going(t); done += at_once)
+        move_piece(t, s, state, first + (int)done, (int)FRL_MIN(at_once, count - done), row_bytes);
+}
+
+static void move_table(transfer *t, const char *name, value_kind kind, frl_state table, int first,
+                       int count) {
+    size_t row_bytes = t->trainer->learner.graph->states[table.id].cols * sizeof(float);
+    section s = begin(t, "", name, kind, count * row_bytes);
+    move_rows(t, &s, table, first, count, row_bytes);
+}
+
+static void move_rollout(transfer *t, frl_rollout *rollout) {
+    int rows = rollout->added;
+    // A chunk's numbers were checked as they came, and pixels are none.
+    value_kind kind = t->trainer->learner.spaces.pixel_size ? BYTES : FLOATS;
+    move_table(t, "rollout.observations", kind, rollout->observations, 0, rows);
+    move_table(t, "rollout.spare_observations", kind, rollout->observations, rollout->size,
+               rollout->spare_rows);
+    ARRAY("rollout.records", FLOATS, rollout->host_records, (size_t)rows * (rollout->action_size + 1));
+    ARRAY("rollout.rewards", FLOATS, rollout->host_rewards, rows);
+    ARRAY("rollout.decays", FLOATS, rollout->host_decays, rows);
+    ARRAY("rollout.successors", BYTES, rollout->host_successors, rows);
+    if (rollout->open_rows)
+        ARRAY("rollout.open_rows", BYTES, rollout->open_rows, rollout->slots);
 }
 
 static void move_state(transfer *t, int id) {
@@ -222,11 +236,8 @@ static void move_state(transfer *t, int id) {
         t->trainer->trailing = frl_trailing_save_start(&learner->replay, t->trainer->session, t->writer);
         return;
     }
-    int at_once = (int)FRL_MAX(1, PIECE_BYTES / row_bytes);
     for (int i = 0; i < rows.count; i++)
-        for (int64_t done = 0; done < rows.runs[i].count && is_going(t); done += at_once)
-            move_rows(t, &s, (frl_state){id}, rows.runs[i].first + (int)done,
-                      (int)FRL_MIN(at_once, rows.runs[i].count - done), row_bytes);
+        move_rows(t, &s, (frl_state){id}, rows.runs[i].first, rows.runs[i].count, row_bytes);
 }
 
 static void move_contents(transfer *t) {

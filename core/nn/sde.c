@@ -5,10 +5,10 @@
 // Stable-Baselines3's guard against a variance, or a logarithm's argument, of zero.
 static const double epsilon = 1e-6;
 
-frl_sde frl_sde_create(frl_graph *g, const frl_settings *settings, const frl_spaces *spaces, bool full_std) {
+frl_sde frl_sde_create(frl_graph *g, const frl_settings *settings, int actor_inputs, int actions,
+                       bool full_std) {
     const frl_layers *hidden = &settings->net_arch.actor;
-    int features = hidden->count ? hidden->widths[hidden->count - 1] : frl_visible_size(spaces);
-    int actions = spaces->action.size;
+    int features = hidden->count ? hidden->widths[hidden->count - 1] : actor_inputs;
     if (actions > FRL_MAX_SDE_ACTION_SIZE || features > FRL_MAX_SDE_MATRIX / actions)
         frl_graph_fail(
             g,

@@ -12,7 +12,8 @@ typedef struct {
     bool use_expln;
 } frl_sde;
 
-frl_sde frl_sde_create(frl_graph *g, const frl_settings *settings, const frl_spaces *spaces, bool full_std);
+frl_sde frl_sde_create(frl_graph *g, const frl_settings *settings, int actor_inputs, int actions,
+                       bool full_std);
 
 // The action's distribution over all matrices.
 frl_distribution frl_sde_gaussian(frl_graph *g, frl_sde sde, frl_node mean, frl_node features);

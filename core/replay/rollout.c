@@ -38,17 +38,21 @@ void frl_rollout_allow_any_order(frl_graph *g, frl_rollout *rollout) {
     rollout->ordered_advantages = add_table(g, "ordered_advantages", FRL_F32, rollout->size, 1);
 }
 
+frl_observation frl_rollout_begin_values(frl_graph *g, frl_rollout *rollout,
+                                         const frl_normalizer *normalizer) {
+    rollout->value_program = frl_begin(g, "values", VALUE_ROWS);
+    return frl_observe(g, normalizer, rollout->observations, (frl_node){0});
+}
+
+void frl_rollout_end_values(frl_graph *g, frl_rollout *rollout, frl_node value) {
+    frl_scatter(g, rollout->values, value);
+}
+
 // A_t = delta_t + gamma lambda A_{t+1} within an episode, where delta_t = r_t + gamma V_{t+1} - V_t.
 void frl_rollout_estimate(frl_graph *g, frl_rollout *rollout, frl_estimator estimator,
                           const frl_normalizer *normalizer) {
     rollout->decay = (float)(estimator.gamma * estimator.lambda);
     rollout->bootstrap_truncated = estimator.bootstrap_truncated;
-    if (estimator.critic) {
-        rollout->value_program = frl_begin(g, "values", VALUE_ROWS);
-        frl_observation obs = frl_observe(g, normalizer, rollout->observations, (frl_node){0});
-        frl_scatter(g, rollout->values, frl_apply(g, *estimator.critic, obs.for_critic));
-    }
-
     rollout->advantage_program = frl_begin(g, "advantages", rollout->size);
     bool reorders = rollout->order.id;
     frl_node row = reorders ? frl_rows(g, rollout->order) : (frl_node){0};
@@ -113,9 +117,13 @@ static void clear_rows(int32_t *rows, int count) {
         rows[i] = NO_ROW;
 }
 
+uint64_t frl_rollout_host_bytes(const frl_rollout *rollout) {
+    int columns = record_size(rollout) + 3 + (rollout->order.id ? 3 : 0);
+    return (uint64_t)rollout->size * columns * sizeof(float);
+}
+
 void frl_rollout_allocate(frl_rollout *rollout, frl_arena *arena) {
     size_t size = rollout->size;
-    rollout->host_observations = FRL_NEW(arena, float, 2 * size * rollout->observation_size);
     rollout->host_records = FRL_NEW(arena, float, size *record_size(rollout));
     rollout->host_rewards = FRL_NEW(arena, float, size);
     rollout->host_decays = FRL_NEW(arena, float, size);
@@ -130,11 +138,6 @@ void frl_rollout_allocate(frl_rollout *rollout, frl_arena *arena) {
         clear_rows(rollout->open_rows, rollout->slots);
 }
 
-static void put_observation(frl_rollout *rollout, int row, const float *observation) {
-    size_t width = rollout->observation_size;
-    memcpy(rollout->host_observations + row * width, observation, width * sizeof *observation);
-}
-
 // With free pacing, a piece ends with its chunk, until the slot's next chunk carries it on.
 static void join_pieces(frl_rollout *rollout, const frl_transition *transition, int row, bool ends_piece) {
     int32_t *open = &rollout->open_rows[transition->slot];
@@ -147,11 +150,11 @@ static void join_pieces(frl_rollout *rollout, const frl_transition *transition, 
         rollout->host_decays[row] = 0;
 }
 
-void frl_rollout_add(frl_rollout *rollout, const frl_transition *transition) {
+void frl_rollout_add(frl_rollout *rollout, frl_session *session, const frl_transition *transition) {
     assert(rollout->added < rollout->size);
     int row = rollout->added++;
     float *record = rollout->host_records + (size_t)row * record_size(rollout);
-    put_observation(rollout, row, transition->observation);
+    frl_upload_rows(session, rollout->observations, row, 1, transition->observation);
     memcpy(record, transition->action, rollout->action_size * sizeof *record);
     record[rollout->action_size] = transition->log_prob;
     rollout->host_rewards[row] = transition->reward;
@@ -165,7 +168,7 @@ void frl_rollout_add(frl_rollout *rollout, const frl_transition *transition) {
         successor = zero_row(rollout);
     } else if (transition->ended || ends_piece) {
         successor = rollout->size + rollout->spare_rows++;
-        put_observation(rollout, successor, transition->next_observation);
+        frl_upload_rows(session, rollout->observations, successor, 1, transition->next_observation);
     }
     rollout->host_successors[row] = successor;
 }
@@ -196,7 +199,6 @@ static void order_pieces(frl_rollout *rollout, frl_session *session) {
 void frl_rollout_finish(frl_rollout *rollout, frl_session *session) {
     assert(rollout->added == rollout->size);
     int rows = rollout->size + rollout->spare_rows;
-    frl_upload_rows(session, rollout->observations, 0, rows, rollout->host_observations);
     frl_upload(session, rollout->records, rollout->host_records);
     frl_upload(session, rollout->successors, rollout->host_successors);
     frl_upload(session, rollout->rewards, rollout->host_rewards);

@@ -8,11 +8,10 @@
 // lays each piece of a trajectory out in one run of rows.
 #pragma once
 
-#include "core/nn/mlp.h"
+#include "core/graph/build.h"
 #include "core/nn/normalizer.h"
 
 typedef struct {
-    const frl_mlp *critic; // NULL values every state at zero, so that an advantage is a sum of rewards
     double gamma, lambda;
     bool bootstrap_truncated; // otherwise a truncation counts as a termination
 } frl_estimator;
@@ -35,8 +34,9 @@ typedef struct {
     frl_state places;             // of each row in that order
     frl_state ordered_advantages; // `decays` is in that order too
 
+    // Observations go straight to their table, and the narrow columns wait here for the rollout's end.
     int added, spare_rows;
-    float *host_observations, *host_records, *host_rewards, *host_decays;
+    float *host_records, *host_rewards, *host_decays;
     int32_t *host_successors;
     int32_t *host_order, *host_places;
     float *host_ordered_decays;
@@ -55,7 +55,13 @@ frl_rollout frl_rollout_declare(frl_graph *g, const frl_spaces *spaces, int slot
 // Lets the slots' steps come in any order and number. Call it before the estimate.
 void frl_rollout_allow_any_order(frl_graph *g, frl_rollout *rollout);
 
-// Adds the programs that frl_rollout_finish runs. The last of them is left open for the next function.
+// A critic's program goes between these two. Without one, every state is valued at zero, so that an advantage
+// is a sum of rewards.
+frl_observation frl_rollout_begin_values(frl_graph *g, frl_rollout *rollout,
+                                         const frl_normalizer *normalizer);
+void frl_rollout_end_values(frl_graph *g, frl_rollout *rollout, frl_node value);
+
+// Adds the last program that frl_rollout_finish runs, and leaves it open for the next function.
 void frl_rollout_estimate(frl_graph *g, frl_rollout *rollout, frl_estimator estimator,
                           const frl_normalizer *normalizer);
 frl_node frl_rollout_explained_variance(frl_graph *g, const frl_rollout *rollout);
@@ -69,10 +75,11 @@ frl_minibatch frl_rollout_whole(frl_graph *g, const frl_rollout *rollout, const 
 void frl_rollout_skip_if_stopped(frl_graph *g, frl_rollout *rollout);
 void frl_rollout_stop_unless(frl_graph *g, const frl_rollout *rollout, frl_node condition);
 
+uint64_t frl_rollout_host_bytes(const frl_rollout *rollout);
 void frl_rollout_allocate(frl_rollout *rollout, frl_arena *arena);
 
 // In [step][slot] order: of the whole round, or with free pacing of one chunk after another.
-void frl_rollout_add(frl_rollout *rollout, const frl_transition *transition);
+void frl_rollout_add(frl_rollout *rollout, frl_session *session, const frl_transition *transition);
 void frl_rollout_truncate(frl_rollout *rollout, int slot); // between chunks
 
 // Estimates the advantages of a full rollout, and makes room for the next.

@@ -1,6 +1,7 @@
 // Times GAE on one thread, from a rollout's rewards and values to its advantages.
 #include "backends/backends.h"
 #include "core/base/clock.h"
+#include "core/nn/mlp.h"
 #include "core/replay/rollout.h"
 
 #include <math.h>
@@ -12,13 +13,14 @@ static void fill(frl_rollout *rollout, frl_session *session) {
     const float zero = 0;
     for (int row = 0; row < rollout->size; row++) {
         bool ended = row % EPISODE_STEPS == 0;
-        frl_rollout_add(rollout, &(frl_transition){.observation = &zero,
-                                                   .action = &zero,
-                                                   .next_observation = &zero,
-                                                   .reward = 1,
-                                                   .ended = ended,
-                                                   .terminated = ended && row % 2,
-                                                   .ends_chunk = row >= rollout->size - rollout->slots});
+        frl_rollout_add(rollout, session,
+                        &(frl_transition){.observation = &zero,
+                                          .action = &zero,
+                                          .next_observation = &zero,
+                                          .reward = 1,
+                                          .ended = ended,
+                                          .terminated = ended && row % 2,
+                                          .ends_chunk = row >= rollout->size - rollout->slots});
     }
     frl_rollout_finish(rollout, session);
 }
@@ -43,7 +45,9 @@ static bool time_shape(int slots, frl_error *error) {
     frl_normalizer normalizer = frl_normalizer_declare(g, &settings, &spaces);
     frl_rollout rollout = frl_rollout_declare(g, &spaces, slots, STEPS);
     frl_mlp critic = frl_mlp_create(g, "critic", (frl_mlp_spec){.inputs = 1, .outputs = 1});
-    frl_rollout_estimate(g, &rollout, (frl_estimator){&critic, 0.99, 0.95, true}, &normalizer);
+    frl_observation obs = frl_rollout_begin_values(g, &rollout, &normalizer);
+    frl_rollout_end_values(g, &rollout, frl_apply(g, critic, obs.for_critic));
+    frl_rollout_estimate(g, &rollout, (frl_estimator){0.99, 0.95, true}, &normalizer);
 
     frl_arena arena = {0};
     frl_rollout_allocate(&rollout, &arena);
