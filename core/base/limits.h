@@ -59,6 +59,7 @@
 #define FRL_MAX_POLICY_BYTES (256 << 20)
 #define FRL_MAX_POLICY_WEIGHTS (60 << 20)    // so that they fit a policy file
 #define FRL_MAX_POLICY_ROW_FLOATS (32 << 20) // in all the values of its graph
+#define FRL_MAX_POLICY_ROW_PRODUCTS 1e10     // in all its linear and convolutional layers
 #define FRL_MAX_POLICY_MEMORY 65536          // floats per slot
 #define FRL_MAX_STORED_RANK 8
 #define FRL_MAX_STORED_TENSORS 65536

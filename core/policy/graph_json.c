@@ -16,6 +16,23 @@ static json_t *append(json_t *array, json_t *item) {
     return NULL;
 }
 
+// Only the nodes that have an image or a window say so. As `append`, for failures.
+static json_t *with_geometry(json_t *node, frl_image image, frl_window window) {
+    int failed = 0;
+    if (image.frames)
+        failed |= json_object_set_new(node, "image",
+                                      json_pack("{si si si si sb}", "frames", image.frames, "channels",
+                                                image.channels, "height", image.height, "width", image.width,
+                                                "channels_last", image.channels_last));
+    if (window.size)
+        failed |= json_object_set_new(node, "window",
+                                      json_pack("{si si}", "size", window.size, "stride", window.stride));
+    if (!failed)
+        return node;
+    json_decref(node);
+    return NULL;
+}
+
 static json_t *node_to_json(const frl_graph *g, const frl_node_def *def, int first_node) {
     json_t *inputs = json_array();
     json_t *states = json_array();
@@ -23,10 +40,11 @@ static json_t *node_to_json(const frl_graph *g, const frl_node_def *def, int fir
         inputs = append(inputs, json_integer(def->inputs[i].id - first_node));
     for (int i = 0; i < FRL_OP_STATES && def->states[i].id; i++)
         states = append(states, json_string(g->states[def->states[i].id].name));
-    return json_pack("{ss so so si si sb ss si sf}", "op", frl_op_describe(def->op)->name, "inputs", inputs,
-                     "states", states, "members", def->shape.members, "cols", def->shape.cols, "batched",
-                     def->shape.batched, "axis", axis_names[def->axis], "first", def->first, "value",
-                     def->values[0]);
+    json_t *node = json_pack("{ss so so si si sb ss si sf}", "op", frl_op_describe(def->op)->name, "inputs",
+                             inputs, "states", states, "members", def->shape.members, "cols", def->shape.cols,
+                             "batched", def->shape.batched, "axis", axis_names[def->axis], "first",
+                             def->first, "value", def->values[0]);
+    return with_geometry(node, def->image, def->window);
 }
 
 json_t *frl_graph_to_json(const frl_graph *g) {
@@ -85,6 +103,23 @@ static void read_operands(frl_graph *g, frl_node_def *def, json_t *inputs, json_
         frl_graph_fail(g, "a node has unknown inputs or states");
 }
 
+static void read_geometry(frl_graph *g, frl_node_def *def, json_t *node) {
+    json_t *image = json_object_get(node, "image");
+    json_t *window = json_object_get(node, "window");
+    json_t *channels_last = json_object_get(image, "channels_last");
+    def->image.channels_last = json_is_true(channels_last);
+    bool image_read = frl_integer_from_json(&def->image.frames, json_object_get(image, "frames")) &&
+                      frl_integer_from_json(&def->image.channels, json_object_get(image, "channels")) &&
+                      frl_integer_from_json(&def->image.height, json_object_get(image, "height")) &&
+                      frl_integer_from_json(&def->image.width, json_object_get(image, "width")) &&
+                      json_is_boolean(channels_last);
+    bool window_read = frl_integer_from_json(&def->window.size, json_object_get(window, "size")) &&
+                       frl_integer_from_json(&def->window.stride, json_object_get(window, "stride"));
+    if ((frl_op_is(def->op, FRL_IS_IMAGE_OP) ? !image_read : image != NULL) ||
+        (def->op == FRL_OP_CONV ? !window_read : window != NULL))
+        frl_graph_fail(g, "a node's image or window is malformed");
+}
+
 static void read_node(frl_graph *g, json_t *json) {
     frl_node_def def = {0};
     const char *op = "";
@@ -103,6 +138,7 @@ static void read_node(frl_graph *g, json_t *json) {
     def.shape.batched = batched;
     def.axis = (frl_axis)find_name(g, axis_names, FRL_COUNT(axis_names), axis);
     read_operands(g, &def, inputs, states);
+    read_geometry(g, &def, json);
     frl_emit(g, def);
 }
 

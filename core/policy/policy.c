@@ -1,3 +1,4 @@
+#include "core/env/images.h"
 #include "core/policy/internal.h"
 
 #include <stdio.h>
@@ -37,6 +38,12 @@ static bool writes_port(const frl_graph *g, const frl_program_def *program, cons
     return false;
 }
 
+static bool acts_from_memory(const frl_graph *g, const frl_spaces *spaces) {
+    const frl_program_def *act = &g->programs[frl_find_program(g, frl_policy_program_name(FRL_ACT)).id];
+    frl_state memory = find_port(g, FRL_PORT_MEMORY, spaces);
+    return memory.id && writes_port(g, act, &g->states[memory.id]);
+}
+
 static bool has_programs(const frl_graph *g, const frl_spaces *spaces, frl_error *error) {
     for (int mode = 0; mode < FRL_POLICY_MODES; mode++) {
         const char *name = frl_policy_program_name((frl_policy_mode)mode);
@@ -56,18 +63,50 @@ static bool has_programs(const frl_graph *g, const frl_spaces *spaces, frl_error
            frl_fail(error, FRL_BAD_INPUT, "the graph has other programs");
 }
 
-// An index could point anywhere, so a policy reads only its own rows.
-static bool is_safe_to_run(const frl_graph *g, frl_error *error) {
+static bool is_an_image(const frl_node_def *def, const frl_spaces *spaces) {
+    frl_images images = frl_images_of(spaces);
+    for (const frl_placed_image *placed = images.at; placed < images.at + images.count; placed++)
+        if (def->first == placed->first && def->image.frames == placed->image.frames &&
+            def->image.channels == placed->image.channels && def->image.height == placed->image.height &&
+            def->image.width == placed->image.width &&
+            def->image.channels_last == placed->image.channels_last)
+            return true;
+    return false;
+}
+
+// An index could point anywhere, so a policy reads only its own rows. It reads pixels as pixels, and numbers
+// as numbers.
+static bool keeps_to_its_row(const frl_graph *g, const frl_node_def *def, const frl_spaces *spaces) {
+    bool observes = def->states[0].id == find_port(g, FRL_PORT_OBSERVATION, spaces).id;
+    switch (def->op) {
+    case FRL_OP_GATHER:
+        return !def->inputs[0].id && (!observes || def->first + def->shape.cols <= frl_number_size(spaces));
+    case FRL_OP_PIXELS: return !def->inputs[0].id && observes && is_an_image(def, spaces);
+    default: return true;
+    }
+}
+
+static bool is_safe_to_run(const frl_graph *g, const frl_spaces *spaces, frl_error *error) {
     size_t row_floats = 0;
+    double row_products = 0;
     for (const frl_node_def *def = g->nodes + 1; def < g->nodes + g->node_count; def++) {
-        if (!frl_op_is(def->op, FRL_IS_PORTABLE) || (def->op == FRL_OP_GATHER && def->inputs[0].id))
+        if (!frl_op_is(def->op, FRL_IS_PORTABLE) || (def->states[0].id && !keeps_to_its_row(g, def, spaces)))
             return frl_fail(error, FRL_BAD_INPUT, "a policy cannot use this \"%s\"",
                             frl_op_describe(def->op)->name);
-        row_floats += (size_t)def->shape.members * def->shape.cols;
+        size_t floats = (size_t)def->shape.members * def->shape.cols;
+        row_floats += floats;
+        if (frl_op_is(def->op, FRL_IS_PRODUCT))
+            row_products += (double)floats * g->states[def->states[0].id].cols;
     }
-    return row_floats <= FRL_MAX_POLICY_ROW_FLOATS ||
-           frl_fail(error, FRL_BAD_INPUT, "the policy computes %zu numbers per observation; the limit is %d",
-                    row_floats, FRL_MAX_POLICY_ROW_FLOATS);
+    if (row_floats > FRL_MAX_POLICY_ROW_FLOATS)
+        return frl_fail(error, FRL_BAD_INPUT,
+                        "the policy computes %zu numbers per observation; the limit is %d", row_floats,
+                        FRL_MAX_POLICY_ROW_FLOATS);
+    return row_products <= FRL_MAX_POLICY_ROW_PRODUCTS ||
+           frl_fail(error, FRL_BAD_INPUT,
+                    "the policy takes %.3g multiplications per observation and the limit is %.3g; use a "
+                    "smaller image or cnn_arch",
+                    row_products, FRL_MAX_POLICY_ROW_PRODUCTS);
 }
 
 static bool allocate_weights(frl_policy *policy, frl_error *error) {
@@ -95,8 +134,9 @@ frl_policy *frl_policy_create(frl_graph *graph, const char *algo, const char *en
     policy->spaces = *spaces;
     policy->graph = graph;
     policy->needs.memory_size = graph->states[find_port(graph, FRL_PORT_MEMORY, spaces).id].cols;
+    policy->needs.recurrent = acts_from_memory(graph, spaces);
     if (frl_graph_ok(graph, error) && has_ports(graph, spaces, error) && has_programs(graph, spaces, error) &&
-        is_safe_to_run(graph, error) && allocate_weights(policy, error))
+        is_safe_to_run(graph, spaces, error) && allocate_weights(policy, error))
         return policy;
     frl_policy_destroy(policy);
     return NULL;

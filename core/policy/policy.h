@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     int memory_size; // floats that last from step to step, and are zero at each episode's start
     frl_key_holding holding;
+    bool recurrent; // the deterministic action uses the memory too, which otherwise only serves exploration
 } frl_slot_needs;
 
 // Appends the policy as a safetensors file. The same policy always gives the same bytes.
