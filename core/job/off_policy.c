@@ -3,8 +3,6 @@
 #include "core/job/trainer_internal.h"
 
 static void add(frl_trainer *trainer, const frl_transition *transition) {
-    if (trainer->trailing) // a step brings one observation or two
-        frl_trailing_save_make_room(trainer->trailing, trainer->learner.replay.observations_added + 2);
     frl_replay_add(&trainer->learner.replay, trainer->session, transition);
 }
 

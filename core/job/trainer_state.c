@@ -53,9 +53,11 @@ typedef struct {
     uint64_t bytes, done;
 } section;
 
+static const char state_prefix[] = "trainer.state.";
+
 static section begin(transfer *t, const char *prefix, const char *subject, value_kind kind, uint64_t bytes) {
     section s = {.subject = subject, .kind = kind, .bytes = bytes};
-    snprintf(s.name, sizeof s.name, "trainer.%s%s", prefix, subject);
+    snprintf(s.name, sizeof s.name, "%s%s", prefix, subject);
     if (t->writer)
         frl_checkpoint_add_bulk(t->writer, s.name);
     return s;
@@ -75,7 +77,7 @@ static bool move(transfer *t, section *s, void *data, size_t size) {
 }
 
 static void move_bytes(transfer *t, const char *name, value_kind kind, void *data, size_t size) {
-    section s = begin(t, "", name, kind, size);
+    section s = begin(t, "trainer.", name, kind, size);
     move(t, &s, data, size);
 }
 
@@ -95,6 +97,14 @@ static int64_t move_identity(transfer *t) {
     if (is_going(t))
         refuse_if(t, strcmp(algo, settings->algo) != 0 ? "algo" : seed != settings->seed ? "seed" : NULL);
     return budget;
+}
+
+static void move_frame_positions(transfer *t, frl_replay *replay) {
+    for (int i = 0; i < replay->image_count; i++) {
+        char name[FRL_MAX_STATE_NAME_BYTES];
+        snprintf(name, sizeof name, "replay.image%d.passed", i);
+        FIELD(name, COUNTS, replay->images[i].ring.passed);
+    }
 }
 
 static void move_position(transfer *t) {
@@ -125,6 +135,7 @@ static void move_position(transfer *t) {
         FIELD("replay.stored", COUNTS, learner->replay.stored);
         FIELD("replay.observations_added", COUNTS, learner->replay.observations_added);
         FIELD("replay.starts", COUNTS, learner->replay.starts);
+        move_frame_positions(t, &learner->replay);
     }
 }
 
@@ -172,7 +183,7 @@ static void move_normalizer(transfer *t, frl_normalizer *normalizer, int slots) 
 static void move_replay(transfer *t, frl_replay *replay) {
     ARRAY("replay.start_bits", BYTES, replay->start_bits, FRL_CEIL_DIV(frl_filled_rows(replay), 8));
     ARRAY("replay.newest", BYTES, replay->newest, replay->slots);
-    ARRAY("replay.newest_observations", FLOATS, replay->newest_observations,
+    ARRAY("replay.newest_observations", replay->image_count ? BYTES : FLOATS, replay->newest_observations,
           (size_t)replay->slots * replay->observation_size);
 }
 
@@ -230,14 +241,29 @@ static void move_state(transfer *t, int id) {
 
     // Replay's numbers were checked as they came.
     bool checked = def->dtype == FRL_F32 && !frl_is_replay_table(&learner->replay, id);
-    section s = begin(t, "state.", def->name, checked ? FLOATS : BYTES, bytes);
-    if (t->writer && id == learner->replay.observations.id && bytes > FRL_TRAILING_SAVE_BYTES &&
-        is_going(t)) {
-        t->trainer->trailing = frl_trailing_save_start(&learner->replay, t->trainer->session, t->writer);
-        return;
-    }
+    section s = begin(t, state_prefix, def->name, checked ? FLOATS : BYTES, bytes);
     for (int i = 0; i < rows.count; i++)
         move_rows(t, &s, (frl_state){id}, rows.runs[i].first, rows.runs[i].count, row_bytes);
+}
+
+// These come last, because another thread may take the writer over.
+static void move_rings(transfer *t) {
+    frl_trainer *trainer = t->trainer;
+    frl_learner *learner = &trainer->learner;
+    frl_row_ring rings[FRL_MAX_REPLAY_RINGS];
+    int count = frl_replay_rings(&learner->replay, rings);
+    int large = 0;
+    for (int i = 0; i < count; i++) {
+        int64_t rows = learner->offline ? 0 : FRL_MIN(rings[i].passed, rings[i].rows);
+        if (t->writer &&
+            rows * learner->graph->states[rings[i].table.id].cols * sizeof(float) > FRL_TRAILING_SAVE_BYTES)
+            rings[large++] = rings[i];
+        else
+            move_state(t, rings[i].table.id);
+    }
+    if (large && is_going(t))
+        trainer->trailing = frl_trailing_save_start(&learner->replay, rings, large, state_prefix,
+                                                    trainer->session, t->writer);
 }
 
 static void move_contents(transfer *t) {
@@ -250,10 +276,9 @@ static void move_contents(transfer *t) {
     else
         move_replay(t, &learner->replay);
     for (int id = 1; id < learner->graph->state_count; id++)
-        if (id != learner->replay.observations.id)
+        if (!frl_ring_with_table(&learner->replay, id).rows)
             move_state(t, id);
-    if (learner->replay.observations.id) // last, because another thread may take the writer over
-        move_state(t, learner->replay.observations.id);
+    move_rings(t);
     frl_buffer_free(&t->piece);
 }
 
@@ -283,6 +308,8 @@ bool frl_trainer_restore(frl_trainer *trainer, const frl_checkpoint *checkpoint,
         move_contents(&t);
     if (is_going(&t))
         refuse_if(&t, frl_trainer_unsound_storage(trainer));
+    if (is_going(&t) && !learner->offline && !frl_replay_resume(&trainer->learner.replay, trainer->session))
+        refuse_if(&t, "frames");
     if (!is_going(&t)) {
         *error = t.error;
         return false;

@@ -24,6 +24,7 @@ typedef struct {
 
 frl_row_runs frl_rows_to_keep(const frl_learner *learner, int id); // of the state with this id
 bool frl_is_replay_table(const frl_replay *replay, int id);
+frl_row_ring frl_ring_with_table(const frl_replay *replay, int id); // zeros if it is no ring
 
 // Each gives NULL, or the name of what would lead a later round astray. The first is for the numbers that say
 // how much else there is to restore, and the second for all the rest.

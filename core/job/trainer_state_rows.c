@@ -23,8 +23,19 @@ static bool is_scratch(const frl_learner *learner, int id) {
     return found;
 }
 
+frl_row_ring frl_ring_with_table(const frl_replay *replay, int id) {
+    frl_row_ring rings[FRL_MAX_REPLAY_RINGS];
+    for (int i = 0, count = frl_replay_rings(replay, rings); i < count; i++)
+        if (rings[i].table.id == id)
+            return rings[i];
+    return (frl_row_ring){0};
+}
+
 bool frl_is_replay_table(const frl_replay *replay, int id) {
-    return id == replay->observations.id || id == replay->values.id || id == replay->links.id;
+    bool found = id == replay->observations.id || id == replay->values.id || id == replay->links.id;
+    for (int i = 0; i < replay->image_count; i++)
+        found |= id == replay->images[i].ring.table.id || id == replay->images[i].names.id;
+    return found;
 }
 
 // The lines of each level that lie over filled rows, and the last.
@@ -41,10 +52,10 @@ static void add_tree_runs(frl_row_runs *rows, const frl_replay *replay) {
 }
 
 // Oldest first, which is the order in which training will overwrite them.
-static void add_observation_runs(frl_row_runs *rows, const frl_replay *replay) {
-    int64_t next_row = replay->observations_added % replay->observation_rows;
-    if (replay->observations_added >= replay->observation_rows)
-        add_run(rows, next_row, replay->observation_rows - next_row);
+static void add_ring_runs(frl_row_runs *rows, frl_row_ring ring) {
+    int64_t next_row = ring.passed % ring.rows;
+    if (ring.passed >= ring.rows)
+        add_run(rows, next_row, ring.rows - next_row);
     add_run(rows, 0, next_row);
 }
 
@@ -55,8 +66,9 @@ frl_row_runs frl_rows_to_keep(const frl_learner *learner, int id) {
     // An offline job's replay is its dataset, which every start loads.
     if (is_scratch(learner, id) || (learner->offline && frl_is_replay_table(replay, id)))
         return rows;
-    if (id == replay->observations.id)
-        add_observation_runs(&rows, replay);
+    frl_row_ring ring = frl_ring_with_table(replay, id);
+    if (ring.rows)
+        add_ring_runs(&rows, ring);
     else if (frl_is_replay_table(replay, id))
         add_run(&rows, 0, frl_filled_rows(replay));
     else if (id == replay->sampler.ring.tree.id)

@@ -33,6 +33,7 @@ static frl_replay_size with_chunk_starts(frl_replay_size size, const frl_setting
 
 frl_replay frl_replay_declare(frl_graph *g, const frl_spaces *spaces, const frl_settings *settings,
                               frl_replay_size size) {
+    frl_replay_size in_episodes = size; // frames are shared however long a slot is away
     if (settings->pacing == FRL_FREE)
         size = with_chunk_starts(size, settings);
     frl_replay replay = {
@@ -46,9 +47,10 @@ frl_replay frl_replay_declare(frl_graph *g, const frl_spaces *spaces, const frl_
     }
     replay.observation_rows = (int)observation_rows;
     frl_state_def table = {.rows = replay.observation_rows,
-                           .cols = replay.observation_size,
+                           .cols = frl_number_size(spaces),
                            .on_disk = settings->replay_storage == FRL_MMAP};
-    replay.observations = frl_add_state(g, table, "replay.observations");
+    if (table.cols)
+        replay.observations = frl_add_state(g, table, "replay.observations");
     table.rows = (int)size.steps;
     table.cols = value_cols(&replay);
     replay.values = frl_add_state(g, table, "replay.values");
@@ -56,12 +58,22 @@ frl_replay frl_replay_declare(frl_graph *g, const frl_spaces *spaces, const frl_
     table.cols = FRL_LINKS;
     replay.links = frl_add_state(g, table, "replay.links");
     replay.sampler = frl_sampler_declare(g, settings, (int)size.steps);
+    replay.image_count = frl_images_of(spaces).count;
+    for (int i = 0; i < replay.image_count; i++)
+        replay.images[i] = frl_frames_declare(g, spaces, i, settings, in_episodes);
     return replay;
 }
 
 static frl_observation observe(frl_graph *g, const frl_replay *replay, const frl_normalizer *normalizer,
                                frl_node index, int link) {
-    return frl_observe(g, normalizer, replay->observations, frl_gather(g, replay->links, index, link, 1));
+    frl_observation obs = {0};
+    if (replay->observations.id)
+        obs = frl_observe_numbers(g, normalizer, replay->observations,
+                                  frl_gather(g, replay->links, index, link, 1));
+    for (; obs.image_count < replay->image_count; obs.image_count++)
+        obs.images[obs.image_count] = frl_frames_observe(g, &replay->images[obs.image_count], normalizer,
+                                                         index, link == FRL_LINK_NEXT_OBSERVATION);
+    return obs;
 }
 
 frl_batch frl_replay_sample(frl_graph *g, const frl_replay *replay, const frl_normalizer *normalizer,
@@ -93,15 +105,41 @@ void frl_replay_allocate(frl_replay *replay, frl_arena *arena) {
     replay->newest = FRL_NEW(arena, frl_replay_slot, replay->slots);
     replay->newest_observations = FRL_NEW(arena, float, (size_t)replay->slots * replay->observation_size);
     replay->row = FRL_NEW(arena, float, value_cols(replay));
+    for (int i = 0; i < replay->image_count; i++)
+        frl_frames_allocate(&replay->images[i], arena);
 }
 
 uint64_t frl_replay_host_bytes(const frl_replay *replay) {
-    return FRL_CEIL_DIV(replay->size.steps, 8) + value_cols(replay) * sizeof(float) +
-           replay->slots * (sizeof(frl_replay_slot) + replay->observation_size * sizeof(float));
+    uint64_t bytes = FRL_CEIL_DIV(replay->size.steps, 8) + value_cols(replay) * sizeof(float) +
+                     replay->slots * (sizeof(frl_replay_slot) + replay->observation_size * sizeof(float));
+    for (int i = 0; i < replay->image_count; i++)
+        bytes += frl_frames_host_bytes(&replay->images[i]);
+    return bytes;
+}
+
+static frl_row_ring observation_ring(const frl_replay *replay) {
+    return (frl_row_ring){replay->observations, replay->observation_rows, replay->observations_added};
+}
+
+int frl_replay_rings(const frl_replay *replay, frl_row_ring rings[FRL_MAX_REPLAY_RINGS]) {
+    int count = 0;
+    if (replay->observations.id)
+        rings[count++] = observation_ring(replay);
+    for (int i = 0; i < replay->image_count; i++)
+        rings[count++] = replay->images[i].ring;
+    return count;
 }
 
 static int32_t row_of(const frl_replay *replay, int64_t item) {
     return (int32_t)(item % replay->size.steps);
+}
+
+static inline void drop_oldest(frl_replay *replay) {
+    for (int i = 0; i < replay->image_count; i++)
+        frl_frames_drop(&replay->images[i], replay->stored.first);
+    int32_t oldest = row_of(replay, replay->stored.first++);
+    replay->starts -= replay->start_bits[oldest / 8] >> oldest % 8 & 1;
+    replay->start_bits[oldest / 8] &= ~(1U << oldest % 8);
 }
 
 // Drops the oldest transitions until one more fits, and gives that one its row.
@@ -110,19 +148,27 @@ static int32_t take_row(frl_replay *replay, bool is_start) {
     replay->starts += is_start;
     int32_t row = row_of(replay, stored->end++);
     while (stored->end - stored->first >
-           replay->size.steps - FRL_MAX(0, replay->starts - replay->size.episodes)) {
-        int32_t oldest = row_of(replay, stored->first++);
-        replay->starts -= replay->start_bits[oldest / 8] >> oldest % 8 & 1;
-        replay->start_bits[oldest / 8] &= ~(1U << oldest % 8);
-    }
+           replay->size.steps - FRL_MAX(0, replay->starts - replay->size.episodes))
+        drop_oldest(replay);
     replay->start_bits[row / 8] |= is_start << row % 8;
     return row;
 }
 
 static int32_t add_observation(frl_replay *replay, frl_session *session, const float *observation) {
-    int32_t row = (int32_t)(replay->observations_added++ % replay->observation_rows);
-    frl_upload_rows(session, replay->observations, row, 1, observation);
+    if (!replay->observations.id)
+        return 0;
+    int32_t row = frl_write_at(session, replay->guard, observation_ring(replay), observation);
+    replay->observations_added++;
     return row;
+}
+
+static void add_frames(frl_replay *replay, frl_session *session, const frl_transition *transition,
+                       frl_frames_place place) {
+    for (int i = 0; i < replay->image_count; i++)
+        frl_frames_add(&replay->images[i], session, transition, &place);
+    for (int i = 0; i < replay->image_count; i++)
+        while (!frl_frames_fit(&replay->images[i]))
+            drop_oldest(replay);
 }
 
 static void add_to_slot(frl_replay *replay, frl_session *session, const frl_transition *transition,
@@ -135,8 +181,13 @@ static void add_to_slot(frl_replay *replay, frl_session *session, const frl_tran
     bool follows =
         newest->open && memcmp(newest_observation, transition->observation, observation_bytes) == 0;
     bool shares = follows && replay->observations_added - newest->next_observation <= reach(replay);
-    int32_t row = take_row(replay, !shares);
-    if (follows && newest->item >= replay->stored.first) {
+    int32_t row = take_row(replay, !shares && replay->observations.id);
+    bool remembered = newest->item >= replay->stored.first;
+    if (replay->image_count)
+        add_frames(replay, session, transition,
+                   (frl_frames_place){replay->stored, slot, remembered ? newest_observation : NULL, follows,
+                                      replay->guard});
+    if (follows && remembered) {
         int32_t previous_row = newest->links[FRL_LINK_FOLLOWING];
         newest->links[FRL_LINK_FOLLOWING] = row;
         frl_upload_rows(session, replay->links, previous_row, 1, newest->links);
@@ -165,6 +216,16 @@ void frl_replay_add(frl_replay *replay, frl_session *session, const frl_transiti
 
 void frl_replay_restart(frl_replay *replay, int slot) {
     replay->newest[slot].open = false;
+}
+
+bool frl_replay_resume(frl_replay *replay, frl_session *session) {
+    for (int i = 0; i < replay->image_count; i++) {
+        if (!frl_frames_recount(&replay->images[i], session, replay->stored))
+            return false;
+        for (int slot = 0; slot < replay->slots; slot++)
+            frl_frames_recall(&replay->images[i], session, slot, replay->newest[slot].item);
+    }
+    return true;
 }
 
 void frl_replay_preload(frl_replay *replay, frl_session *session, const frl_transition *transition) {

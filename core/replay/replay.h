@@ -2,16 +2,10 @@
 //
 // Observations lie in a ring of their own, each once. A transition names its two observations, and links to
 // the one that follows it in its episode. So nothing depends on which rows are neighbours.
+// That ring has only an observation's numbers: each image keeps its frames apart (frames.h).
 #pragma once
 
-#include "core/nn/normalizer.h"
-#include "core/replay/sampler.h"
-
-// Replay holds the newest `steps` transitions, as long as they belong to at most `episodes` episodes. Each
-// episode beyond those takes the room of one transition.
-typedef struct {
-    int64_t steps, episodes;
-} frl_replay_size;
+#include "core/replay/frames.h"
 
 enum { FRL_LINK_FOLLOWING, FRL_LINK_OBSERVATION, FRL_LINK_NEXT_OBSERVATION, FRL_LINKS }; // columns
 enum { FRL_VALUE_REWARD, FRL_VALUE_CONTINUES, FRL_VALUE_ACTION };
@@ -29,8 +23,11 @@ typedef struct {
     double gamma;
     frl_replay_size size;
     int observation_rows;
-    frl_state observations, links, values;
+    frl_state observations; // none if they have no numbers
+    frl_state links, values;
     frl_sampler sampler;
+    int image_count;
+    frl_frames images[FRL_MAX_IMAGES];
 
     // The host's side. Transitions and observations are each numbered in the order added.
     frl_span stored;
@@ -40,6 +37,7 @@ typedef struct {
     frl_replay_slot *newest;
     float *newest_observations; // per slot
     float *row;
+    frl_ring_guard guard;
 } frl_replay;
 
 typedef struct {
@@ -64,11 +62,18 @@ frl_batch frl_replay_sample(frl_graph *g, const frl_replay *replay, const frl_no
 void frl_replay_allocate(frl_replay *replay, frl_arena *arena);
 uint64_t frl_replay_host_bytes(const frl_replay *replay); // what that takes
 
+// The tables that hold observations and frames. Gives their count.
+enum { FRL_MAX_REPLAY_RINGS = 1 + FRL_MAX_IMAGES };
+int frl_replay_rings(const frl_replay *replay, frl_row_ring rings[FRL_MAX_REPLAY_RINGS]);
+
 // Takes each slot's transitions in their order.
 void frl_replay_add(frl_replay *replay, frl_session *session, const frl_transition *transition);
 
 // The slot's episode was abandoned, so its newest transition counts as truncated.
 void frl_replay_restart(frl_replay *replay, int slot);
+
+// After its tables and counters have been restored. False if the names of its frames cannot be right.
+bool frl_replay_resume(frl_replay *replay, frl_session *session);
 
 // Takes the steps of whole episodes, one after another, before any frl_replay_add. It ignores `slot`, and the
 // last step of each episode has `ended`. These are the oldest transitions, so they are overwritten first.
