@@ -7,8 +7,10 @@ frl_actor frl_actor_create(frl_learner *learner) {
     bool box = space->kind == FRL_ACTION_BOX;
     frl_state first = {g->state_count};
     frl_actor actor = {.encoder = frl_encoder_create(g, "actor.encoder", settings, &learner->spaces)};
+    if (frl_policy_recurs(settings->policy))
+        actor.rnn = frl_rnn_create(g, "actor.rnn", actor.encoder.actor_size, settings->recurrence);
     frl_mlp_spec spec = {
-        .inputs = actor.encoder.actor_size,
+        .inputs = actor.rnn.layers ? actor.rnn.hidden_size : actor.encoder.actor_size,
         .hidden = settings->net_arch.actor,
         .outputs = box ? space->size : frl_logit_count(space, learner->spaces.mask_size > 0),
         .activation = settings->activation_fn,
@@ -49,6 +51,11 @@ frl_assessment frl_actor_assess(frl_learner *learner, const frl_actor *actor, fr
 static frl_node hidden_while_acting(frl_learner *learner, const frl_actor *actor, frl_observation obs) {
     frl_graph *g = learner->graph;
     frl_node x = frl_encode(g, actor->encoder, obs).for_actor;
+    if (actor->rnn.layers) {
+        frl_recurred step = frl_rnn_step(g, actor->rnn, x, frl_recall(learner, actor->rnn.state_size));
+        frl_remember(learner, step.state);
+        x = step.output;
+    }
     return frl_apply_hidden(g, actor->network, x);
 }
 
