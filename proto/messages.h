@@ -29,6 +29,7 @@ typedef struct {
     Fastrl__V1__MultiDiscreteSpace multi_discrete;
     Fastrl__V1__MultiBinarySpace multi_binary;
     Fastrl__V1__ObservationPart parts[FRL_MAX_OBSERVATION_PARTS], *part_list[FRL_MAX_OBSERVATION_PARTS];
+    Fastrl__V1__Image images[FRL_MAX_IMAGES];
     Fastrl__V1__Shape action_shape;
     char names[FRL_MAX_ACTION_NAMES_BYTES], *name_list[FRL_MAX_ACTION_SIZE];
 } frl_spaces_message;

@@ -4,11 +4,22 @@
 #include <math.h>
 #include <string.h>
 
+static Fastrl__V1__Image *write_image(frl_image image, Fastrl__V1__Image *message) {
+    fastrl__v1__image__init(message);
+    message->frames = image.frames;
+    message->channels = image.channels;
+    message->height = image.height;
+    message->width = image.width;
+    message->channels_last = image.channels_last;
+    return message;
+}
+
 static void write_layout(const frl_spaces *spaces, frl_spaces_message *out) {
     out->message.critic_only_size = spaces->critic_only_size;
     out->message.mask_size = spaces->mask_size;
+    out->message.pixel_size = spaces->pixel_size;
     out->message.parts = out->part_list;
-    for (int i = 0; i < spaces->layout.part_count; i++) {
+    for (int i = 0, images = 0; i < spaces->layout.part_count; i++) {
         const frl_observation_part *part = &spaces->layout.parts[i];
         Fastrl__V1__ObservationPart *message = out->part_list[out->message.n_parts++] = &out->parts[i];
         fastrl__v1__observation_part__init(message);
@@ -19,6 +30,8 @@ static void write_layout(const frl_spaces *spaces, frl_spaces_message *out) {
         message->n_shape = part->rank;
         message->shape = (uint32_t *)part->shape;
         message->critic_only = part->critic_only;
+        if (part->image.frames)
+            message->image = write_image(part->image, &out->images[images++]);
     }
 
     fastrl__v1__shape__init(&out->action_shape);
@@ -145,6 +158,10 @@ static bool read_part(const Fastrl__V1__ObservationPart *message, frl_observatio
     memcpy(part->name, message->name, strlen(message->name) + 1);
     for (int axis = 0; axis < part->rank; axis++)
         part->shape[axis] = saturated(message->shape[axis]);
+    const Fastrl__V1__Image *image = message->image;
+    if (image)
+        part->image = (frl_image){saturated(image->frames), saturated(image->channels),
+                                  saturated(image->height), saturated(image->width), image->channels_last};
     return true;
 }
 
@@ -152,6 +169,7 @@ static bool read_layout(const Fastrl__V1__Spaces *message, frl_spaces *spaces, f
     frl_layout *layout = &spaces->layout;
     spaces->critic_only_size = saturated(message->critic_only_size);
     spaces->mask_size = saturated(message->mask_size);
+    spaces->pixel_size = saturated(message->pixel_size);
     for (size_t i = 0; i < message->n_parts; i++)
         if (i == FRL_MAX_OBSERVATION_PARTS ||
             !read_part(message->parts[i], &layout->parts[layout->part_count++]))

@@ -12,6 +12,7 @@
 #define FRL_MAX_OBSERVATION_PARTS 256
 #define FRL_MAX_PART_NAME_BYTES 96 // with the terminator
 #define FRL_MAX_PART_RANK 6
+#define FRL_MAX_IMAGE_PIXELS (4 << 20)  // bytes: as many as fill an observation
 #define FRL_MAX_IMAGES 8                // in one observation
 #define FRL_MAX_ACTION_NAMES_BYTES 4096 // all together
 #define FRL_MAX_ENV_METRICS 128

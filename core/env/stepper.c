@@ -1,31 +1,10 @@
 #include "core/env/stepper.h"
 
+#include "core/base/finite.h"
 #include "core/replay/chunk.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
-
-enum { BLOCK = 64 };
-
-// With a fixed count and no early exit, so that the compiler makes vector code of it.
-static bool block_is_finite(const float *values) {
-    int bad = 0;
-    for (int i = 0; i < BLOCK; i++)
-        bad |= !(fabsf(values[i]) <= FLT_MAX);
-    return !bad;
-}
-
-// The index of the first value that is not finite, or -1.
-static int64_t find_non_finite(const float *values, int64_t count) {
-    int64_t i = 0;
-    while (i + BLOCK <= count && block_is_finite(values + i))
-        i += BLOCK;
-    for (; i < count; i++)
-        if (!isfinite(values[i]))
-            return i;
-    return -1;
-}
 
 static const char *spell(float non_finite) {
     return isnan(non_finite) ? "NaN" : "infinite";
@@ -40,7 +19,7 @@ static bool locate(const frl_stepper *stepper, int64_t slot, int64_t step, frl_e
 
 bool frl_stepper_check_output(const frl_stepper *stepper, const char *what, const float *values, int size,
                               frl_error *error) {
-    int64_t bad = find_non_finite(values, (int64_t)stepper->env->slots * size);
+    int64_t bad = frl_find_non_finite(values, (size_t)stepper->env->slots * size);
     if (bad < 0)
         return true;
     frl_error_set(error, FRL_DIVERGED,
@@ -52,7 +31,8 @@ bool frl_stepper_check_output(const frl_stepper *stepper, const char *what, cons
 static bool check_observations(const frl_stepper *stepper, int first_slot, int slots,
                                const float *observations, const char *when, frl_error *error) {
     int size = stepper->env->spaces.observation_size;
-    int64_t bad = find_non_finite(observations, (int64_t)slots * size);
+    int64_t bad =
+        frl_find_non_finite_in_rows(observations, slots, size, frl_number_size(&stepper->env->spaces));
     if (bad < 0)
         return true;
     frl_error_set(error, FRL_ENV_FAILED, "observation %d is %s%s: the env gave bad data", (int)(bad % size),
@@ -80,7 +60,7 @@ static bool check_mask(const frl_stepper *stepper, int slot, const float *observ
 }
 
 static bool check_rewards(const frl_stepper *stepper, const float *rewards, frl_error *error) {
-    int64_t bad = find_non_finite(rewards, stepper->env->slots);
+    int64_t bad = frl_find_non_finite(rewards, stepper->env->slots);
     if (bad < 0)
         return true;
     frl_error_set(error, FRL_ENV_FAILED, "the reward is %s: the env gave bad data", spell(rewards[bad]));

@@ -20,10 +20,13 @@ static inline bool frl_transform_spaces(const frl_transforms *transforms, frl_sp
     int frames = FRL_MAX(transforms->frame_stack, 1);
     int frame_size = spaces->observation_size - spaces->mask_size;
     if (frame_size > (FRL_MAX_OBSERVATION_SIZE - spaces->mask_size) / frames)
-        return frl_fail(error, FRL_BAD_INPUT,
-                        "%d frames of %d numbers pass the limit of %d for an observation; lower frame_stack",
-                        frames, frame_size, FRL_MAX_OBSERVATION_SIZE);
+        return frl_fail(
+            error, FRL_BAD_INPUT,
+            "%d frames of %d numbers pass the limit of %d for an observation%s; lower frame_stack", frames,
+            frame_size, FRL_MAX_OBSERVATION_SIZE,
+            spaces->pixel_size ? ", where four bytes of an image count as one" : "");
     spaces->observation_size = frames * frame_size + spaces->mask_size;
     spaces->critic_only_size *= frames;
+    spaces->pixel_size *= frames;
     return true;
 }

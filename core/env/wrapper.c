@@ -1,16 +1,25 @@
 #include "core/env/wrapper.h"
 
 #include "core/base/arena.h"
+#include "core/env/images.h"
 #include "core/replay/chunk.h"
 
 #include <string.h>
 
+// Floats of the inner env's observation whose frames lie together in a stack.
+typedef struct {
+    size_t in_frame, in_stack, size;
+} run;
+
 typedef struct {
     frl_env *inner;
+    run runs[2 + FRL_MAX_IMAGES]; // of the visible numbers, the critics', and each image
+    int run_count;
 
     // Per slot, and saved with it.
     uint64_t *episode_steps; // of the inner env; unsigned, since a restore may bring any number
-    float *stacks;
+    float *stacks;           // like observations, but each run's frames are a ring
+    int *oldest;             // the frame of those rings that the next one replaces
 
     // One step's scratch, per slot.
     float *frames;
@@ -29,6 +38,22 @@ static float *stack_of(const frl_env *env, int slot) {
     return w->stacks + (size_t)slot * env->spaces.observation_size;
 }
 
+static void add_run(wrapped_env *w, int in_frame, int in_stack, int size) {
+    if (size)
+        w->runs[w->run_count++] = (run){in_frame, in_stack, size};
+}
+
+static void find_runs(wrapped_env *w, const frl_spaces *all) {
+    const frl_spaces *one = &w->inner->spaces;
+    add_run(w, 0, 0, frl_visible_size(one));
+    add_run(w, frl_visible_size(one), frl_visible_size(all), one->critic_only_size);
+    frl_images single = frl_images_of(one);
+    frl_images stacked = frl_images_of(all);
+    for (int i = 0; i < single.count; i++)
+        add_run(w, single.at[i].first, stacked.at[i].first,
+                single.at[i].image.frames * frl_frame_floats(single.at[i].image));
+}
+
 static bool wrapped_open(frl_env *env, frl_error *error) {
     const frl_env_wrapper *wrapper = env->type->task;
     frl_arena arena = {0};
@@ -43,6 +68,7 @@ static bool wrapped_open(frl_env *env, frl_error *error) {
     env->spaces = w->inner->spaces;
     if (!frl_transform_spaces(&(frl_transforms){.frame_stack = wrapper->frames}, &env->spaces, error))
         return false;
+    find_runs(w, &env->spaces);
     env->state_bytes = sizeof *w->episode_steps + stack_bytes(env) + w->inner->state_bytes;
     env->slot_bytes = w->inner->slot_bytes + stack_bytes(env);
     env->control_seconds = w->inner->control_seconds * wrapper->repeat;
@@ -50,6 +76,7 @@ static bool wrapped_open(frl_env *env, frl_error *error) {
     size_t slots = env->slots;
     w->episode_steps = FRL_NEW(&w->arena, uint64_t, slots);
     w->stacks = FRL_NEW(&w->arena, float, slots * env->spaces.observation_size);
+    w->oldest = FRL_NEW(&w->arena, int, slots);
     w->frames = FRL_NEW(&w->arena, float, slots * w->inner->spaces.observation_size);
     w->totals = FRL_NEW(&w->arena, double, slots);
     w->idle = FRL_NEW(&w->arena, bool, slots);
@@ -65,25 +92,33 @@ static void wrapped_close(frl_env *env) {
     frl_arena_free(&arena);
 }
 
-// Drops the oldest of `size` numbers' frames, and adds the newest.
-static void shift_in(float *stack, size_t size, const float *frame, size_t frame_size) {
-    memmove(stack, stack + frame_size, (size - frame_size) * sizeof(float));
-    memcpy(stack + size - frame_size, frame, frame_size * sizeof(float));
+// Writes the slot's stack with its oldest frame first. `out` may be unaligned.
+static void unroll_stack(const frl_env *env, int slot, char *out) {
+    const frl_env_wrapper *wrapper = env->type->task;
+    const wrapped_env *w = env->data;
+    const float *stack = stack_of(env, slot);
+    for (const run *r = w->runs; r < w->runs + w->run_count; r++) {
+        size_t newer = w->oldest[slot] * r->size;
+        size_t older = wrapper->frames * r->size - newer;
+        memcpy(out + r->in_stack * sizeof(float), stack + r->in_stack + newer, older * sizeof(float));
+        memcpy(out + (r->in_stack + older) * sizeof(float), stack + r->in_stack, newer * sizeof(float));
+    }
+    size_t mask = frl_mask_start(&env->spaces);
+    memcpy(out + mask * sizeof(float), stack + mask, env->spaces.mask_size * sizeof(float));
 }
 
-// Adds the inner env's last frame to the slot's stack, part by part, and gives the stack.
+// Adds the inner env's last frame to the slot's stack, and gives the stack.
 static void push_frame(const frl_env *env, int slot, float *observation) {
+    const frl_env_wrapper *wrapper = env->type->task;
     const wrapped_env *w = env->data;
     const frl_spaces *one = &w->inner->spaces;
-    const frl_spaces *all = &env->spaces;
     const float *frame = w->frames + (size_t)slot * one->observation_size;
     float *stack = stack_of(env, slot);
-    shift_in(stack, frl_visible_size(all), frame, frl_visible_size(one));
-    shift_in(stack + frl_visible_size(all), all->critic_only_size, frame + frl_visible_size(one),
-             one->critic_only_size);
-    memcpy(stack + all->observation_size - all->mask_size, frame + one->observation_size - one->mask_size,
-           one->mask_size * sizeof(float));
-    memcpy(observation, stack, stack_bytes(env));
+    for (const run *r = w->runs; r < w->runs + w->run_count; r++)
+        memcpy(stack + r->in_stack + w->oldest[slot] * r->size, frame + r->in_frame, r->size * sizeof(float));
+    memcpy(stack + frl_mask_start(&env->spaces), frame + frl_mask_start(one), one->mask_size * sizeof(float));
+    w->oldest[slot] = (w->oldest[slot] + 1) % wrapper->frames;
+    unroll_stack(env, slot, (char *)observation);
 }
 
 static bool wrapped_reset(frl_env *env, int slot, frl_rng *rng, float *observation, frl_error *error) {
@@ -98,7 +133,7 @@ static bool wrapped_reset(frl_env *env, int slot, frl_rng *rng, float *observati
 }
 
 static bool is_still_allowed(const frl_spaces *spaces, const frl_env_step *step, size_t slot) {
-    const float *mask = step->observations + (slot + 1) * spaces->observation_size - spaces->mask_size;
+    const float *mask = step->observations + slot * spaces->observation_size + frl_mask_start(spaces);
     const float *action = step->actions + slot * spaces->action.size;
     for (int i = 0; spaces->mask_size && i < spaces->action.size; i++) {
         frl_choices choices = frl_choices_of(&spaces->action, i);
@@ -163,7 +198,7 @@ static void wrapped_save(const frl_env *env, int slot, void *state) {
     const wrapped_env *w = env->data;
     char *stack = (char *)state + sizeof *w->episode_steps;
     memcpy(state, &w->episode_steps[slot], sizeof *w->episode_steps);
-    memcpy(stack, stack_of(env, slot), stack_bytes(env));
+    unroll_stack(env, slot, stack);
     if (w->inner->state_bytes)
         w->inner->type->save(w->inner, slot, stack + stack_bytes(env));
 }
@@ -173,6 +208,7 @@ static void wrapped_restore(frl_env *env, int slot, const void *state) {
     const char *stack = (const char *)state + sizeof *w->episode_steps;
     memcpy(&w->episode_steps[slot], state, sizeof *w->episode_steps);
     memcpy(stack_of(env, slot), stack, stack_bytes(env));
+    w->oldest[slot] = 0;
     if (w->inner->state_bytes)
         w->inner->type->restore(w->inner, slot, stack + stack_bytes(env));
 }

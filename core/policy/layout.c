@@ -1,6 +1,7 @@
 #include "core/policy/layout.h"
 
 #include "core/base/utf8.h"
+#include "core/policy/layout_images.h"
 
 #include <math.h>
 #include <string.h>
@@ -18,7 +19,7 @@ static bool check_part(const frl_observation_part *part, const frl_observation_p
     if (!is_line(part->name, strlen(part->name)))
         return frl_fail(error, FRL_BAD_INPUT, "an observation's name must be one line of UTF-8");
     if (part->size < 1 || part->count < 0 ||
-        (int64_t)part->size * FRL_MAX(part->count, 1) > FRL_MAX_OBSERVATION_SIZE)
+        (int64_t)frl_part_raw_size(part) * FRL_MAX(part->count, 1) > FRL_MAX_OBSERVATION_SIZE)
         return frl_fail(error, FRL_BAD_INPUT,
                         "observation \"%s\" must have 1 to %d numbers, with one for each discrete choice",
                         part->name, FRL_MAX_OBSERVATION_SIZE);
@@ -35,12 +36,42 @@ static bool check_part(const frl_observation_part *part, const frl_observation_p
     if (previous && previous->critic_only && !part->critic_only)
         return frl_fail(error, FRL_BAD_INPUT, "observation \"%s\" must come before the critic-only \"%s\"",
                         part->name, previous->name);
-    return true;
+    return frl_check_image_part(part, error);
+}
+
+static int pixel_floats(const frl_observation_part *part) {
+    return part->image.frames * frl_frame_floats(part->image);
+}
+
+// Of one frame.
+typedef struct {
+    int64_t visible_raw, visible, critic_only, pixels;
+    int images;
+} frame_sizes;
+
+static frame_sizes measure(const frl_layout *layout) {
+    frame_sizes sizes = {0};
+    for (int i = 0; i < layout->part_count; i++) {
+        const frl_observation_part *part = &layout->parts[i];
+        *(part->critic_only ? &sizes.critic_only : &sizes.visible) += frl_part_encoded_size(part);
+        sizes.visible_raw += part->critic_only ? 0 : frl_part_raw_size(part);
+        sizes.pixels += pixel_floats(part);
+        sizes.images += part->image.frames > 0;
+    }
+    return sizes;
+}
+
+static bool check_image_count(int images, frl_error *error) {
+    return images <= FRL_MAX_IMAGES ||
+           frl_fail(error, FRL_BAD_INPUT, "an observation may have %d images; join some as channels of one",
+                    FRL_MAX_IMAGES);
 }
 
 static bool grow(frl_spaces *spaces, int size, frl_error *error) {
     if (size > FRL_MAX_OBSERVATION_SIZE - spaces->observation_size)
-        return frl_fail(error, FRL_BAD_INPUT, "an observation may have %d numbers", FRL_MAX_OBSERVATION_SIZE);
+        return frl_fail(error, FRL_BAD_INPUT, "an observation may have %d numbers%s",
+                        FRL_MAX_OBSERVATION_SIZE,
+                        spaces->pixel_size ? ", where four bytes of an image count as one" : "");
     spaces->observation_size += size;
     return true;
 }
@@ -59,7 +90,10 @@ bool frl_spaces_add_part(frl_spaces *spaces, const char *name, frl_observation_p
         part.shape[0] = part.size;
     }
     if (!check_part(&part, layout->part_count ? &layout->parts[layout->part_count - 1] : NULL, error) ||
-        !grow(spaces, frl_part_encoded_size(&part), error))
+        (part.image.frames && !check_image_count(measure(layout).images + 1, error)))
+        return false;
+    spaces->pixel_size += pixel_floats(&part);
+    if (!grow(spaces, frl_part_encoded_size(&part) + pixel_floats(&part), error))
         return false;
     spaces->critic_only_size += part.critic_only ? frl_part_encoded_size(&part) : 0;
     layout->parts[layout->part_count++] = part;
@@ -92,21 +126,6 @@ void frl_spaces_name_actions(frl_spaces *spaces, const char *const *names) {
     text[used] = '\0';
 }
 
-// Of one frame.
-typedef struct {
-    int64_t visible_raw, visible, critic_only;
-} frame_sizes;
-
-static frame_sizes measure(const frl_layout *layout) {
-    frame_sizes sizes = {0};
-    for (int i = 0; i < layout->part_count; i++) {
-        const frl_observation_part *part = &layout->parts[i];
-        *(part->critic_only ? &sizes.critic_only : &sizes.visible) += frl_part_encoded_size(part);
-        sizes.visible_raw += part->critic_only ? 0 : part->size;
-    }
-    return sizes;
-}
-
 static bool names_fit(const frl_spaces *spaces) {
     int lines = 0;
     const char *line = spaces->layout.action_names;
@@ -116,16 +135,19 @@ static bool names_fit(const frl_spaces *spaces) {
     return !line[0] && (lines == 0 || lines == spaces->action.size);
 }
 
-// The parts of one name must fill its shape.
+// The parts of one name must fill its shape, and an image does so alone.
 static bool shapes_fit(const frl_layout *layout) {
     for (int first = 0, next = 0; first < layout->part_count; first = next) {
         const frl_observation_part *array = &layout->parts[first];
         double missing = 1;
+        bool has_image = false;
         for (int axis = 0; axis < array->rank; axis++)
             missing *= array->shape[axis];
-        for (; next < layout->part_count && strcmp(layout->parts[next].name, array->name) == 0; next++)
+        for (; next < layout->part_count && strcmp(layout->parts[next].name, array->name) == 0; next++) {
             missing -= layout->parts[next].size;
-        if (missing != 0)
+            has_image |= layout->parts[next].image.frames > 0;
+        }
+        if (missing != 0 || (next - first > 1 && has_image))
             return false;
     }
     return true;
@@ -141,6 +163,20 @@ static bool action_shape_fits(const frl_spaces *spaces) {
             size == spaces->action.size);
 }
 
+static bool is_stack_of(const frl_spaces *spaces, frame_sizes frame, int64_t frames) {
+    return frames * frame.visible == frl_visible_size(spaces) &&
+           frames * frame.critic_only == spaces->critic_only_size &&
+           frames * frame.pixels == spaces->pixel_size;
+}
+
+static bool sizes_fit(const frl_spaces *spaces, frame_sizes frame) {
+    if (!spaces->layout.part_count)
+        return !spaces->pixel_size;
+    if (frame.pixels)
+        return is_stack_of(spaces, frame, spaces->pixel_size / frame.pixels);
+    return frame.visible && is_stack_of(spaces, frame, frl_visible_size(spaces) / frame.visible);
+}
+
 bool frl_spaces_check_layout(const frl_spaces *spaces, frl_error *error) {
     const frl_layout *layout = &spaces->layout;
     for (int i = 0; i < layout->part_count; i++)
@@ -150,14 +186,14 @@ bool frl_spaces_check_layout(const frl_spaces *spaces, frl_error *error) {
     if (spaces->mask_size && !(maskable && spaces->mask_size == frl_choice_total(&spaces->action)))
         return frl_fail(error, FRL_BAD_INPUT, "the action mask does not fit the actions");
     if (spaces->critic_only_size < 0 || spaces->critic_only_size > spaces->observation_size ||
-        frl_visible_size(spaces) < 1)
+        spaces->pixel_size < 0 || spaces->pixel_size > spaces->observation_size ||
+        frl_visible_size(spaces) < (spaces->pixel_size ? 0 : 1))
         return frl_fail(error, FRL_BAD_INPUT, "the policy would observe nothing");
 
     frame_sizes frame = measure(layout);
-    int64_t frames = frame.visible ? frl_visible_size(spaces) / frame.visible : 0;
-    bool sizes_fit = !layout->part_count || (frames * frame.visible == frl_visible_size(spaces) &&
-                                             frames * frame.critic_only == spaces->critic_only_size);
-    if (!sizes_fit || !shapes_fit(layout))
+    if (!check_image_count(frame.images, error))
+        return false;
+    if (!sizes_fit(spaces, frame) || !shapes_fit(layout))
         return frl_fail(error, FRL_BAD_INPUT, "the observation's parts do not add up to its size");
     if (!action_shape_fits(spaces))
         return frl_fail(error, FRL_BAD_INPUT, "the actions' shape does not fit their size");
@@ -166,7 +202,7 @@ bool frl_spaces_check_layout(const frl_spaces *spaces, frl_error *error) {
 
 bool frl_spaces_hold_frames(const frl_spaces *spaces, int frames) {
     if (spaces->layout.part_count)
-        return frames * measure(&spaces->layout).visible == frl_visible_size(spaces);
+        return is_stack_of(spaces, measure(&spaces->layout), frames);
     return frl_visible_size(spaces) % frames == 0 && spaces->critic_only_size % frames == 0;
 }
 
@@ -191,12 +227,12 @@ static void encode_part(const frl_observation_part *part, const float *raw, floa
 void frl_encode_visible(const frl_spaces *spaces, const float *raw, const float *mask, float *observation) {
     const frl_layout *layout = &spaces->layout;
     int visible = frl_visible_size(spaces);
-    memset(observation, 0, spaces->observation_size * sizeof *observation);
+    memset(observation, 0, frl_number_size(spaces) * sizeof *observation);
     if (!layout->part_count)
         memcpy(observation, raw, visible * sizeof *raw);
     for (int at = 0, i = 0; layout->part_count && at < visible; i = (i + 1) % layout->part_count) {
         const frl_observation_part *part = &layout->parts[i];
-        if (part->critic_only)
+        if (part->critic_only || part->image.frames)
             continue;
         encode_part(part, raw, observation + at);
         raw += part->size;
@@ -213,7 +249,7 @@ void frl_round_actions(const frl_action_space *space, int rows, float *actions) 
 
 static bool is_plain(const frl_layout *layout) {
     for (int i = 0; i < layout->part_count; i++)
-        if (layout->parts[i].count)
+        if (layout->parts[i].count || layout->parts[i].image.frames)
             return false;
     return true;
 }
@@ -239,6 +275,10 @@ bool frl_observations_agree(const frl_spaces *own, const char *own_name, const f
         const frl_observation_part none = {0};
         const frl_observation_part *a = i < ours->part_count ? &ours->parts[i] : &none;
         const frl_observation_part *b = i < theirs->part_count ? &theirs->parts[i] : &none;
+        if (!frl_same_image(a->image, b->image))
+            return frl_fail(error, FRL_BAD_INPUT, "part %d of the observation is %s for %s, and %s for %s", i,
+                            frl_describe_image(a->image).text, own_name, frl_describe_image(b->image).text,
+                            other_name);
         if (strcmp(a->name, b->name) != 0 || a->size != b->size)
             return frl_fail(
                 error, FRL_BAD_INPUT,
@@ -249,5 +289,8 @@ bool frl_observations_agree(const frl_spaces *own, const char *own_name, const f
                             "observation \"%s\" has %d choices from %d for %s, and %d from %d for %s",
                             a->name, a->count, a->start, own_name, b->count, b->start, other_name);
     }
-    return true;
+    return own->pixel_size == other->pixel_size ||
+           frl_fail(error, FRL_BAD_INPUT, "%s stacks %d frames of its images, and %s stacks %d", own_name,
+                    (int)(own->pixel_size / measure(ours).pixels), other_name,
+                    (int)(other->pixel_size / measure(theirs).pixels));
 }

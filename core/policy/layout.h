@@ -4,8 +4,13 @@
 
 #include "core/env/spaces.h"
 
+// The numbers that a part has as its user gives it, and in a row. An image has none: see layout_images.h.
+static inline int frl_part_raw_size(const frl_observation_part *part) {
+    return part->image.frames ? 0 : part->size;
+}
+
 static inline int frl_part_encoded_size(const frl_observation_part *part) {
-    return part->count ? part->size * part->count : part->size;
+    return part->count ? part->size * part->count : frl_part_raw_size(part);
 }
 
 // For an env's `open`, on spaces that start zeroed: appends a part, and grows the sizes by it. With a rank of
@@ -24,17 +29,19 @@ bool frl_spaces_check_layout(const frl_spaces *spaces, frl_error *error);
 // Whether such spaces are a stack of this many frames.
 bool frl_spaces_hold_frames(const frl_spaces *spaces, int frames);
 
-// The raw numbers that a policy's user gives: the visible parts, for each of the stacked frames.
+// The raw numbers that a policy's user gives: the visible parts but images, for each of the stacked frames.
 int frl_visible_raw_size(const frl_spaces *spaces);
 
-// Makes a whole observation from those. Critic-only numbers are zeros. A discrete value outside its range, as
-// for a frame from before the episode's start, is all zeros. A NULL mask allows everything.
+// Makes all of an observation but its pixels from those. Critic-only numbers are zeros. A discrete value
+// outside its range, as for a frame from before the episode's start, is all zeros. A NULL mask allows
+// everything.
 void frl_encode_visible(const frl_spaces *spaces, const float *raw, const float *mask, float *observation);
 
 // For a box of integers, makes these rows of actions whole, with ties to even. Else does nothing.
 void frl_round_actions(const frl_action_space *space, int rows, float *actions);
 
 // Whether two observations of one size mean the same. A nameless vector passes for any parts that hold no
-// choices. FRL_BAD_INPUT if not, in words that follow `own_name` and `other_name`, such as "the job".
+// choices or images. FRL_BAD_INPUT if not, in words that follow `own_name` and `other_name`, such as "the
+// job".
 bool frl_observations_agree(const frl_spaces *own, const char *own_name, const frl_spaces *other,
                             const char *other_name, frl_error *error);

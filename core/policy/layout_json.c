@@ -14,11 +14,18 @@ static bool put_shape(json_t *object, int rank, const int *shape) {
     return made;
 }
 
+static json_t *image_to_json(frl_image image) {
+    return json_pack("{si si si si sb}", "frames", image.frames, "channels", image.channels, "height",
+                     image.height, "width", image.width, "channels_last", image.channels_last);
+}
+
 static json_t *part_to_json(const frl_observation_part *part) {
     json_t *json = json_pack("{ss si}", "name", part->name, "size", part->size);
     bool made = json && put_shape(json, part->rank, part->shape);
     if (made && part->count)
         made = put(json, "count", json_integer(part->count)) && put(json, "start", json_integer(part->start));
+    if (made && part->image.frames)
+        made = put(json, "image", image_to_json(part->image));
     if (made && (!part->critic_only || put(json, "critic_only", json_true())))
         return json;
     json_decref(json);
@@ -32,6 +39,7 @@ bool frl_layout_add_to_json(const frl_spaces *spaces, json_t *spaces_json) {
     bool made = (!spaces->critic_only_size ||
                  put(observation, "critic_only_size", json_integer(spaces->critic_only_size))) &&
                 (!spaces->mask_size || put(observation, "mask_size", json_integer(spaces->mask_size))) &&
+                (!spaces->pixel_size || put(observation, "pixel_size", json_integer(spaces->pixel_size))) &&
                 (!layout->part_count || put(observation, "parts", json_array())) &&
                 (!layout->action_is_shaped || put_shape(action, layout->action_rank, layout->action_shape)) &&
                 (!layout->action_names[0] || put(action, "names", json_array()));
@@ -57,9 +65,20 @@ static bool shape_from_json(int *rank, int *shape, json_t *json) {
     return true;
 }
 
+static bool image_from_json(frl_image *image, json_t *json) {
+    json_t *channels_last = json_object_get(json, "channels_last");
+    image->channels_last = json_is_true(channels_last);
+    return json_is_boolean(channels_last) &&
+           frl_integer_from_json(&image->frames, json_object_get(json, "frames")) &&
+           frl_integer_from_json(&image->channels, json_object_get(json, "channels")) &&
+           frl_integer_from_json(&image->height, json_object_get(json, "height")) &&
+           frl_integer_from_json(&image->width, json_object_get(json, "width"));
+}
+
 static bool part_from_json(frl_observation_part *part, json_t *json) {
     const char *name = "";
     json_t *shape = NULL;
+    json_t *image = json_object_get(json, "image");
     int critic_only = 0;
     if (json_unpack(json, "{ss so s?b}", "name", &name, "shape", &shape, "critic_only", &critic_only) != 0 ||
         strlen(name) >= sizeof part->name || !shape_from_json(&part->rank, part->shape, shape))
@@ -67,7 +86,7 @@ static bool part_from_json(frl_observation_part *part, json_t *json) {
     memcpy(part->name, name, strlen(name) + 1);
     part->critic_only = critic_only;
     return optional_integer(&part->size, json, "size") && optional_integer(&part->count, json, "count") &&
-           optional_integer(&part->start, json, "start");
+           optional_integer(&part->start, json, "start") && (!image || image_from_json(&part->image, image));
 }
 
 static bool parts_from_json(frl_layout *layout, json_t *parts) {
@@ -98,6 +117,7 @@ bool frl_layout_from_json(frl_spaces *spaces, json_t *spaces_json, frl_error *er
     return (!shape || shape_from_json(&layout->action_rank, layout->action_shape, shape)) &&
            optional_integer(&spaces->critic_only_size, observation, "critic_only_size") &&
            optional_integer(&spaces->mask_size, observation, "mask_size") &&
+           optional_integer(&spaces->pixel_size, observation, "pixel_size") &&
            (!parts || parts_from_json(layout, parts)) && (!names || names_from_json(spaces, names)) &&
            frl_spaces_check_layout(spaces, error);
 }

@@ -1,7 +1,8 @@
 #include "core/replay/transition.h"
 
+#include "core/base/finite.h"
+
 #include <inttypes.h>
-#include <math.h>
 #include <stddef.h>
 
 frl_transition frl_chunk_transition(const frl_chunk *chunk, const frl_spaces *spaces, int step,
@@ -31,6 +32,7 @@ typedef struct {
     const float *values;
     size_t rows, width;
     frl_code blame;
+    size_t pixels; // floats at a row's end that are no numbers
 } field;
 
 // The [step][slot] position of the chunk's n-th episode end, or of the chunk's end if it has no more.
@@ -44,11 +46,10 @@ static size_t place_of_end(const frl_chunk *chunk, size_t n) {
 
 // Steps count from 1, and an observation belongs to the step that gave it.
 static bool check_field(const frl_chunk *chunk, const frl_order *order, field f, frl_error *error) {
-    size_t i = 0;
-    while (i < f.rows * f.width && isfinite(f.values[i]))
-        i++;
-    if (i == f.rows * f.width)
+    int64_t bad = frl_find_non_finite_in_rows(f.values, f.rows, f.width, f.width - f.pixels);
+    if (bad < 0)
         return true;
+    size_t i = bad;
     size_t at = f.values == chunk->final_observations ? place_of_end(chunk, i / f.width) : i / f.width;
     return frl_fail(error, f.blame, "%s: %s %zu is %g in slot %zu at step %" PRId64,
                     f.blame == FRL_DIVERGED ? "the policy has diverged" : "the environment gave bad data",
@@ -66,12 +67,13 @@ static bool check_contents(const frl_chunk *chunk, const frl_order *order, const
         return frl_fail(error, FRL_INTERNAL, "a chunk ends %d episodes but has %d final observations", ends,
                         chunk->ends);
 
+    size_t width = spaces->observation_size;
     const field fields[] = {
-        {"observation", chunk->observations, count + chunk->slots, spaces->observation_size, FRL_ENV_FAILED},
-        {"final observation", chunk->final_observations, ends, spaces->observation_size, FRL_ENV_FAILED},
-        {"reward", chunk->rewards, count, 1, FRL_ENV_FAILED},
-        {"action", chunk->actions, count, spaces->action.size, FRL_DIVERGED},
-        {"log-probability", chunk->log_probs, count, 1, FRL_DIVERGED},
+        {"observation", chunk->observations, count + chunk->slots, width, FRL_ENV_FAILED, spaces->pixel_size},
+        {"final observation", chunk->final_observations, ends, width, FRL_ENV_FAILED, spaces->pixel_size},
+        {"reward", chunk->rewards, count, 1, FRL_ENV_FAILED, 0},
+        {"action", chunk->actions, count, spaces->action.size, FRL_DIVERGED, 0},
+        {"log-probability", chunk->log_probs, count, 1, FRL_DIVERGED, 0},
     };
     for (size_t i = 0; i < FRL_COUNT(fields); i++)
         if (!check_field(chunk, order, fields[i], error))

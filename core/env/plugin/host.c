@@ -5,6 +5,7 @@
 #include "core/base/utf8.h"
 #include "core/format/yaml_json.h"
 #include "core/policy/layout.h"
+#include "core/policy/layout_images.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -19,6 +20,10 @@ _Static_assert(FRL_PLUGIN_EACH_STEP == (int)FRL_EACH_REPORT &&
                    FRL_PLUGIN_EPISODE_SUM == (int)FRL_EPISODE_SUM &&
                    FRL_PLUGIN_EPISODE_LAST == (int)FRL_EPISODE_LAST,
                "a plug-in's kinds of metric are cast");
+_Static_assert(FRL_PLUGIN_CHANNELS_BY_SHAPE == (int)FRL_CHANNELS_BY_SHAPE &&
+                   FRL_PLUGIN_CHANNELS_FIRST == (int)FRL_CHANNELS_FIRST &&
+                   FRL_PLUGIN_CHANNELS_LAST == (int)FRL_CHANNELS_LAST,
+               "a plug-in's orders of channels are cast");
 
 static frl_plugin_host *host_of(frl_plugin_env *shared) {
     return (frl_plugin_host *)shared;
@@ -83,6 +88,19 @@ static void add_observation(frl_plugin_env *shared, const frl_plugin_part *given
         part.shape[axis] = given->shape[axis];
     frl_error error;
     if (!frl_spaces_add_part(&host->env->spaces, given->name ? given->name : "", part, &error))
+        refuse(shared, "%s", error.message);
+}
+
+static void add_image(frl_plugin_env *shared, const frl_plugin_image *given) {
+    if (!is_declaring(shared, "add_image"))
+        return;
+    frl_image_array array = {given->shape ? given->rank : 0, given->shape,
+                             (frl_channel_order)given->channel_order, given->stacked};
+    frl_error error;
+    if (given->channel_order < 0 || given->channel_order > FRL_PLUGIN_CHANNELS_LAST)
+        refuse(shared, "`channel_order` is %d, which is no order of channels", given->channel_order);
+    else if (!frl_spaces_add_image(&host_of(shared)->env->spaces, given->name ? given->name : "", array,
+                                   &error))
         refuse(shared, "%s", error.message);
 }
 
@@ -184,6 +202,7 @@ bool frl_plugin_host_begin(frl_plugin_host *host, frl_error *error) {
         .add_metric = add_metric,
         .fail = fail,
         .refuse = refuse,
+        .add_image = add_image,
     };
     json_error_t problem;
     host->kwargs = json_loads(host->task->kwargs, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &problem);
@@ -259,7 +278,7 @@ static bool check_names(const frl_layout *layout, frl_error *error) {
     for (int i = 0; i < layout->part_count; i++) {
         const frl_observation_part *part = &layout->parts[i];
         bool continues = i > 0 && strcmp(part->name, part[-1].name) == 0 &&
-                         !(part->rank == 1 && part->shape[0] == part->size);
+                         !(part->rank == 1 && part->shape[0] == part->size) && !part->image.frames;
         for (int earlier = 0; earlier < i && !continues; earlier++)
             if (strcmp(layout->parts[earlier].name, part->name) == 0)
                 return frl_fail(error, FRL_BAD_INPUT,

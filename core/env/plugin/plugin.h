@@ -28,6 +28,22 @@ typedef struct frl_plugin_part {
         *shape; // of the array of this name, which consecutive parts may fill together; NULL for a vector
 } frl_plugin_part;
 
+// Where an image has its channels.
+enum {
+    FRL_PLUGIN_CHANNELS_BY_SHAPE, // first if no axis of a frame is shorter than its first, and else last
+    FRL_PLUGIN_CHANNELS_FIRST,
+    FRL_PLUGIN_CHANNELS_LAST
+};
+
+// A part of an observation that is an array of bytes, from 0 to 255. Zero what you do not need.
+typedef struct frl_plugin_image {
+    const char *name;  // NULL for an observation with only this part
+    int rank;          // of `shape`: 2 to 4
+    const int *shape;  // a frame is height x width, or has an axis of channels too
+    int channel_order; // FRL_PLUGIN_CHANNELS_BY_SHAPE, ...
+    bool stacked;      // the first axis counts the latest frames, oldest first; with four axes it always does
+} frl_plugin_image;
+
 // The kinds of action.
 enum {
     FRL_PLUGIN_BOX,
@@ -105,6 +121,12 @@ struct frl_plugin_env {
     double *metrics; // see frl_plugin_report
 
     int failed_slot; // a `step` that fails may set it, for the message; -1 before
+
+    // Images are parts too: `open` adds them ahead of any critic-only one. They take no room in
+    // `observations`.
+    void (*add_image)(frl_plugin_env *env, const frl_plugin_image *image);
+    int pixels_size; // bytes of a row, from the end of `open`
+    uint8_t *pixels; // for `reset` and `step` to write, as `observations`: the images in their order
 };
 
 typedef struct frl_plugin {

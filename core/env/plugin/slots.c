@@ -2,6 +2,7 @@
 #include "core/env/plugin/host.h"
 
 #include "core/policy/layout.h"
+#include "core/policy/layout_images.h"
 #include "core/replay/chunk.h"
 
 #include <math.h>
@@ -12,7 +13,8 @@ static bool allocate_arrays(frl_plugin_host *host, frl_error *error) {
     const frl_spaces *spaces = &host->env->spaces;
     frl_plugin_env *shared = &host->shared;
     for (int i = 0; i < spaces->layout.part_count; i++)
-        shared->observation_size += spaces->layout.parts[i].size;
+        shared->observation_size += frl_part_raw_size(&spaces->layout.parts[i]);
+    shared->pixels_size = frl_raw_pixel_bytes(spaces);
     shared->action_size = spaces->action.size;
     shared->mask_size = spaces->mask_size;
     shared->metrics_size = FRL_MAX_ENV_METRICS;
@@ -23,6 +25,7 @@ static bool allocate_arrays(frl_plugin_host *host, frl_error *error) {
     shared->actions = host->actions = FRL_NEW(arena, float, slots * shared->action_size);
     shared->seeds = host->seeds = FRL_NEW(arena, uint64_t, slots);
     shared->observations = FRL_NEW(arena, float, slots * shared->observation_size);
+    shared->pixels = FRL_NEW(arena, uint8_t, slots * shared->pixels_size);
     shared->masks = FRL_NEW(arena, bool, slots * shared->mask_size);
     shared->rewards = FRL_NEW(arena, float, slots);
     shared->terminated = FRL_NEW(arena, bool, slots);
@@ -97,16 +100,19 @@ static bool encode_choices(const frl_observation_part *part, int first, const fl
 static bool take_observation(const frl_plugin_host *host, int slot, float *observation, frl_error *error) {
     const frl_plugin_env *shared = &host->shared;
     const frl_layout *layout = &host->env->spaces.layout;
+    if (shared->pixels_size)
+        frl_encode_pixels(&host->env->spaces, shared->pixels + (size_t)slot * shared->pixels_size,
+                          observation);
     const float *raw = shared->observations + (size_t)slot * shared->observation_size;
     for (int i = 0, first = 0; i < layout->part_count; i++) {
         const frl_observation_part *part = &layout->parts[i];
         if (part->count)
             first = i > 0 && strcmp(part->name, part[-1].name) == 0 ? first + part[-1].size : 0;
         if (!part->count)
-            memcpy(observation, raw, part->size * sizeof *raw);
+            memcpy(observation, raw, frl_part_raw_size(part) * sizeof *raw);
         else if (!encode_choices(part, first, raw, observation, error))
             return false;
-        raw += part->size;
+        raw += frl_part_raw_size(part);
         observation += frl_part_encoded_size(part);
     }
     const uint8_t *mask = (const uint8_t *)shared->masks + (size_t)slot * shared->mask_size;
