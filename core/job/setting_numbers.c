@@ -247,12 +247,16 @@ static json_t *bounds_to_json(const frl_setting *row, const frl_settings *settin
     return bounds->given ? json_pack("[f,f]", bounds->low, bounds->high) : json_null();
 }
 
+static bool fail_too_deep(const frl_setting *row, const frl_yaml *node, frl_error *error) {
+    return frl_yaml_fail(node, error, "%s has %d layers, and the limit is %d", row->name, node->count,
+                         FRL_MAX_LAYERS);
+}
+
 static bool read_layers(const frl_setting *row, const frl_yaml *node, frl_layers *layers, frl_error *error) {
     if (node->kind != FRL_YAML_LIST)
         return frl_setting_refuse(row, node, "write it like [64, 64]", error);
     if (node->count > FRL_MAX_LAYERS)
-        return frl_yaml_fail(node, error, "%s has %d layers, and the limit is %d", row->name, node->count,
-                             FRL_MAX_LAYERS);
+        return fail_too_deep(row, node, error);
     *layers = (frl_layers){.count = node->count};
     for (int i = 0; i < node->count; i++) {
         const frl_yaml *item = node->items[i].value;
@@ -276,6 +280,53 @@ static json_t *layers_to_json(const frl_setting *row, const frl_settings *settin
     json_t *list = json_array();
     for (int i = 0; i < layers->count; i++) {
         if (json_array_append_new(list, json_integer(layers->widths[i])) != 0) {
+            json_decref(list);
+            return NULL;
+        }
+    }
+    return list;
+}
+
+static bool read_convolution(const frl_setting *row, const frl_yaml *node, int64_t numbers[3],
+                             frl_error *error) {
+    if (node->kind != FRL_YAML_LIST || node->count != 3)
+        return frl_setting_refuse(row, node, "write it like [[32, 8, 4], [64, 4, 2]]", error);
+    const frl_setting parts[] = {
+        {"the number of filters in cnn_arch", &frl_type_count, .range = row->range},
+        {"a filter's size in cnn_arch", &frl_type_count, .range = {1, FRL_MAX_CONV_WINDOW}},
+        {"a stride in cnn_arch", &frl_type_count, .range = {1, FRL_MAX_CONV_WINDOW}},
+    };
+    for (int i = 0; i < 3; i++)
+        if (!read_whole(&parts[i], node->items[i].value, &numbers[i], error))
+            return false;
+    return true;
+}
+
+static bool parse_convolutions(const frl_setting *row, const frl_yaml *node, frl_settings *settings,
+                               frl_error *error) {
+    if (node->kind != FRL_YAML_LIST || node->count == 0)
+        return frl_setting_refuse(row, node, "write it like [[32, 8, 4], [64, 4, 2]]", error);
+    if (node->count > FRL_MAX_LAYERS)
+        return fail_too_deep(row, node, error);
+    frl_conv_layers *layers = FRL_SETTING_FIELD(frl_conv_layers, row, settings);
+    *layers = (frl_conv_layers){.count = node->count};
+    for (int i = 0; i < node->count; i++) {
+        int64_t numbers[3] = {0};
+        if (!read_convolution(row, node->items[i].value, numbers, error))
+            return false;
+        layers->at[i].filters = (int)numbers[0];
+        layers->at[i].window = (frl_window){(int)numbers[1], (int)numbers[2]};
+    }
+    return true;
+}
+
+static json_t *convolutions_to_json(const frl_setting *row, const frl_settings *settings) {
+    const frl_conv_layers *layers = FRL_SETTING_FIELD(const frl_conv_layers, row, settings);
+    json_t *list = json_array();
+    for (int i = 0; i < layers->count; i++) {
+        frl_window window = layers->at[i].window;
+        json_t *layer = json_pack("[iii]", layers->at[i].filters, window.size, window.stride);
+        if (json_array_append_new(list, layer) != 0) {
             json_decref(list);
             return NULL;
         }
@@ -333,5 +384,7 @@ const frl_setting_type frl_type_schedule_or_null = {parse_schedule_or_null, sche
 const frl_setting_type frl_type_bounds = {parse_bounds, bounds_to_json, "null or [low, high], each RANGE",
                                           false};
 const frl_setting_type frl_type_layers = {parse_layers, layers_to_json, "a list of widths RANGE", false};
+const frl_setting_type frl_type_convolutions = {
+    parse_convolutions, convolutions_to_json, "a list of [filters, size, stride], with filters RANGE", false};
 const frl_setting_type frl_type_net_arch = {parse_net_arch, NULL,
                                             "a list of widths RANGE, or a mapping of its parts", true};

@@ -18,6 +18,7 @@ extern const frl_setting_type frl_type_schedule;
 extern const frl_setting_type frl_type_schedule_or_null; // zero stands for null
 extern const frl_setting_type frl_type_bounds;
 extern const frl_setting_type frl_type_layers;
+extern const frl_setting_type frl_type_convolutions; // the range is that of the filters
 extern const frl_setting_type frl_type_net_arch;
 extern const frl_setting_type frl_type_normalize;
 extern const frl_setting_type frl_type_text;

@@ -71,6 +71,12 @@ static bool same_word(const char *typed, const char *word) {
     }
 }
 
+// As sb3-contrib and the zoo call it.
+static bool names_recurrent_ppo(const char *typed) {
+    return same_word(typed, "recurrent_ppo") || same_word(typed, "ppo_recurrent") ||
+           same_word(typed, "ppo_lstm") || same_word(typed, "lstm_ppo");
+}
+
 static bool refuse_word(const frl_setting *row, const frl_yaml *node, frl_error *error) {
     char advice[2 * FRL_MAX_NAME_BYTES];
     for (const char *const *later = row->later_words; later && *later; later++) {
@@ -79,6 +85,9 @@ static bool refuse_word(const frl_setting *row, const frl_yaml *node, frl_error 
             return frl_setting_refuse(row, node, advice, error);
         }
     }
+    if (row->type == &frl_type_algorithm && names_recurrent_ppo(node->text))
+        return frl_setting_refuse(row, node, "write algo: ppo, with policy: MlpLstmPolicy or CnnLstmPolicy",
+                                  error);
     frl_suggestion suggestion = {.typed = node->text};
     for (int i = 0; word_at(row, i); i++)
         frl_suggest(&suggestion, word_at(row, i));

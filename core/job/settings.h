@@ -46,8 +46,27 @@ typedef enum {
     FRL_MULTI_INPUT_LSTM_POLICY,
 } frl_policy_kind;
 
+#define FRL_POLICY_KIND_NAMES \
+    "MlpPolicy", "CnnPolicy", "MultiInputPolicy", "MlpLstmPolicy", "CnnLstmPolicy", "MultiInputLstmPolicy"
+
+// What a policy does with images. The kinds of policy are in this order, without memory and then with it.
+typedef enum {
+    FRL_OWN_EXTRACTOR, // that of the policy
+    FRL_FLATTEN_EXTRACTOR,
+    FRL_NATURE_CNN,
+    FRL_COMBINED_EXTRACTOR,
+} frl_extractor;
+
+static inline frl_extractor frl_policy_extractor(frl_policy_kind kind) {
+    return (frl_extractor)(FRL_FLATTEN_EXTRACTOR + kind % FRL_MLP_LSTM_POLICY);
+}
+
 static inline bool frl_policy_convolves(frl_policy_kind kind) {
-    return kind != FRL_MLP_POLICY && kind != FRL_MLP_LSTM_POLICY;
+    return frl_policy_extractor(kind) != FRL_FLATTEN_EXTRACTOR;
+}
+
+static inline const char *frl_policy_kind_name(frl_policy_kind kind) {
+    return (const char *[]){FRL_POLICY_KIND_NAMES}[kind];
 }
 
 static inline bool frl_policy_recurs(frl_policy_kind kind) {
@@ -106,9 +125,11 @@ typedef struct {
     frl_policy_kind policy;
     struct {
         frl_conv_layers layers;
-        int features;    // of each image
-        bool raw_pixels; // not `normalize_images`
-        bool shared;     // by actor and critic
+        int features;            // of the image, under a Cnn policy
+        int part_features;       // of each image, under a MultiInput policy
+        bool raw_pixels;         // not `normalize_images`
+        bool shared;             // by actor and critic
+        frl_extractor extractor; // spent on `policy`, so always its own in finished settings
     } cnn;
     frl_recurrence_settings recurrence; // on-policy
     struct {

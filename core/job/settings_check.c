@@ -152,6 +152,34 @@ static bool check_critics(const frl_draft *draft, frl_error *error) {
     return true;
 }
 
+static bool settle_policy(frl_draft *draft, frl_error *error) {
+    frl_settings *s = &draft->settings;
+    if (frl_policy_recurs(s->policy) && !draft->algorithm->on_policy)
+        return fail_between(
+            draft, "policy", "algo", error,
+            "%s is recurrent, and only ppo, a2c and reinforce train such a policy; change algo, "
+            "or give %s a past with policy %s and frame_stack",
+            frl_policy_kind_name(s->policy), s->algo, frl_policy_kind_name(s->policy - FRL_MLP_LSTM_POLICY));
+    if (s->cnn.extractor != FRL_OWN_EXTRACTOR)
+        s->policy = s->policy - frl_policy_extractor(s->policy) + s->cnn.extractor;
+    s->cnn.extractor = FRL_OWN_EXTRACTOR;
+    return frl_draft_take_policy_defaults(draft, error);
+}
+
+static bool check_recurrence(const frl_draft *draft, frl_error *error) {
+    const frl_settings *s = &draft->settings;
+    if (s->recurrence.shared && s->recurrence.for_critic)
+        return fail_between(
+            draft, "shared_lstm", "enable_critic_lstm", error,
+            "shared_lstm gives the critic the actor's LSTM, and enable_critic_lstm gives it its "
+            "own; set one of them to false");
+    if (s->recurrence.shared && !s->cnn.shared)
+        return fail_between(draft, "shared_lstm", "share_features_extractor", error,
+                            "with shared_lstm the critic reads the actor's features, so "
+                            "share_features_extractor cannot be false; change one of them");
+    return true;
+}
+
 static bool check_actors(frl_draft *draft, frl_error *error) {
     const frl_settings *s = &draft->settings;
     int local = FRL_MAX(s->actors, 0);
@@ -175,6 +203,8 @@ static bool check_actors(frl_draft *draft, frl_error *error) {
 bool frl_draft_finish(frl_draft *draft, frl_error *error) {
     frl_settings *s = &draft->settings;
     bool on_policy = draft->algorithm->on_policy;
+    if (!settle_policy(draft, error))
+        return false;
     if (draft->algorithm->offline)
         lay_out_offline(s);
     if (on_policy && !lay_out_on_policy(draft, error))
@@ -195,6 +225,6 @@ bool frl_draft_finish(frl_draft *draft, frl_error *error) {
     if (s->threads > 1 && strcmp(s->device, "reference") == 0)
         return fail_between(draft, "threads", "device", error,
                             "the reference device has one thread; remove threads, or change device");
-    return check_all_needed(draft, error) && check_critics(draft, error) &&
+    return check_all_needed(draft, error) && check_critics(draft, error) && check_recurrence(draft, error) &&
            (draft->algorithm->offline || (on_policy ? check_on_policy : check_off_policy)(draft, error));
 }

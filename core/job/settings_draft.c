@@ -1,6 +1,7 @@
 #include "core/job/settings_draft.h"
 
 #include "core/job/env_settings.h"
+#include "core/job/setting_types.h"
 #include "core/job/settings_absent.h"
 
 #include <stdio.h>
@@ -20,10 +21,10 @@ static bool parse_default_parts(frl_draft *draft, const frl_setting *whole, cons
 
 bool frl_draft_reset(frl_draft *draft, const frl_setting *row, frl_error *error) {
     draft->origins[frl_setting_index(row)] = (frl_origin){.layer = FRL_FROM_DEFAULT, .source = "defaults"};
-    const frl_setting_default *fallback = frl_setting_default_for(row, draft->algorithm);
-    if (!fallback || !fallback->yaml)
+    const char *fallback = frl_setting_default_text(row, draft->algorithm, draft->settings.policy);
+    if (!fallback)
         return true;
-    const frl_yaml *value = frl_yaml_load_value(draft->arena, "defaults", fallback->yaml, error);
+    const frl_yaml *value = frl_yaml_load_value(draft->arena, "defaults", fallback, error);
     return value && row->type->parse(row, value, &draft->settings, error) &&
            (value->kind != FRL_YAML_MAPPING || parse_default_parts(draft, row, value, error));
 }
@@ -38,6 +39,19 @@ bool frl_draft_begin(frl_draft *draft, frl_arena *arena, const frl_yaml *algo, f
     for (int i = 0; (row = frl_setting_at(i)); i++)
         if (!frl_draft_reset(draft, row, error))
             return false;
+    return true;
+}
+
+bool frl_draft_take_policy_defaults(frl_draft *draft, frl_error *error) {
+    frl_settings given = draft->settings;
+    const frl_setting *row = NULL;
+    for (int i = 0; (row = frl_setting_at(i)); i++) {
+        if (draft->origins[i].layer != FRL_FROM_DEFAULT) // as a part may be, while its whole is not
+            memcpy(FRL_SETTING_FIELD(char, row, &draft->settings), FRL_SETTING_FIELD(char, row, &given),
+                   row->size);
+        else if (row->by_policy[0].algos && !frl_draft_reset(draft, row, error))
+            return false;
+    }
     return true;
 }
 
@@ -85,10 +99,10 @@ static bool set_row(frl_draft *draft, frl_layer layer, const frl_setting *row, f
     return row->type->parse(row, item.value, &draft->settings, error);
 }
 
-static bool set_part(frl_draft *draft, frl_layer layer, const frl_setting *whole, frl_yaml_item item,
+static bool set_part(frl_draft *draft, frl_layer layer, const char *whole, frl_yaml_item item,
                      frl_error *error) {
     char name[2 * FRL_MAX_NAME_BYTES];
-    snprintf(name, sizeof name, "%s.%s", whole->name, item.key->text);
+    snprintf(name, sizeof name, "%s.%s", whole, item.key->text);
     frl_yaml key = *item.key;
     key.text = name;
     return set_row(draft, layer, frl_setting_find(name, draft->algorithm), (frl_yaml_item){&key, item.value},
@@ -110,11 +124,13 @@ bool frl_draft_set(frl_draft *draft, frl_layer layer, frl_yaml_item item, frl_er
     if (row && row->type == &frl_type_kwargs && earlier->layer == layer && earlier->implied)
         return frl_yaml_fail(item.key, error,
                              "env_kwargs would undo a key such as env_kwargs.NAME; put it first");
-    if (!set_row(draft, layer, row, item, error))
+    bool is_mapping = item.value->kind == FRL_YAML_MAPPING;
+    bool holds_aliases = is_mapping && strcmp(item.key->text, "features_extractor_kwargs") == 0;
+    if (!holds_aliases && !set_row(draft, layer, row, item, error))
         return false;
-    if (row && row->type->has_parts && item.value->kind == FRL_YAML_MAPPING)
+    if (holds_aliases || (is_mapping && row && row->type->has_parts))
         for (int i = 0; i < item.value->count; i++)
-            if (!set_part(draft, layer, row, item.value->items[i], error))
+            if (!set_part(draft, layer, row ? row->name : item.key->text, item.value->items[i], error))
                 return false;
     return true;
 }

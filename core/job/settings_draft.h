@@ -30,5 +30,8 @@ bool frl_draft_set(frl_draft *draft, frl_layer layer, frl_yaml_item item, frl_er
 // Puts a row back to its default.
 bool frl_draft_reset(frl_draft *draft, const frl_setting *row, frl_error *error);
 
+// Once the policy is known, gives its defaults to the rows that no layer has set.
+bool frl_draft_take_policy_defaults(frl_draft *draft, frl_error *error);
+
 // Resolves the defaults that depend on other settings, and checks the settings against each other.
 bool frl_draft_finish(frl_draft *draft, frl_error *error);

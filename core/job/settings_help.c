@@ -17,6 +17,12 @@ static bool is_for_the_rest(const frl_setting *row, const frl_setting_default *f
     return false;
 }
 
+static void write_group(const char *algos, frl_buffer *out) {
+    for (const char *c = algos; *c; c++)
+        frl_buffer_printf(out, "%s%c", *c == ' ' ? "," : "", *c);
+    frl_buffer_printf(out, " ");
+}
+
 // "ppo 64; off-policy, offline 256", or one value where there is no choice. `quote` goes around each value.
 static void write_defaults(const frl_setting *row, const frl_algorithm *only, const char *quote,
                            frl_buffer *out) {
@@ -27,9 +33,18 @@ static void write_defaults(const frl_setting *row, const frl_algorithm *only, co
         if (!d->yaml)
             continue;
         frl_buffer_printf(out, "%s", d > first ? "; " : "");
-        for (const char *c = is_for_the_rest(row, d) ? "others" : d->algos; !alone && *c; c++)
-            frl_buffer_printf(out, "%s%c", *c == ' ' ? "," : "", *c);
-        frl_buffer_printf(out, "%s%s%s%s", alone ? "" : " ", quote, d->yaml, quote);
+        if (!alone)
+            write_group(is_for_the_rest(row, d) ? "others" : d->algos, out);
+        frl_buffer_printf(out, "%s%s%s", quote, d->yaml, quote);
+    }
+    const frl_policy_default *d = row->by_policy;
+    for (; d < row->by_policy + FRL_MAX_POLICY_DEFAULTS && d->algos; d++) {
+        if (only && !frl_algos_cover(d->algos, only))
+            continue;
+        frl_buffer_printf(out, "; ");
+        if (!alone)
+            write_group(d->algos, out);
+        frl_buffer_printf(out, "with %s policies %s%s%s", d->policies, quote, d->yaml, quote);
     }
 }
 

@@ -7,9 +7,10 @@
 
 // In the order of the reference page.
 static const frl_setting_rows *const subjects[] = {
-    &frl_job_rows,  &frl_networks_rows, &frl_on_policy_rows, &frl_off_policy_rows, &frl_dqn_td3_rows,
-    &frl_soft_rows, &frl_sde_rows,      &frl_offline_rows,   &frl_replay_rows,     &frl_dataset_rows,
-    &frl_env_rows,  &frl_running_rows,  &frl_saving_rows,
+    &frl_job_rows,      &frl_networks_rows,  &frl_images_rows,     &frl_recurrence_rows,
+    &frl_learning_rows, &frl_on_policy_rows, &frl_off_policy_rows, &frl_dqn_td3_rows,
+    &frl_soft_rows,     &frl_sde_rows,       &frl_offline_rows,    &frl_replay_rows,
+    &frl_dataset_rows,  &frl_env_rows,       &frl_running_rows,    &frl_saving_rows,
 };
 
 const frl_setting *frl_setting_at(int index) {
@@ -52,6 +53,16 @@ const frl_setting_default *frl_setting_default_for(const frl_setting *row, const
         if (frl_algos_cover(row->defaults[i].algos, algorithm))
             return &row->defaults[i];
     return NULL;
+}
+
+const char *frl_setting_default_text(const frl_setting *row, const frl_algorithm *algorithm,
+                                     frl_policy_kind policy) {
+    const frl_setting_default *fallback = frl_setting_default_for(row, algorithm);
+    for (int i = 0; fallback && i < FRL_MAX_POLICY_DEFAULTS && row->by_policy[i].algos; i++)
+        if (frl_algos_cover(row->by_policy[i].algos, algorithm) &&
+            strstr(frl_policy_kind_name(policy), row->by_policy[i].policies))
+            return row->by_policy[i].yaml;
+    return fallback ? fallback->yaml : NULL;
 }
 
 const frl_setting_need *frl_setting_unmet_need(const frl_setting *row, const frl_settings *settings) {

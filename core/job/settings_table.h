@@ -6,7 +6,7 @@
 #include "core/format/yaml_tree.h"
 #include "core/job/settings.h"
 
-enum { FRL_MAX_SETTING_ROWS = 192, FRL_MAX_SETTING_DEFAULTS = 6 };
+enum { FRL_MAX_SETTING_ROWS = 192, FRL_MAX_SETTING_DEFAULTS = 6, FRL_MAX_POLICY_DEFAULTS = 2 };
 
 typedef struct frl_setting frl_setting;
 
@@ -32,6 +32,13 @@ typedef struct {
     const char *yaml; // NULL: the row has no default
 } frl_setting_default;
 
+// A default that takes the place of the algorithm's under some kinds of policy.
+typedef struct {
+    const char *algos;
+    const char *policies; // what their names hold: "Cnn" or "Lstm"
+    const char *yaml;
+} frl_policy_default;
+
 // For a setting that another can leave with nothing to do.
 typedef struct {
     bool (*holds)(const frl_settings *settings);
@@ -46,6 +53,7 @@ struct frl_setting {
 
     // The row applies to the algorithms that one of these covers, and the first that does counts.
     frl_setting_default defaults[FRL_MAX_SETTING_DEFAULTS];
+    frl_policy_default by_policy[FRL_MAX_POLICY_DEFAULTS];
     const char *except; // algorithms, written as `algos` is, to which it still does not apply
     frl_setting_range range;
     const char *const *words;       // the choices, up to a NULL
@@ -66,6 +74,10 @@ const frl_setting *frl_setting_find(const char *name, const frl_algorithm *algor
 
 // NULL if the row does not apply to the algorithm.
 const frl_setting_default *frl_setting_default_for(const frl_setting *row, const frl_algorithm *algorithm);
+
+// The default as YAML. NULL if the row has none, or does not apply to the algorithm.
+const char *frl_setting_default_text(const frl_setting *row, const frl_algorithm *algorithm,
+                                     frl_policy_kind policy);
 
 // Why the row has no effect with these settings, or NULL if it has one.
 const frl_setting_need *frl_setting_unmet_need(const frl_setting *row, const frl_settings *settings);

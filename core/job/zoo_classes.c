@@ -16,19 +16,8 @@ static bool fail_lacks(frl_yaml_item item, const char *remark, frl_error *error)
 
 // Networks.
 
-bool frl_zoo_read_policy(const frl_zoo_reading *reading, frl_yaml_item item, frl_error *error) {
-    const char *name = item.value->text;
-    return frl_zoo_read_setting(reading, item, error) ||
-           fail_lacks(item,
-                      strstr(name, "Lstm")  ? ", which is recurrent"
-                      : strstr(name, "Cnn") ? ", which is convolutional"
-                                            : ", only MlpPolicy and MultiInputPolicy",
-                      error);
-}
-
 bool frl_zoo_read_features_extractor(const frl_zoo_reading *reading, frl_yaml_item item, frl_error *error) {
-    (void)reading;
-    return strcmp(class_name(item.value), "FlattenExtractor") == 0 || fail_lacks(item, "", error);
+    return frl_zoo_read_setting(reading, item, error) || fail_lacks(item, "", error);
 }
 
 // Wrappers and callbacks: a name, {name: arguments}, or a list of those.

@@ -141,12 +141,6 @@ static bool read_net_arch(const frl_zoo_reading *reading, frl_yaml_item item, fr
     return ok;
 }
 
-// Dividing images by 255 is what fastrl lacks.
-static bool read_normalize_images(const frl_zoo_reading *reading, frl_yaml_item item, frl_error *error) {
-    bool on = true;
-    return (frl_yaml_bool(item.value, &on) && !on) || frl_zoo_read_idle(reading, item, error);
-}
-
 static frl_zoo_key_reader *reader_of(const char *key) {
     static const struct {
         const char *key;
@@ -159,7 +153,6 @@ static frl_zoo_key_reader *reader_of(const char *key) {
         {"normalize", read_normalize},
         {"net_arch", read_net_arch},
         {"frame_stack", read_unless_null},
-        {"policy", frl_zoo_read_policy},
         {"features_extractor_class", frl_zoo_read_features_extractor},
         {"env_wrapper", frl_zoo_read_wrappers},
         {"vec_env_wrapper", frl_zoo_read_wrappers},
@@ -170,8 +163,6 @@ static frl_zoo_key_reader *reader_of(const char *key) {
         {"optimizer_kwargs", frl_zoo_read_optimizer_kwargs},
         {"use_rms_prop", frl_zoo_read_rms_prop},
         {"rms_prop_eps", frl_zoo_read_rms_prop},
-        {"normalize_images", read_normalize_images},
-        {"share_features_extractor", frl_zoo_read_idle}, // flattening has no weights to share
         {"optimize_memory_usage", frl_zoo_read_idle},
         {"monitor_kwargs", frl_zoo_read_idle}, // every number in `info` is a metric
         {"stats_window_size", frl_zoo_read_idle},

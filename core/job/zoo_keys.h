@@ -18,9 +18,9 @@ frl_zoo_key_reader frl_zoo_read_setting;
 frl_zoo_key_reader frl_zoo_read_idle;
 
 // Those that name Python classes or give their arguments, in zoo_classes.c.
-frl_zoo_key_reader frl_zoo_read_policy, frl_zoo_read_features_extractor, frl_zoo_read_wrappers,
-    frl_zoo_read_replay_class, frl_zoo_read_replay_kwargs, frl_zoo_read_optimizer_class,
-    frl_zoo_read_optimizer_kwargs, frl_zoo_read_rms_prop;
+frl_zoo_key_reader frl_zoo_read_features_extractor, frl_zoo_read_wrappers, frl_zoo_read_replay_class,
+    frl_zoo_read_replay_kwargs, frl_zoo_read_optimizer_class, frl_zoo_read_optimizer_kwargs,
+    frl_zoo_read_rms_prop;
 
 // Sets a setting, with `place` to blame for it.
 bool frl_zoo_set(const frl_zoo_reading *reading, const char *name, const char *text, const frl_yaml *place,

@@ -27,9 +27,11 @@ static int declare_network(frl_graph *g, const char *name, int number, const frl
                       settings->ortho_init);
         image = frl_convolved(image, window, layers->at[i].filters);
     }
-    declare_layer(g, name, number, layers->count, (int)frl_image_pixels(image), settings->cnn.features,
+    bool is_part = frl_policy_extractor(settings->policy) == FRL_COMBINED_EXTRACTOR;
+    int features = is_part ? settings->cnn.part_features : settings->cnn.features;
+    declare_layer(g, name, number, layers->count, (int)frl_image_pixels(image), features,
                   settings->ortho_init);
-    return settings->cnn.features;
+    return features;
 }
 
 frl_encoder frl_encoder_create(frl_graph *g, const char *name, const frl_settings *settings,

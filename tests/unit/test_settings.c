@@ -32,6 +32,72 @@ START_TEST(the_zoos_spellings_reach_their_fields) {
 }
 END_TEST
 
+#define ENV "\nenv: a\n"
+
+START_TEST(defaults_follow_the_policy_whichever_layer_names_it) {
+    frl_settings s = frl_job_text_settings(PPO_JOB "policy: CnnLstmPolicy");
+    ck_assert(s.n_steps == 128 && s.chunk_steps == 128 && s.batch_size == 128);
+    ck_assert(s.net_arch.actor.count == 0 && s.net_arch.critic.count == 0 && s.cnn.shared);
+    s = frl_job_text_settings(PPO_JOB "net_arch.vf: [7]\nn_steps: 2048\npolicy: CnnLstmPolicy");
+    ck_assert(s.n_steps == 2048 && s.net_arch.actor.count == 0 && s.net_arch.critic.widths[0] == 7);
+    s = frl_job_text_settings(PPO_JOB "policy: MultiInputPolicy");
+    ck_assert(s.n_steps == 2048 && s.batch_size == 64 && s.net_arch.actor.count == 2);
+    s = frl_job_text_settings("algo: a2c" ENV "policy: MlpLstmPolicy");
+    ck_assert(s.n_steps == 5 && s.recurrence.hidden_size == 256 && s.recurrence.for_critic);
+    s = frl_job_text_settings("algo: td3" ENV "policy: CnnPolicy");
+    ck_assert(s.net_arch.actor.widths[0] == 256 && s.net_arch.critic.widths[1] == 256 && !s.cnn.shared);
+    ck_assert_int_eq(frl_job_text_settings("algo: dqn" ENV "policy: CnnPolicy").net_arch.critic.count, 0);
+}
+END_TEST
+
+START_TEST(the_extractors_spellings_reach_their_fields) {
+    frl_settings s = frl_job_text_settings(
+        PPO_JOB
+        "policy: MlpLstmPolicy\nfeatures_extractor_class: torch_layers.NatureCNN\n"
+        "features_extractor_kwargs: {features_dim: 128}\ncnn_arch: [[16, 5, 2]]\nnormalize_images: no");
+    ck_assert(s.policy == FRL_CNN_LSTM_POLICY && s.cnn.features == 128 && s.net_arch.actor.count == 0);
+    ck_assert(s.cnn.layers.count == 1 && s.cnn.layers.at[0].filters == 16 && s.cnn.raw_pixels);
+    ck_assert(s.cnn.layers.at[0].window.size == 5 && s.cnn.layers.at[0].window.stride == 2);
+    s = frl_job_text_settings(SAC_JOB
+                              "policy: MultiInputPolicy\nfeatures_extractor_kwargs.cnn_output_dim: 9");
+    ck_assert(s.cnn.part_features == 9 && !s.cnn.raw_pixels);
+}
+END_TEST
+
+START_TEST(settings_of_images_and_memory_are_refused_where_they_do_not_fit) {
+    static const char *const cases[][2] = {
+        {"algo: ppo_lstm" ENV, "write algo: ppo, with policy: MlpLstmPolicy"},
+        {"algo: RecurrentPPO" ENV, "write algo: ppo, with policy: MlpLstmPolicy"},
+        {SAC_JOB "policy: CnnLstmPolicy", "job.yaml:3: CnnLstmPolicy is recurrent"},
+        {SAC_JOB "lstm_hidden_size: 8", "is a setting of ppo, not of sac"},
+        {PPO_JOB "lstm_hidden_size: 8", "job.yaml:3: lstm_hidden_size has no effect unless policy is"},
+        {PPO_JOB "policy: CnnPolicy\nrecurrent_cell: gru", "recurrent_cell has no effect"},
+        {PPO_JOB "policy: MlpLstmPolicy\nshared_lstm: true", "job.yaml:4: shared_lstm gives the critic"},
+        {PPO_JOB
+         "policy: CnnLstmPolicy\nshared_lstm: on\nenable_critic_lstm: off\nshare_features_extractor: no",
+         "share_features_extractor cannot be false"},
+        {"algo: reinforce" ENV "policy: MlpLstmPolicy\nbaseline: no\nenable_critic_lstm: no",
+         "without a baseline"},
+        {PPO_JOB "cnn_arch: [[8, 3, 1]]", "cnn_arch has no effect unless policy begins with"},
+        {PPO_JOB "share_features_extractor: false", "share_features_extractor has no effect"},
+        {"algo: dqn" ENV "policy: CnnPolicy\nshare_features_extractor: true", "not of dqn"},
+        {PPO_JOB "policy: MultiInputPolicy\nfeatures_dim: 8", "features_dim has no effect"},
+        {PPO_JOB "policy: CnnPolicy\ncnn_output_dim: 8", "cnn_output_dim has no effect"},
+        {PPO_JOB "policy: CnnPolicy\nactivation_fn: relu", "activation_fn has no effect"},
+        {PPO_JOB "policy: CnnPolicy\ncnn_arch: [32, 8, 4]", "write it like [[32, 8, 4], [64, 4, 2]]"},
+        {PPO_JOB "policy: CnnPolicy\ncnn_arch: []", "a list of [filters, size, stride]"},
+        {PPO_JOB "policy: CnnPolicy\ncnn_arch: [[8, 3, 0]]",
+         "a stride in cnn_arch must be a whole number from 1"},
+        {PPO_JOB "policy: CnnPolicy\ncnn_arch: [[8, 65, 1]]",
+         "size in cnn_arch must be a whole number from 1 to 64"},
+        {PPO_JOB "features_extractor_class: MyNet", "FlattenExtractor, NatureCNN or CombinedExtractor"},
+        {PPO_JOB "features_extractor_kwargs: {depth: 2}",
+         "unknown setting \"features_extractor_kwargs.depth\""},
+    };
+    frl_assert_jobs_refused(cases, FRL_COUNT(cases));
+}
+END_TEST
+
 START_TEST(a_wrong_key_is_told_which_kind_of_wrong_it_is) {
     static const char *const cases[][2] = {
         {SAC_JOB "learing_rate: 1",
@@ -84,7 +150,7 @@ START_TEST(a_wrong_value_is_told_what_would_be_right) {
         {PPO_JOB "action_bounds: [1, 1]", "low below high"},
         {PPO_JOB "activation_fn: rleu", "did you mean \"relu\"?"},
         {PPO_JOB "max_policy_lag: 1", "unless pacing is free"},
-        {PPO_JOB "policy: CnnPolicy", "CnnPolicy is not available"},
+        {PPO_JOB "activation_fn: nn.GELU", "gelu is not available"},
         {PPO_JOB "preset: clean", "did you mean \"cleanrl\"?"},
         {SAC_JOB "ent_coef: auto_0", "above 0"},
         {SAC_JOB "gradient_steps: 0", "-1 or a whole number"},
@@ -125,6 +191,9 @@ END_TEST
 
 Suite *frl_test_suite(void) {
     return FRL_SUITE("settings", our_own_defaults_follow_the_algorithm, the_zoos_spellings_reach_their_fields,
+                     defaults_follow_the_policy_whichever_layer_names_it,
+                     the_extractors_spellings_reach_their_fields,
+                     settings_of_images_and_memory_are_refused_where_they_do_not_fit,
                      a_wrong_key_is_told_which_kind_of_wrong_it_is, a_wrong_value_is_told_what_would_be_right,
                      settings_that_clash_or_would_do_nothing_are_refused);
 }

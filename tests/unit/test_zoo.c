@@ -113,7 +113,7 @@ END_TEST
 
 START_TEST(refusals_name_the_line_and_the_feature) {
     static const char *const cases[][2] = {
-        {"policy: MlpLstmPolicy", "ppo.yml:2: fastrl does not have the policy \"MlpLstmPolicy\""},
+        {"policy: TransformerPolicy", "ppo.yml:2: policy must be MlpPolicy, "},
         {"callback:\n    - a.Stop: {after: 1}\n    - b.Log",
          "ppo.yml:2: fastrl does not have the callback a.Stop, nor b.Log"},
         {"vec_env_wrapper: rl_zoo3.wrappers.FrameSkip", "does not have the vec_env_wrapper"},

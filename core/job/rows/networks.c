@@ -1,7 +1,5 @@
 #include "core/job/rows/rows.h"
 
-#include <strings.h>
-
 static bool has_hidden_layers(const frl_settings *s) {
     return s->net_arch.actor.count + s->net_arch.critic.count > 0;
 }
@@ -10,28 +8,19 @@ static bool has_hidden_critic_layers(const frl_settings *s) {
     return s->net_arch.critic.count > 0;
 }
 
-// Every observation is one row, whatever its parts, so the two names give the same network.
-static bool parse_policy(const frl_setting *row, const frl_yaml *node, frl_settings *s, frl_error *error) {
-    return strcasecmp(node->text, "MultiInputPolicy") == 0 || frl_type_word.parse(row, node, s, error);
-}
-
-static struct json_t *policy_to_json(const frl_setting *row, const frl_settings *s) {
-    return frl_type_word.to_json(row, s);
-}
-
-static const frl_setting_type policy = {parse_policy, policy_to_json, "WORDS or MultiInputPolicy", false};
-
 // clang-format off
 #define IN_CRITIC_LAYERS .needed = {has_hidden_critic_layers, "net_arch", "without hidden layers in the critics"}
 
 static const frl_setting rows[] = {
-    {"policy", &policy, .defaults = {{"all", "MlpPolicy"}}, .words = WORDS("MlpPolicy"),
-     .later_words = WORDS("CnnPolicy", "MlpLstmPolicy", "CnnLstmPolicy"),
+    {"policy", &frl_type_word, FIELD(policy), .defaults = {{"all", "MlpPolicy"}},
+     .words = WORDS(FRL_POLICY_KIND_NAMES),
      .section = "Networks",
-     .help = "The kind of network. Both flatten the observation, images too, into one row."},
+     .help = "The kind of network. Mlp flattens the observation, Cnn convolves one that is an image, and "
+             "MultiInput convolves each image of a Dict or Tuple. Lstm adds memory, on-policy only."},
     {"net_arch", &frl_type_net_arch,
      .defaults = {{"on-policy", "[64, 64]"}, {"ddpg td3", "[400, 300]"},
                   {"crossq", "{pi: [256, 256], qf: [1024, 1024]}"}, {"all", "[256, 256]"}},
+     .by_policy = {{"on-policy", "Cnn", "[]"}, {"ddpg td3", "Cnn", "[256, 256]"}},
      .except = "dqn", FROM(1, FRL_MAX_LAYER_WIDTH),
      .help = "Hidden layers of the actor and of the critic, which share none. `[]` is a linear model."},
     {"net_arch.pi", &frl_type_layers, FIELD(net_arch.actor), .defaults = {{"all", NULL}},
@@ -45,7 +34,7 @@ static const frl_setting rows[] = {
      .except = "dqn", FROM(1, FRL_MAX_LAYER_WIDTH),
      .help = "Hidden layers of each Q network, and of IQL's value network."},
     {"net_arch", &frl_type_layers, FIELD(net_arch.critic), .defaults = {{"dqn", "[64, 64]"}},
-     FROM(1, FRL_MAX_LAYER_WIDTH),
+     .by_policy = {{"dqn", "Cnn", "[]"}}, FROM(1, FRL_MAX_LAYER_WIDTH),
      .help = "Hidden layers of the Q network. `[]` is a linear model."},
     {"activation_fn", &frl_type_word, FIELD(activation_fn),
      .defaults = {{"on-policy", "tanh"}, {"all", "relu"}},
@@ -67,24 +56,6 @@ static const frl_setting rows[] = {
     {"dropout_rate", &frl_type_number, FIELD(dropout_rate), .defaults = {{"sac redq tqc", "0"}}, FROM(0, 0.99),
      IN_CRITIC_LAYERS,
      .help = "The share of the critics' hidden units that each pass drops, in the targets too."},
-
-    {"learning_rate", &frl_type_schedule, FIELD(learning_rate),
-     .defaults = {{"a2c", "7e-4"}, {"dqn cql", "1e-4"}, {"reinforce ddpg td3 crossq", "1e-3"},
-                  {"iql", "cos_3e-4"}, {"all", "3e-4"}},
-     FROM(0, LARGE),
-     .section = "Learning",
-     .help = "The optimiser's step size. `lin_3e-4` falls linearly to zero over `steps`, and `cos_3e-4` as a cosine."},
-    {"qf_learning_rate", &frl_type_schedule_or_null, FIELD(qf_learning_rate),
-     .defaults = {{"sac ddpg td3 redq tqc crossq", "null"}, {"cql iql", "3e-4"}}, ABOVE(0, LARGE),
-     .help = "The critics' step size, where it differs from `learning_rate`."},
-    {"policy_delay", &frl_type_count, FIELD(policy_delay),
-     .defaults = {{"td3", "2"}, {"crossq", "3"}, {"redq", "20"}, {"sac ddpg tqc", "1"}}, FROM(1, FRL_MAX_REPEATS),
-     .help = "Updates of the critics for each update of the actor."},
-    {"gamma", &frl_type_number, FIELD(gamma), .defaults = {{"online cql iql", "0.99"}}, FROM(0, 1),
-     .help = "The discount."},
-    {"batch_size", &frl_type_count, FIELD(batch_size),
-     .defaults = {{"ppo", "64"}, {"dqn", "32"}, {"off-policy offline", "256"}}, FROM(1, FRL_MAX_BATCH_ROWS),
-     .help = "Rows in one update."},
 };
 // clang-format on
 

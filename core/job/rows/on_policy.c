@@ -15,7 +15,7 @@ static bool uses_rmsprop(const frl_settings *s) {
 // clang-format off
 static const frl_setting rows[] = {
     {"n_steps", &frl_type_count, FIELD(n_steps), .defaults = {{"ppo", "2048"}, {"a2c", "5"}, {"reinforce", "1000"}},
-     FROM(1, FRL_MAX_BATCH_ROWS),
+     .by_policy = {{"ppo", "Lstm", "128"}}, FROM(1, FRL_MAX_BATCH_ROWS),
      .section = "On-policy learning",
      .help = "Steps of each env in one rollout."},
     {"n_epochs", &frl_type_count, FIELD(n_epochs), .defaults = {{"ppo", "10"}}, FROM(1, FRL_MAX_REPEATS),

@@ -25,6 +25,9 @@ typedef struct {
 
 extern const frl_setting_rows frl_job_rows;
 extern const frl_setting_rows frl_networks_rows;
+extern const frl_setting_rows frl_images_rows;
+extern const frl_setting_rows frl_recurrence_rows;
+extern const frl_setting_rows frl_learning_rows;
 extern const frl_setting_rows frl_on_policy_rows;
 extern const frl_setting_rows frl_off_policy_rows;
 extern const frl_setting_rows frl_dqn_td3_rows;
