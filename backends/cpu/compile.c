@@ -24,6 +24,10 @@ static frl_cpu_work *const work_for[FRL_OP_COUNT] = {
     [FRL_OP_QUANTILE_LOSS] = frl_cpu_whole_row,
     [FRL_OP_QUANTILE_SLOPE] = frl_cpu_whole_row,
     [FRL_OP_SORT] = frl_cpu_sort,
+    [FRL_OP_PIXELS] = frl_cpu_pixels,
+    [FRL_OP_CONV] = frl_cpu_convolve,
+    [FRL_OP_CONV_INPUT_GRAD] = frl_cpu_convolve,
+    [FRL_OP_CONV_GRAD] = frl_cpu_convolve,
     [FRL_OP_RANDOM_INDEX] = frl_cpu_random_index,
     [FRL_OP_DEAL] = frl_cpu_deal,
     [FRL_OP_TREE_ADMIT] = frl_cpu_tree_admit,
@@ -124,6 +128,16 @@ static bool choose_blas(compiler *c, frl_error *error) {
     return scratch_floats == 0 || frl_blas_load(&c->session->blas, error);
 }
 
+static void reserve_filter_scratch(compiler *c) {
+    ptrdiff_t floats = 0;
+    for (const frl_step *step = c->plan.steps; step < c->plan.steps + c->plan.step_count; step++) {
+        const frl_state_def *filters = &c->session->base.graph->states[step->def.states[0].id];
+        if (work_for[step->def.op] == frl_cpu_convolve)
+            floats = FRL_MAX(floats, frl_filter_scratch_floats(filters->rows, filters->cols));
+    }
+    c->program->filter_scratch = reserve(c, floats);
+}
+
 static void end_phase(compiler *c) {
     c->program->phase_starts[++c->program->phase_count] = c->task_count;
 }
@@ -196,6 +210,7 @@ bool frl_cpu_compile(frl_cpu_session *session, frl_program program, frl_error *e
     if (!arena->failed) {
         reserve_regions(&c);
         describe_steps(&c);
+        reserve_filter_scratch(&c);
         if (!choose_blas(&c, error))
             return false;
         add_tasks(&c);

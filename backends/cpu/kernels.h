@@ -6,7 +6,7 @@
 // Lanes past the last row hold anything, NaN included. Strides count floats.
 #pragma once
 
-#include "core/graph/ops.h"
+#include "core/graph/images.h"
 
 // A stride of zero broadcasts.
 typedef struct {
@@ -69,6 +69,31 @@ typedef struct {
     int rows, cols;
 } frl_gathering;
 
+// A convolution, or one of its gradients. Each kernel reads only the matrices that its formula has.
+typedef struct {
+    float *out; // the result, dx, or the weights' gradient with zeros past each filter's taps
+    const float *x, *dy, *operand;
+    const float *weights, *bias;
+    float *scratch;   // of frl_filter_scratch_floats
+    ptrdiff_t stride; // from one filter to the next
+    frl_image input;
+    frl_window window;
+    int filters, rows;
+    frl_op epilogue; // as in frl_product
+    frl_map_kernel *epilogue_kernel;
+} frl_convolution;
+
+enum { FRL_STRIP_OUTS_MULTIPLE = 48, FRL_WIDEST_STRIP = 32 };
+
+// A filter's weights, in whole tiles and whole cache lines, with more room for its bias.
+static inline int frl_padded_taps(int taps) {
+    return FRL_ROUND_UP(taps, FRL_STRIP_OUTS_MULTIPLE) + 16;
+}
+
+static inline ptrdiff_t frl_filter_scratch_floats(int filters, int taps) {
+    return (ptrdiff_t)frl_padded_taps(taps) * (1 + FRL_ROUND_UP(filters, FRL_WIDEST_STRIP));
+}
+
 // The floats from `begin` to `end`, both multiples of 16, of the gradients that `parts` threads computed.
 typedef struct {
     float *const *partial;
@@ -99,6 +124,13 @@ typedef struct {
     void (*scan_back)(float *sums, const float *decays, int count, int stride); // on plain arrays
     void (*gather)(const frl_gathering *gathering, const float *table);
     void (*noise)(frl_op op, float *out, const float *keys, int rows, int cols);
+
+    // One frame of one block.
+    void (*unpack_pixels)(const frl_gathering *gathering, const float *table, frl_image image, float scale);
+    void (*convolve)(const frl_convolution *convolution);
+    void (*convolve_input_gradient)(const frl_convolution *convolution);
+    void (*convolve_weight_gradient)(const frl_convolution *convolution, float *bias_gradient,
+                                     const bool accumulate[2]);
 
     // Adds up the parts, and returns the sum of the squares.
     float (*sum_gradients)(float *sum, const frl_gradient_span *span);

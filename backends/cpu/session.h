@@ -68,6 +68,7 @@ struct frl_cpu_program {
     int *phase_starts; // phase_count + 1 of them; phase 0 is run only once, when the session opens
     int phase_count;
     ptrdiff_t blas_scratch; // its place in the arena
+    ptrdiff_t filter_scratch;
 };
 
 struct frl_cpu_session {

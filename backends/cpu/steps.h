@@ -15,6 +15,9 @@ frl_cpu_work frl_cpu_whole_row, frl_cpu_sort;
 frl_cpu_work frl_cpu_draw, frl_cpu_noise, frl_cpu_read_state, frl_cpu_gather, frl_cpu_store, frl_cpu_scatter;
 frl_cpu_work frl_cpu_scan_back, frl_cpu_stop_if;
 
+// steps_images.c
+frl_cpu_work frl_cpu_pixels, frl_cpu_convolve;
+
 // steps_sampling.c
 frl_cpu_work frl_cpu_random_index, frl_cpu_deal, frl_cpu_trail_end, frl_cpu_trail;
 

@@ -1,7 +1,7 @@
 # These tests need only libc, so that they can be cross-compiled and run under an emulator.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-add_library(frl_kernel_harness STATIC harness.c trial.c op_cases.c)
+add_library(frl_kernel_harness STATIC harness.c trial.c op_cases.c image_cases.c)
 target_link_libraries(frl_kernel_harness PUBLIC frl_backends)
 
 # The AVX-512 variant's source and tiles, in instructions that any x86-64 CPU has. They are slow to optimise.

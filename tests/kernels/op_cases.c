@@ -1,6 +1,7 @@
 // One list of cases for every op. It serves both the comparison of backends and the gradient checks.
 #include "core/graph/autodiff.h"
 #include "core/graph/sampling.h"
+#include "tests/kernels/image_cases.h"
 #include "tests/kernels/trial.h"
 
 static const frl_op activations[] = {FRL_OP_RELU, FRL_OP_TANH, FRL_OP_ELU, FRL_OP_LEAKY_RELU};
@@ -291,6 +292,9 @@ static const op_case cases[] = {
     CASE(shared_layer, 1, true),
     CASE(first_member, 1, false),
     CASE(spare_lanes, 1, true),
+    CASE(pixels, PIXELS_VARIETIES, false),
+    CASE(convolution, CONVOLUTION_VARIETIES, true),
+    CASE(shared_filters, 1, true),
     CASE(noise, 2, false),
     CASE(gather, 4, false),
     CASE(wide_gather, 2, false),

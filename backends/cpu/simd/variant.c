@@ -1,7 +1,9 @@
 // All the kernels for one instruction set. The build gives the table's name, FRL_KERNELS, and FRL_LANES.
+#include "backends/cpu/simd/convolution.h"
 #include "backends/cpu/simd/gather.h"
 #include "backends/cpu/simd/optimizer.h"
 #include "backends/cpu/simd/outer_product.h"
+#include "backends/cpu/simd/pixels.h"
 #include "backends/cpu/simd/product.h"
 #include "backends/cpu/simd/rowwise.h"
 #include "backends/cpu/simd/scan.h"
@@ -32,6 +34,10 @@ const frl_kernels FRL_KERNELS = {
     .scan_back = scan_back,
     .gather = gather,
     .noise = noise,
+    .unpack_pixels = unpack_pixels,
+    .convolve = convolve,
+    .convolve_input_gradient = convolve_input_gradient,
+    .convolve_weight_gradient = convolve_weight_gradient,
     .sum_gradients = sum_gradients,
     .adam = adam,
     .rmsprop = rmsprop,

@@ -1,0 +1,62 @@
+// The product that a convolution and its weight gradient share. A strip is two vectors of filters, and the
+// image is broadcast from where it lies, a number at a time:
+//
+//     sums[i][filter] += the sum over j of x[bases[i] + offsets[j]] * panel[j][filter]
+//
+// An input's place is that of a site, which is one row at one position of the window, plus that of a tap of
+// the filters. The forward pass sums over taps for each site, and the gradient over sites for each tap.
+#pragma once
+
+#include "backends/cpu/kernels.h"
+#include "backends/cpu/simd/tile.h"
+#include "core/base/error.h"
+
+enum { STRIP_VECTORS = 2, STRIP_FLOATS = STRIP_VECTORS * LANES, STRIP_OUTS = TILE_OUTS == 8 ? 8 : 6 };
+_Static_assert(FRL_STRIP_OUTS_MULTIPLE % STRIP_OUTS == 0, "the scratch space must hold whole tiles");
+
+typedef struct {
+    float *sums;
+    const float *start; // what every sum begins as; NULL to go on from `sums`
+    const float *x, *panel;
+    const frl_cpu_word *bases, *offsets; // `bases` and `sums` are padded to whole tiles
+    int count, depth;
+} strip;
+
+INLINE void strip_tile(int vectors, int first, const strip *s) {
+    float *sums = s->sums + (ptrdiff_t)first * STRIP_FLOATS;
+    const float *start = s->start ? s->start : sums;
+    ptrdiff_t start_stride = s->start ? 0 : STRIP_FLOATS;
+    const float *x[STRIP_OUTS];
+    tile t;
+    UNROLL for (int o = 0; o < STRIP_OUTS; o++) x[o] = s->x + s->bases[first + o];
+    EACH_SUM(STRIP_OUTS, vectors) t.sums[o][v] = load(start + o * start_stride + v * LANES);
+
+    const float *panel = s->panel;
+    const frl_cpu_word *offset = s->offsets;
+    const frl_cpu_word *end = offset + s->depth;
+    do {
+        size_t at = *offset;
+        vec filters[STRIP_VECTORS];
+        UNROLL for (int v = 0; v < vectors; v++) filters[v] = load(panel + v * LANES);
+        EACH_SUM(STRIP_OUTS, vectors) t.sums[o][v] = multiply_add(splat(x[o][at]), filters[v], t.sums[o][v]);
+        panel += STRIP_FLOATS;
+    } while (++offset != end);
+    EACH_SUM(STRIP_OUTS, vectors) store(sums + o * STRIP_FLOATS + v * LANES, t.sums[o][v]);
+}
+
+static void run_strip(const strip *s, int filters) {
+    for (int first = 0; first < s->count; first += STRIP_OUTS)
+        if (filters > LANES)
+            strip_tile(STRIP_VECTORS, first, s);
+        else
+            strip_tile(1, first, s);
+}
+
+// Stores the first `stored` vectors of the transpose of `loaded` vectors and as many zeros as fill a square.
+static void transpose_part(float *to, ptrdiff_t to_stride, int stored, const float *from,
+                           ptrdiff_t from_stride, int loaded) {
+    vec square[LANES];
+    UNROLL for (int i = 0; i < LANES; i++) square[i] = i < loaded ? load(from + i * from_stride) : (vec){0};
+    transpose(square);
+    UNROLL for (int i = 0; i < LANES; i++) if (i < stored) store(to + i * to_stride, square[i]);
+}
