@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { OBSERVATION_SIZE = 4, EPISODE_STEPS = 10, FAULTY_STEP = 50, MAX_CATALOG = 64 };
+enum { OBSERVATION_SIZE = 4, EPISODE_STEPS = 10, FAULTY_STEP = 50, MAX_CATALOG = 128 };
 
 typedef struct {
     int64_t steps; // since the env was opened
@@ -246,15 +246,14 @@ static const frl_env_type probes[] = {
 
 frl_env_catalog probe_catalog(void) {
     static const frl_env_type *types[MAX_CATALOG];
-    frl_env_catalog builtin = frl_builtin_envs();
-    frl_env_catalog laid_out = layout_probes();
-    assert(builtin.count + FRL_COUNT(probes) + laid_out.count <= MAX_CATALOG);
+    const frl_env_catalog catalogs[] = {frl_builtin_envs(), layout_probes(), image_probes()};
     size_t count = 0;
-    for (size_t i = 0; i < builtin.count; i++)
-        types[count++] = builtin.types[i];
+    for (const frl_env_catalog *c = catalogs; c < catalogs + FRL_COUNT(catalogs); c++) {
+        assert(count + c->count + FRL_COUNT(probes) <= MAX_CATALOG);
+        for (size_t i = 0; i < c->count; i++)
+            types[count++] = c->types[i];
+    }
     for (size_t i = 0; i < FRL_COUNT(probes); i++)
         types[count++] = &probes[i];
-    for (size_t i = 0; i < laid_out.count; i++)
-        types[count++] = laid_out.types[i];
     return (frl_env_catalog){types, .count = count};
 }

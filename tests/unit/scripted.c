@@ -1,13 +1,27 @@
 #include "tests/unit/scripted.h"
 
 #include "backends/backends.h"
+#include "core/env/images.h"
 
 #include <math.h>
 #include <stdio.h>
 
+static void paint(frl_placed_image placed, float value, float *observation) {
+    int floats = frl_frame_floats(placed.image);
+    for (int frame = 0; frame < placed.image.frames; frame++) {
+        uint8_t *bytes = memset(observation + placed.first + frame * floats, 0, floats * sizeof(float));
+        for (int i = 0; i < frl_frame_pixels(placed.image); i++)
+            bytes[i] =
+                i < 4 ? 255 : (uint8_t)(128 + 127 * sinf(value * (float)(1 + i % 5) + (float)(i + frame)));
+    }
+}
+
 static void observe(const frl_spaces *spaces, float *observations, size_t row, float value) {
     float *next = observations + row * spaces->observation_size;
-    for (int i = 0; i < SCRIPT_OBSERVATIONS; i++)
+    frl_images images = frl_images_of(spaces);
+    for (int i = 0; i < images.count; i++)
+        paint(images.at[i], value, next);
+    for (int i = 0; i < frl_visible_size(spaces); i++)
         *next++ = value;
     for (int i = 0; i < spaces->critic_only_size; i++)
         *next++ = 3 + cosf(5 * value + (float)i);
@@ -19,7 +33,7 @@ static void observe(const frl_spaces *spaces, float *observations, size_t row, f
 static void observe_with_mask(const scripted *s, float *observations, size_t row, float value) {
     const frl_spaces *spaces = &s->trainer->learner.spaces;
     observe(spaces, observations, row, value);
-    float *mask = observations + (row + 1) * spaces->observation_size - spaces->mask_size;
+    float *mask = observations + row * spaces->observation_size + frl_mask_start(spaces);
     for (int i = 0; spaces->mask_size && i < spaces->action.size; i++) {
         int count = frl_choices_of(&spaces->action, i).count;
         for (int choice = 0; choice < count; choice++)

@@ -6,8 +6,8 @@
 #include "core/policy/agent.h"
 #include "tests/unit/job_text.h"
 
-enum { SCRIPT_OBSERVATIONS = 4 };  // visible ones, all equal unless a test spoils one
-enum { SCRIPT_MOST_NUMBERS = 16 }; // with the critic-only ones and the mask
+enum { SCRIPT_OBSERVATIONS = 4 };    // visible ones, all equal unless a test spoils one
+enum { SCRIPT_MOST_NUMBERS = 1024 }; // floats in a row, with the critic-only numbers, the mask and the pixels
 enum { SCRIPT_DATASET_STEPS = 100, SCRIPT_MOST_ACTIONS = 3 };
 
 typedef struct {
@@ -38,7 +38,8 @@ typedef struct {
 void scripted_open(scripted *s, const char *job, bool discrete);
 
 // For any actions, of which the script sees the first dimension. The dataset's observations and rewards vary.
-// So do critic-only numbers, and the masks outside the dataset.
+// So do critic-only numbers, and the masks outside the dataset. Pixels follow the visible numbers' value, and
+// some look like NaN; the frames of a stack are not those of earlier steps.
 void scripted_open_with(scripted *s, frl_settings settings, frl_spaces spaces);
 void scripted_close(scripted *s);
 
