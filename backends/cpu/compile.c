@@ -28,6 +28,7 @@ static frl_cpu_work *const work_for[FRL_OP_COUNT] = {
     [FRL_OP_CONV] = frl_cpu_convolve,
     [FRL_OP_CONV_INPUT_GRAD] = frl_cpu_convolve,
     [FRL_OP_CONV_GRAD] = frl_cpu_convolve,
+    [FRL_OP_TRACE_PARTS] = frl_cpu_trace_parts,
     [FRL_OP_RANDOM_INDEX] = frl_cpu_random_index,
     [FRL_OP_DEAL] = frl_cpu_deal,
     [FRL_OP_TREE_ADMIT] = frl_cpu_tree_admit,
@@ -138,6 +139,14 @@ static void reserve_filter_scratch(compiler *c) {
     c->program->filter_scratch = reserve(c, floats);
 }
 
+static void reserve_for_scans(compiler *c) {
+    ptrdiff_t floats = 0;
+    for (const frl_step *step = c->plan.steps; step < c->plan.steps + c->plan.step_count; step++)
+        if (frl_op_is(step->def.op, FRL_IS_SCAN))
+            floats = FRL_MAX(floats, frl_scan_floats(step->def.layer));
+    c->program->scan_scratch = reserve(c, floats);
+}
+
 static void end_phase(compiler *c) {
     c->program->phase_starts[++c->program->phase_count] = c->task_count;
 }
@@ -172,12 +181,27 @@ static int add_sums(compiler *c, int first) {
     return end - 1;
 }
 
+// So do scans, which then have a phase to themselves.
+static int add_scans(compiler *c, int first) {
+    int end = first + c->steps[first].pass_length;
+    for (int s = first; s < end; s++)
+        add_task(c, frl_cpu_prepare_scan, s);
+    end_phase(c);
+    add_task(c, frl_cpu_scan_sequences, first);
+    end_phase(c);
+    return end - 1;
+}
+
 static void add_tasks(compiler *c) {
     for (int s = 1; s < c->plan.first_varying; s++)
         add_task(c, frl_cpu_fill, s);
     end_phase(c);
     for (int s = c->plan.first_varying; s < c->plan.step_count; s++) {
         const frl_node_def *def = &c->plan.steps[s].def;
+        if (frl_op_is(def->op, FRL_IS_SCAN)) {
+            s = add_scans(c, s);
+            continue;
+        }
         end_phase_on_conflict(c, def);
         if (frl_op_is(def->op, FRL_IS_OPTIMIZER) && def->values[FRL_MAX_NORM] > 0) {
             add_task(c, frl_cpu_gradient_norm, s);
@@ -211,6 +235,7 @@ bool frl_cpu_compile(frl_cpu_session *session, frl_program program, frl_error *e
         reserve_regions(&c);
         describe_steps(&c);
         reserve_filter_scratch(&c);
+        reserve_for_scans(&c);
         if (!choose_blas(&c, error))
             return false;
         add_tasks(&c);

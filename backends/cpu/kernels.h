@@ -6,6 +6,7 @@
 // Lanes past the last row hold anything, NaN included. Strides count floats.
 #pragma once
 
+#include "backends/cpu/recurrence_kernels.h"
 #include "core/graph/images.h"
 
 // A stride of zero broadcasts.
@@ -141,4 +142,6 @@ typedef struct {
     void (*rmsprop)(float *weights, float *squares, const frl_gradient_span *span,
                     const frl_adam_factors *factors);
     void (*polyak)(float *targets, const float *sources, size_t count, float tau);
+
+    frl_recurrence_kernels recurrence;
 } frl_kernels;

@@ -5,13 +5,12 @@
 #include <assert.h>
 #include <stdlib.h>
 
-// The first slices take the odd blocks, because the last has the ragged one.
 static frl_cpu_slice slice_of(const frl_cpu_session *session, int index) {
     int lanes = session->kernels->lanes;
     int slices = session->options.threads;
     int blocks = FRL_CEIL_DIV(session->rows, lanes);
-    int first_block = FRL_CEIL_DIV(blocks * index, slices);
-    int end_block = FRL_CEIL_DIV(blocks * (index + 1), slices);
+    int first_block = frl_cpu_first_block(blocks, index, slices);
+    int end_block = frl_cpu_first_block(blocks, index + 1, slices);
     return (frl_cpu_slice){
         .session = session,
         .program = session->program,

@@ -35,7 +35,7 @@ typedef struct {
     frl_cpu_view out, in[FRL_OP_INPUTS];
     frl_shape in_shape; // of the first input
     ptrdiff_t shared;   // floats in the arena that the other slices read in the next phase
-    int pass_length;    // of an element-wise pass that starts here
+    int pass_length;    // of an element-wise pass that starts here, or of scans that share a meeting
     bool use_blas;
 } frl_cpu_step;
 
@@ -69,6 +69,7 @@ struct frl_cpu_program {
     int phase_count;
     ptrdiff_t blas_scratch; // its place in the arena
     ptrdiff_t filter_scratch;
+    ptrdiff_t scan_scratch;
 };
 
 struct frl_cpu_session {
@@ -86,6 +87,11 @@ struct frl_cpu_session {
     int first_row, rows;
     bool stopped;
 };
+
+// The first slices take the odd blocks, because the last has the ragged one.
+static inline int frl_cpu_first_block(int blocks, int slice, int slices) {
+    return FRL_CEIL_DIV(blocks * slice, slices);
+}
 
 bool frl_cpu_compile(frl_cpu_session *session, frl_program program, frl_error *error);
 

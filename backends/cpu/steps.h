@@ -18,6 +18,9 @@ frl_cpu_work frl_cpu_scan_back, frl_cpu_stop_if;
 // steps_images.c
 frl_cpu_work frl_cpu_pixels, frl_cpu_convolve;
 
+// steps_recurrence.c
+frl_cpu_work frl_cpu_prepare_scan, frl_cpu_scan_sequences, frl_cpu_trace_parts;
+
 // steps_sampling.c
 frl_cpu_work frl_cpu_random_index, frl_cpu_deal, frl_cpu_trail_end, frl_cpu_trail;
 

@@ -76,6 +76,8 @@ static void run(frl_session *session, frl_program program, int first_row, int ro
             break;
         if (frl_op_is(g->nodes[id].op, FRL_IS_IMAGE_OP))
             frl_reference_image_op(s, (frl_node){id});
+        else if (frl_op_is(g->nodes[id].op, FRL_IS_RECURRENCE_OP))
+            frl_reference_recurrence_op(s, (frl_node){id});
         else if (frl_op_is(g->nodes[id].op, FRL_IS_EFFECT))
             frl_reference_effect(s, &g->nodes[id]);
         else

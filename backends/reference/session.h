@@ -47,6 +47,7 @@ void frl_reference_effect(frl_reference_session *s, const frl_node_def *def);
 double *frl_reference_start_gradient(frl_reference_session *s, const frl_node_def *def, int which);
 
 void frl_reference_image_op(frl_reference_session *s, frl_node node);
+void frl_reference_recurrence_op(frl_reference_session *s, frl_node node);
 
 // An element and an effect of the ops of core/graph/sampling.h.
 double frl_reference_sampled(const frl_reference_session *s, const frl_node_def *def, int row, int col);

@@ -2,6 +2,7 @@
 
 #include "core/base/arena.h"
 #include "core/graph/build.h"
+#include "core/graph/recurrence.h"
 
 typedef struct {
     frl_graph *g;
@@ -16,7 +17,8 @@ static bool is_param(const tape *t, frl_state state) {
 }
 
 static bool uses_param(const tape *t, const frl_node_def *def) {
-    return (def->op == FRL_OP_READ || def->op == FRL_OP_LINEAR || def->op == FRL_OP_CONV) &&
+    return (def->op == FRL_OP_READ || def->op == FRL_OP_LINEAR || def->op == FRL_OP_CONV ||
+            def->op == FRL_OP_RECUR) &&
            (is_param(t, def->states[0]) || is_param(t, def->states[1]));
 }
 
@@ -111,6 +113,10 @@ static frl_node input_gradient(frl_graph *g, frl_node y, int which, frl_node dy)
     case FRL_OP_STANDARDIZE:
         return frl_emit(
             g, (frl_node_def){FRL_OP_STANDARDIZE_GRAD, .inputs = {a, dy}, .values = {def->values[0]}});
+    case FRL_OP_TRACE_PARTS: // the gradient of a trace is that of its hidden values
+        if (def->first == FRL_TRACE_AFTER && def->count == 1)
+            return dy;
+        break;
     case FRL_OP_QUANTILE_LOSS:
         if (first)
             return frl_mul(g, dy, frl_binary(g, FRL_OP_QUANTILE_SLOPE, a, b));
@@ -172,12 +178,36 @@ static void conv_backward(tape *t, frl_node y, frl_node dy) {
                                            .image = def->image, .window = def->window}));
 }
 
+// Only the gates' gradients need a scan. The weights' is then a layer's, over all rows at once.
+static void recur_backward(tape *t, frl_node y, frl_node dy) {
+    frl_graph *g = t->g;
+    const frl_node_def *def = &g->nodes[y.id];
+    frl_cell cell = def->layer.cell;
+    check_weights_stand(t, y);
+    frl_node back = frl_emit(g, (frl_node_def){FRL_OP_RECUR_GRAD, .inputs = {y, dy, def->inputs[2]},
+                                               .states = {def->states[0]}, .layer = def->layer});
+    frl_node input_share = frl_trace_parts(g, back, FRL_TRACE_INPUT_SHARE, frl_cell_gates(cell));
+    if (uses_param(t, def)) {
+        int first = frl_trace_hidden_share(cell);
+        frl_node hidden_share = first == FRL_TRACE_INPUT_SHARE
+                                    ? input_share
+                                    : frl_trace_parts(g, back, first, frl_cell_gates(cell));
+        frl_node before = frl_trace_parts(g, y, frl_trace_before(cell), 1);
+        write_gradient(t, (frl_node_def){FRL_OP_LINEAR_GRAD, .inputs = {before, hidden_share},
+                                         .states = {def->states[0], def->states[1]}});
+    }
+    if (t->reaches_params[def->inputs[0].id])
+        send(t, def->inputs[0], input_share);
+}
+
 static void node_backward(tape *t, frl_node y, frl_node dy) {
     const frl_node_def *def = &t->g->nodes[y.id];
     if (def->op == FRL_OP_LINEAR) {
         linear_backward(t, y, dy);
     } else if (def->op == FRL_OP_CONV) {
         conv_backward(t, y, dy);
+    } else if (def->op == FRL_OP_RECUR) {
+        recur_backward(t, y, dy);
     } else {
         for (int i = def->op == FRL_OP_SELECT ? 1 : 0; i < FRL_OP_INPUTS; i++)
             if (t->reaches_params[def->inputs[i].id])

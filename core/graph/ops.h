@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/image.h"
+#include "core/graph/cell.h"
 #include "core/graph/elementwise.h"
 
 #include <stdbool.h>
@@ -74,6 +75,11 @@ typedef enum {
     FRL_OP_CONV_INPUT_GRAD, // its gradient at the input, given the result's, x
     FRL_OP_CONV_GRAD,       // its gradients at S and T, given the input, x, and the result's, y
 
+    // See recurrence.h.
+    FRL_OP_RECUR,       // the trace of a recurrent layer
+    FRL_OP_RECUR_GRAD,  // the trace of its gradient
+    FRL_OP_TRACE_PARTS, // `count` parts of the trace x, from `first`
+
     // See sampling.h. `count` is the ring's capacity, or the trail's length.
     FRL_OP_RANDOM_INDEX, // the row of a stored item, by the marks S
     FRL_OP_DEAL,         // S[the run's rows] = the next rows of the pass in the marks T
@@ -111,6 +117,7 @@ typedef struct {
     int count;
     frl_image image;
     frl_window window;
+    frl_recurrent_layer layer;
     double values[FRL_OP_VALUES];
     uint64_t key;       // of a random op's stream
     bool accumulate[2]; // per state: a gradient op adds to what an earlier one wrote
@@ -124,11 +131,13 @@ enum {
     FRL_IS_FIXED = 16,     // the same in every run
     FRL_IS_PORTABLE = 32,  // may appear in a policy file
     FRL_IS_OPTIMIZER = 64, // steps the parameters from S by their gradient, clipped to values[FRL_MAX_NORM]
-    FRL_TAKES_WHOLE_ROW = 128,  // of a batched value; its parameter is values[0]
-    FRL_IS_SAMPLING = 256,      // one of sampling.h
-    FRL_IS_IMAGE_OP = 512,      // one of images.h
-    FRL_IS_PRODUCT = 1024,      // an activation can finish it
-    FRL_WRITES_GRADIENT = 2048, // of its states, and leaves their values alone
+    FRL_TAKES_WHOLE_ROW = 128,   // of a batched value; its parameter is values[0]
+    FRL_IS_SAMPLING = 256,       // one of sampling.h
+    FRL_IS_IMAGE_OP = 512,       // one of images.h
+    FRL_IS_PRODUCT = 1024,       // an activation can finish it
+    FRL_WRITES_GRADIENT = 2048,  // of its states, and leaves their values alone
+    FRL_IS_RECURRENCE_OP = 4096, // one of recurrence.h
+    FRL_IS_SCAN = 8192,          // follows sequences across the rows, and yields a trace
 };
 
 typedef struct {

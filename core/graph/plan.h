@@ -17,8 +17,9 @@ typedef struct {
     // and then has states[FRL_ADAM_TARGETS] and values[FRL_TAU].
     frl_node_def def;
     frl_op epilogue; // an activation that finishes a product; its second operand is inputs[1]
-    bool
-        continues_pass; // element-wise, of the shape of the step before, and meant to run in one loop with it
+    // Meant to run together with the step before: both are element-wise and of one shape, or the same scan
+    // op.
+    bool continues_pass;
     frl_region region;
     size_t offset;
 } frl_step;

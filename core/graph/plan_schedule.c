@@ -11,8 +11,9 @@ typedef struct {
     int placed;
 } scheduler;
 
-// Of the steps that are ready, the lowest rank goes first.
-typedef enum { FIXED, SAME_PASS, UNBATCHED, ROW_LOCAL, CROSSING } rank;
+// Of the steps that are ready, the lowest rank goes first. Scans wait until nothing else can run, so that
+// those of an actor and a critic stand together, and threads can take one each.
+typedef enum { FIXED, SAME_PASS, UNBATCHED, ROW_LOCAL, CROSSING, SCAN } rank;
 
 static bool depends_on(const frl_plan *plan, int later, int earlier) {
     const frl_node_def *def = &plan->steps[later].def;
@@ -40,6 +41,8 @@ static rank rank_of(const scheduler *s, int step) {
         return FIXED;
     if (frl_op_is(def->op, FRL_CROSSES_ROWS))
         return CROSSING;
+    if (frl_op_is(def->op, FRL_IS_SCAN))
+        return def->op == previous->op ? SAME_PASS : SCAN;
     if (frl_op_is(def->op, FRL_IS_ELEMENTWISE) && frl_op_is(previous->op, FRL_IS_ELEMENTWISE) &&
         frl_same_shape(def->shape, previous->shape))
         return SAME_PASS;
@@ -70,7 +73,8 @@ static void append_meeting(scheduler *s, int *waiting) {
     int count = 0;
     for (int sums = 1; sums >= 0; sums--)
         for (int step = 1; step < s->plan->step_count; step++)
-            if (is_ready(s, step) && (s->plan->steps[step].def.op == FRL_OP_SUM_ROWS) == sums)
+            if (is_ready(s, step) && rank_of(s, step) == CROSSING &&
+                (s->plan->steps[step].def.op == FRL_OP_SUM_ROWS) == sums)
                 waiting[count++] = step;
     for (int i = 0; i < count; i++)
         append(s, waiting[i]);

@@ -1,6 +1,7 @@
 #include "core/graph/shapes.h"
 
 #include "core/graph/images.h"
+#include "core/graph/recurrence.h"
 #include "core/graph/sampling.h"
 
 #include <stdlib.h>
@@ -25,6 +26,9 @@ static const char *check_operands(const frl_graph *g, const frl_program_def *pro
         if (id && g->nodes[id].shape.dtype !=
                       (takes_integers || (def->op == FRL_OP_DROPOUT && i == 1) ? FRL_I32 : FRL_F32))
             return "an input has the wrong type";
+        bool takes_trace = i == 0 && (def->op == FRL_OP_RECUR_GRAD || def->op == FRL_OP_TRACE_PARTS);
+        if (frl_op_is(g->nodes[id].op, FRL_IS_SCAN) != takes_trace)
+            return takes_trace ? "the input is not a trace" : "only the parts of a trace can be used";
     }
     for (int i = 0; i < FRL_OP_STATES; i++) {
         int id = def->states[i].id;
@@ -178,6 +182,8 @@ const char *frl_infer_shape(const frl_graph *g, const frl_program_def *program, 
         return frl_infer_sampling(g, program, def) ? NULL : "the operands do not fit";
     if (frl_op_is(def->op, FRL_IS_IMAGE_OP))
         return frl_infer_image_op(g, def) ? NULL : "the operands do not fit";
+    if (frl_op_is(def->op, FRL_IS_RECURRENCE_OP))
+        return frl_infer_recurrence_op(g, def) ? NULL : "the operands do not fit";
     if (frl_op_is(def->op, FRL_IS_EFFECT)) {
         def->shape = (frl_shape){0};
         return effect_fits(g, def) ? NULL : "the operands do not fit";

@@ -1,5 +1,7 @@
 #include "core/nn/rnn.h"
 
+#include "core/graph/recurrence.h"
+
 #include <math.h>
 
 enum { INPUT_WEIGHTS, INPUT_BIAS, HIDDEN_WEIGHTS, HIDDEN_BIAS, LAYER_STATES };
@@ -75,6 +77,19 @@ frl_recurred frl_rnn_step(frl_graph *g, frl_rnn rnn, frl_node x, frl_node state)
         frl_recurred step = (rnn.cell == FRL_LSTM ? lstm_step : gru_step)(g, rnn, layer, x, state);
         x = step.output;
         states = frl_join(g, states, step.state);
+    }
+    return (frl_recurred){x, frl_detach(g, states)};
+}
+
+frl_recurred frl_rnn_scan(frl_graph *g, frl_rnn rnn, frl_node x, frl_node initial, frl_node starts) {
+    int count = frl_cell_states(rnn.cell);
+    frl_node states = {0};
+    for (int layer = 0; layer < rnn.layers; layer++) {
+        frl_node gates = input_gates(g, rnn, layer, x);
+        frl_node trace = frl_recur(g, rnn.cell, gates, parts(g, rnn, initial, count * layer, count), starts,
+                                   param(rnn, layer, HIDDEN_WEIGHTS), param(rnn, layer, HIDDEN_BIAS));
+        x = frl_trace_parts(g, trace, FRL_TRACE_AFTER, 1);
+        states = frl_join(g, states, frl_trace_parts(g, trace, FRL_TRACE_AFTER, count));
     }
     return (frl_recurred){x, frl_detach(g, states)};
 }

@@ -1,5 +1,6 @@
 // One list of cases for every op. It serves both the comparison of backends and the gradient checks.
 #include "core/graph/autodiff.h"
+#include "core/graph/recurrence.h"
 #include "core/graph/sampling.h"
 #include "tests/kernels/image_cases.h"
 #include "tests/kernels/trial.h"
@@ -209,6 +210,32 @@ static frl_node scan(trial *t) {
     return frl_rows(t->g, sums);
 }
 
+static frl_node recur(trial *t, frl_recurrent_layer layer, frl_node x, frl_node initial, frl_node starts) {
+    int gates = frl_cell_gates(layer.cell) * layer.width;
+    frl_state weights = trial_weights(t, 1, gates, layer.width);
+    return frl_recur(t->g, layer.cell, x, initial, starts, weights, trial_weights(t, 1, 1, gates));
+}
+
+// Two layers side by side, so that they share a meeting, and a third on top of them. A row is a start never,
+// one time in seven, or always.
+static frl_node recurrence(trial *t) {
+    static const int widths[] = {1, 5, 3};
+    static const double start_thresholds[] = {-2, -0.7, 2};
+    frl_graph *g = t->g;
+    frl_recurrent_layer layer = {t->variety % 2 ? FRL_GRU : FRL_LSTM, widths[t->variety / 2]};
+    int gates = frl_cell_gates(layer.cell) * layer.width;
+    frl_node starts = frl_at_most(g, trial_data(t, 1), frl_constant(g, start_thresholds[t->variety / 2]));
+    frl_node initial = trial_data(t, frl_cell_states(layer.cell) * layer.width);
+
+    frl_node both = {0};
+    for (int i = 0; i < 2; i++) {
+        frl_node trace = recur(t, layer, trial_operand(t, 1, gates, true), initial, starts);
+        both = frl_join(g, both, frl_trace_parts(g, trace, FRL_TRACE_AFTER, 1));
+    }
+    frl_node top = recur(t, layer, trial_layer(t, both, 1, gates), initial, starts);
+    return frl_trace_parts(g, top, FRL_TRACE_AFTER, 1);
+}
+
 // With and without clipping; with a Polyak update that can join the Adam step and with one that cannot.
 static frl_node optimizer(trial *t) {
     frl_graph *g = t->g;
@@ -302,6 +329,7 @@ static const op_case cases[] = {
     CASE(prioritized, 2, false),
     CASE(trail, 2, false),
     CASE(scan, FRL_COUNT(scan_strides), false),
+    CASE(recurrence, 6, true),
     CASE(optimizer, 6, false),
     CASE(rmsprop, 2, false),
     CASE(stop, 2, false),

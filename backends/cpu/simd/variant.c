@@ -5,6 +5,7 @@
 #include "backends/cpu/simd/outer_product.h"
 #include "backends/cpu/simd/pixels.h"
 #include "backends/cpu/simd/product.h"
+#include "backends/cpu/simd/recurrence.h"
 #include "backends/cpu/simd/rowwise.h"
 #include "backends/cpu/simd/scan.h"
 #include "backends/cpu/simd/whole_row.h"
@@ -42,4 +43,5 @@ const frl_kernels FRL_KERNELS = {
     .adam = adam,
     .rmsprop = rmsprop,
     .polyak = polyak,
+    .recurrence = {to_trace, from_trace, pack_recurrent_weights, step_sequences},
 };
