@@ -3,6 +3,8 @@
 import ctypes
 import json
 
+import gymnasium as gym
+import image_rows
 import numpy as np
 
 TERMINATED, TRUNCATED = 1, 2
@@ -31,8 +33,10 @@ def pointer(array):
 def describe_spaces(observation_size, actions, discrete):
     """`actions` is the number of choices, the size of a box that spans [-1, 1], or a policy file's JSON.
 
-    `observation_size` may be such JSON too.
+    `observation_size` may be such JSON too, or a Gymnasium space.
     """
+    if isinstance(observation_size, gym.Space):
+        observation_size = image_rows.describe(observation_size)
     observation = {"kind": "box", "size": observation_size}
     if isinstance(observation_size, dict):
         observation = observation_size
@@ -52,6 +56,7 @@ class Trainer:
         self.before_update = lambda: None
         self.hook = BEFORE_UPDATE(lambda _: self.before_update() is not None)
         self.round = 0
+        self.space = observation_size if isinstance(observation_size, gym.Space) else None
         error = Error()
         text = json.dumps({"env": "probe", **job}).encode()
         spaces = describe_spaces(observation_size, actions, discrete)
@@ -77,10 +82,15 @@ class Trainer:
         data = np.ascontiguousarray(data, np.float32).reshape(self.read(name).shape)
         self.library.probe_write(self.handle, name.encode(), pointer(data))
 
+    def rows(self, observations):
+        """A trainer that was given a Gymnasium space takes observations as that space has them."""
+        return observations if self.space is None else image_rows.pack(self.space, observations)
+
     def act(self, observations, keys, size):
         """After a round: the best actions, and drawn ones as stored, with their log-probabilities."""
         rows = len(keys)
         results = [np.empty(shape, np.float32) for shape in ((rows, size), (rows, size), rows)]
+        observations = self.rows(observations)
         self.library.probe_act(self.handle, rows, *map(pointer, (observations, keys, *results)))
         return results
 
@@ -114,6 +124,7 @@ class Trainer:
 
     def learn(self, **arrays):
         """Learns one round from the arrays of core/replay/chunk.h."""
+        arrays |= {name: self.rows(arrays[name]) for name in ("observations", "final_observations")}
         packed = [np.ascontiguousarray(arrays[n], np.uint8 if n == "flags" else np.float32) for n in ARRAYS]
         steps, slots = np.shape(arrays["flags"])
         chunk = Chunk(self.round, 0, slots, steps, len(packed[-1]), False, *map(pointer, packed))
