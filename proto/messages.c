@@ -91,7 +91,7 @@ static bool count_ends(ProtobufCBinaryData flags, int *ends, frl_error *error) {
         count += (flags.data[i] & FRL_STEP_ENDED) != 0;
     }
     *ends = count;
-    if (seen & ~(unsigned)(FRL_STEP_ENDED | FRL_STEP_UNSTABLE))
+    if (seen & ~(unsigned)(FRL_STEP_ENDED | FRL_STEP_UNSTABLE | FRL_STEP_LOST_LIFE))
         return frl_fail(error, FRL_BAD_INPUT, "a chunk's flags have unknown bits");
     return true;
 }

@@ -6,7 +6,7 @@
 
 #include <uv.h>
 
-enum { FRL_MAX_CHILD_ARGUMENTS = 16 };
+enum { FRL_MAX_CHILD_ARGUMENTS = 17 };
 
 typedef struct frl_child frl_child;
 

@@ -1,15 +1,18 @@
 #include "server/env_flags.h"
 
 #include "core/base/buffer.h"
+#include "core/policy/atari_json.h"
 
 #include <assert.h>
 
 frl_child *frl_child_spawn_for_env(uv_loop_t *loop, const char *program, const char *const *arguments,
                                    const frl_settings *settings, const char *bundle_path,
                                    frl_child_handlers handlers, frl_error *error) {
+    frl_atari_text atari = frl_atari_text_of(settings->transforms.atari);
     const char *const flags[][2] = {
         {"--env", settings->env},
         {"--env-kwargs", settings->env_kwargs},
+        {"--atari-wrapper", atari.text},
         {"--bundle", frl_env_kind_of(settings->env) == FRL_ENV_TASK ? bundle_path : ""},
         {"--python", settings->python},
         {"--python-path", settings->python_path},

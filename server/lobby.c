@@ -1,6 +1,7 @@
 #include "server/lobby.h"
 
 #include "core/job/env_settings.h"
+#include "core/policy/atari_json.h"
 #include "server/actor_fit.h"
 #include "server/env_flags.h"
 #include "server/lobby_match.h"
@@ -71,6 +72,8 @@ static void offer_job(frl_guest *guest) {
     offer.job_id = (char *)posting->job_id;
     offer.env = env.text;
     offer.env_kwargs = (char *)settings->env_kwargs;
+    frl_atari_text atari = frl_atari_text_of(settings->transforms.atari);
+    offer.atari_wrapper = atari.text;
     offer.bundle = frl_bytes_field(posting->plan->bundle.data, posting->plan->bundle.size);
     Fastrl__V1__DaemonMessage message = FASTRL__V1__DAEMON_MESSAGE__INIT;
     message.body_case = FASTRL__V1__DAEMON_MESSAGE__BODY_OFFER;

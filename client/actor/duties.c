@@ -27,7 +27,7 @@ static const frl_env_type *load_offered(const frl_actor_config *config, const Fa
     }
     bool is_own = config->env && frl_env_names_code(config->env);
     frl_env_spec spec = {is_own ? config->env : offer->env, offer->env_kwargs, offer->bundle.data,
-                         offer->bundle.len};
+                         offer->bundle.len, offer->atari_wrapper};
     return frl_env_load(config->catalog, &spec, error);
 }
 

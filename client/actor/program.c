@@ -21,7 +21,7 @@
 
 typedef struct {
     frl_endpoint_flags daemon;
-    const char *job, *env, *env_kwargs, *bundle;
+    const char *job, *env, *env_kwargs, *bundle, *atari_wrapper;
     frl_interpreter interpreter;
     bool describe, baselines, version;
     int64_t ticket, parent_fd;
@@ -43,6 +43,7 @@ static const frl_flag flags[] = {
     {"--parent-fd", "N", FRL_FLAG_INTEGER, offsetof(options, parent_fd), NULL, 3, INT_MAX},
     {"--baselines", NULL, FRL_FLAG_SWITCH, offsetof(options, baselines), NULL, 0, 0},
     {"--bundle", "F", FRL_FLAG_TEXT, offsetof(options, bundle), NULL, 0, 0},
+    {"--atari-wrapper", "JSON", FRL_FLAG_TEXT, offsetof(options, atari_wrapper), NULL, 0, 0},
     {"--python", "F", FRL_FLAG_TEXT, offsetof(options, interpreter.python), NULL, 0, 0},
     {"--python-path", "DIRS", FRL_FLAG_TEXT, offsetof(options, interpreter.python_path), NULL, 0, 0},
     {"--working-dir", "DIR", FRL_FLAG_TEXT, offsetof(options, interpreter.working_dir), NULL, 0, 0},
@@ -90,7 +91,7 @@ static bool name_env(const options *given, given_env *env, frl_error *error) {
         snprintf(env->id, sizeof env->id, "%.*s%s", (int)(path - given->env), given->env, library);
     else
         return false;
-    env->spec = (frl_env_spec){.id = env->id, .kwargs = env->kwargs};
+    env->spec = (frl_env_spec){.id = env->id, .kwargs = env->kwargs, .atari_wrapper = given->atari_wrapper};
     if (given->env_kwargs && given->parent_fd) // the daemon gives JSON, which is never cleaned as YAML is
         snprintf(env->kwargs, sizeof env->kwargs, "%s", given->env_kwargs);
     return !given->env_kwargs || given->parent_fd ||

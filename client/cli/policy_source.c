@@ -118,8 +118,10 @@ bool frl_cli_find_policy_env(const frl_cli *cli, const frl_policy *policy, frl_p
         (kwargs && !frl_env_kwargs_parse("--env-kwargs", kwargs, settings->env_kwargs, error)))
         return false;
     source->name = frl_env_name_of(settings->env);
-    source->spec = (frl_env_spec){source->bundle.data ? source->name.text : settings->env,
-                                  settings->env_kwargs, source->bundle.data, source->bundle.size};
+    source->atari = frl_atari_text_of(frl_policy_transforms(policy).atari);
+    source->spec =
+        (frl_env_spec){source->bundle.data ? source->name.text : settings->env, settings->env_kwargs,
+                       source->bundle.data, source->bundle.size, source->atari.text};
     return true;
 }
 

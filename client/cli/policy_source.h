@@ -4,6 +4,7 @@
 #include "client/cli/cli.h"
 #include "core/env/env.h"
 #include "core/job/env_settings.h"
+#include "core/policy/atari_json.h"
 #include "core/policy/policy.h"
 
 // `path` is a policy file, or a run directory for its last policy. `command` is for messages.
@@ -12,6 +13,7 @@ frl_policy *frl_cli_load_policy(const char *path, const char *command, frl_error
 // Points into itself, so it is filled in place.
 typedef struct {
     frl_env_spec spec;
+    frl_atari_text atari;  // always the policy's
     frl_settings settings; // of which env, env_kwargs, python, python_path and working_dir count
     frl_env_name name;
     frl_buffer bundle;

@@ -21,7 +21,7 @@ static void heed_sigterm(void) {
 
 static const frl_env_type *load_python(const frl_env_spec *spec, frl_error *error) {
     frl_plugin_source source = {0};
-    if (finder(spec->id, spec->kwargs, &source, error))
+    if (finder(spec->id, spec->kwargs, spec->atari_wrapper, &source, error))
         return frl_plugin_type_create(source, spec, error);
     frl_error_prefix(error, "%s", spec->id);
     return NULL;

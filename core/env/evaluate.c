@@ -65,6 +65,12 @@ static bool is_late(const player *p) {
     return !p->agent && frl_now_seconds() > p->deadline_seconds;
 }
 
+// Of a game, or of its next life.
+static bool begin(player *p, frl_rng *rng, frl_error *error) {
+    memset(p->memory, 0, p->memory_size * sizeof(float));
+    return frl_stepper_reset(&p->stepper, 0, rng, p->observation, error);
+}
+
 static bool play(player *p, int number, episode *played, frl_error *error) {
     frl_rng rng = frl_rng_for(p->config->seed, FRL_STREAM_EVALUATION, number);
     frl_rng action_rng = frl_rng_for(p->config->seed, FRL_STREAM_RANDOM_ACTIONS, number);
@@ -74,8 +80,7 @@ static bool play(player *p, int number, episode *played, frl_error *error) {
 
     p->stepper.first = number;
     p->stepper.step = 0;
-    memset(p->memory, 0, p->memory_size * sizeof(float));
-    if (!frl_stepper_reset(&p->stepper, 0, &rng, p->observation, error))
+    if (!begin(p, &rng, error))
         return false;
     do {
         if (p->agent)
@@ -85,6 +90,11 @@ static bool play(player *p, int number, episode *played, frl_error *error) {
         if (!frl_stepper_step(&p->stepper, &step, error))
             return false;
         played->total_reward += reward;
+        if (flags & FRL_STEP_LOST_LIFE) {
+            flags = 0;
+            if (!begin(p, &rng, error))
+                return false;
+        }
     } while (++played->steps < p->config->max_steps && !(flags & FRL_STEP_ENDED) && !is_late(p));
     played->capped = !(flags & FRL_STEP_ENDED);
     played->unstable = flags & FRL_STEP_UNSTABLE;

@@ -14,6 +14,11 @@ static const frl_env_type *find_built_in(frl_env_catalog catalog, const frl_env_
 }
 
 const frl_env_type *frl_env_load(frl_env_catalog catalog, const frl_env_spec *spec, frl_error *error) {
+    if (spec->atari_wrapper && spec->atari_wrapper[0] && frl_env_kind_of(spec->id) != FRL_ENV_PYTHON) {
+        frl_error_set(error, FRL_BAD_INPUT, "atari_wrapper needs a game such as gym:ALE/Pong-v5, not %s",
+                      spec->id);
+        return NULL;
+    }
     switch (frl_env_kind_of(spec->id)) {
     case FRL_ENV_PYTHON:
         if (catalog.load_python)

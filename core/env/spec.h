@@ -19,6 +19,7 @@ typedef struct {
     // A task file with its model, as frl_task_pack gives it. `id` then only names it in messages.
     const void *bundle;
     size_t bundle_bytes;
+    const char *atari_wrapper; // as frl_atari_text_of gives it; NULL or empty for none
 } frl_env_spec;
 
 static inline frl_env_kind frl_env_kind_of(const char *id) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/base/error.h"
+#include "core/env/atari.h"
 #include "core/env/spaces.h"
 
 enum { FRL_OWN_TIME_LIMIT = 0, FRL_NO_TIME_LIMIT = -1 };
@@ -12,6 +13,7 @@ typedef struct {
     int max_episode_steps; // in the env's own steps, or one of the two values above
     int action_repeat;     // env steps per action
     int frame_stack;       // observations that the policy sees at once, oldest first
+    frl_atari atari;       // lies inside all of these: the env is made with it (spec.h)
 } frl_transforms;
 
 // Turns an env's spaces into those that a policy meets. FRL_BAD_INPUT if the observation would be too large.

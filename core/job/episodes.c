@@ -10,7 +10,7 @@ void frl_episodes_add(frl_episodes *episodes, const frl_transition *transition) 
     frl_episode_totals *running = &episodes->running[transition->slot];
     running->reward += transition->reward;
     running->steps++;
-    if (!transition->ended)
+    if (!transition->ended || transition->lost_life)
         return;
     episodes->recent[episodes->finished++ % FRL_RECENT_EPISODES] = running->reward;
     episodes->unstable += transition->unstable;

@@ -1,4 +1,4 @@
-// Returns and lengths of training episodes, in raw rewards.
+// Returns and lengths of training episodes, in raw rewards. All the lives of a game are one episode here.
 #pragma once
 
 #include "core/base/arena.h"

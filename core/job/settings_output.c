@@ -28,7 +28,8 @@ json_t *frl_settings_to_json(const frl_settings *settings) {
         int status = 0;
         if (row->type->has_parts) {
             whole = row;
-            status = json_object_set_new(job, row->name, json_object());
+            status = json_object_set_new(
+                job, row->name, row->type->to_json ? row->type->to_json(row, settings) : json_object());
         } else if (row->type->to_json) {
             status = json_object_set_new(part ? json_object_get(job, whole->name) : job,
                                          part ? part : row->name, row->type->to_json(row, settings));

@@ -7,10 +7,10 @@
 
 // In the order of the reference page.
 static const frl_setting_rows *const subjects[] = {
-    &frl_job_rows,      &frl_networks_rows,  &frl_images_rows,     &frl_recurrence_rows,
-    &frl_learning_rows, &frl_on_policy_rows, &frl_off_policy_rows, &frl_dqn_td3_rows,
-    &frl_soft_rows,     &frl_sde_rows,       &frl_offline_rows,    &frl_replay_rows,
-    &frl_dataset_rows,  &frl_env_rows,       &frl_running_rows,    &frl_saving_rows,
+    &frl_job_rows,       &frl_networks_rows,   &frl_images_rows,  &frl_recurrence_rows, &frl_learning_rows,
+    &frl_on_policy_rows, &frl_off_policy_rows, &frl_dqn_td3_rows, &frl_soft_rows,       &frl_sde_rows,
+    &frl_offline_rows,   &frl_replay_rows,     &frl_dataset_rows, &frl_env_rows,        &frl_atari_rows,
+    &frl_running_rows,   &frl_saving_rows,
 };
 
 const frl_setting *frl_setting_at(int index) {

@@ -10,6 +10,7 @@ enum {
     FRL_STEP_TERMINATED = 1, // the episode reached a terminal state; wins when both are set
     FRL_STEP_TRUNCATED = 2,  // the episode was cut short, so its final observation still has value
     FRL_STEP_UNSTABLE = 4,   // the simulation blew up; comes with one of the above
+    FRL_STEP_LOST_LIFE = 8,  // with a termination: the game goes on, and is reported as one episode
     FRL_STEP_ENDED = FRL_STEP_TERMINATED | FRL_STEP_TRUNCATED,
 };
 

@@ -21,6 +21,7 @@ frl_transition frl_chunk_transition(const frl_chunk *chunk, const frl_spaces *sp
         .terminated = chunk->flags[at] & FRL_STEP_TERMINATED,
         .ended = ended,
         .unstable = chunk->flags[at] & FRL_STEP_UNSTABLE,
+        .lost_life = chunk->flags[at] & FRL_STEP_LOST_LIFE,
         .ends_chunk = step == chunk->steps - 1,
         .chunk_slots = chunk->slots,
     };

@@ -15,6 +15,7 @@ typedef struct {
     bool terminated; // the next observation has no value
     bool ended;      // by termination or truncation
     bool unstable;
+    bool lost_life; // it has ended, and its game has not
     bool ends_chunk;
     int chunk_slots; // the slot's next step is this many later in the chunk
 } frl_transition;

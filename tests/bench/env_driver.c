@@ -24,7 +24,7 @@ typedef struct {
 } frl_driver;
 
 frl_driver *frl_driver_open(frl_python_finder *find, const frl_env_spec *spec, int first_slot, int slots,
-                            const frl_transforms *transforms, frl_error *error);
+                            const int counts[3], frl_error *error);
 void frl_driver_close(frl_driver *driver);
 bool frl_driver_reset(frl_driver *driver, int slot, frl_error *error);
 bool frl_driver_step(frl_driver *driver, frl_error *error);
@@ -36,15 +36,19 @@ static const frl_env_type *load(frl_python_finder *find, const frl_env_spec *spe
     frl_plugin_source source = {0};
     if (frl_env_kind_of(spec->id) != FRL_ENV_PYTHON)
         return frl_env_load(frl_builtin_envs(), spec, error);
-    return find(spec->id, spec->kwargs, &source, error) ? frl_plugin_type_create(source, spec, error) : NULL;
+    return find(spec->id, spec->kwargs, spec->atari_wrapper, &source, error)
+               ? frl_plugin_type_create(source, spec, error)
+               : NULL;
 }
 
 frl_driver *frl_driver_open(frl_python_finder *find, const frl_env_spec *spec, int first_slot, int slots,
-                            const frl_transforms *transforms, frl_error *error) {
+                            const int counts[3], frl_error *error) {
     frl_driver *d = calloc(1, sizeof *d);
+    frl_transforms transforms = {
+        .max_episode_steps = counts[0], .action_repeat = counts[1], .frame_stack = counts[2]};
     d->type = load(find, spec, error);
     frl_env *env =
-        d->type ? frl_env_create(frl_env_wrap(&d->wrapper, d->type, *transforms), slots, error) : NULL;
+        d->type ? frl_env_create(frl_env_wrap(&d->wrapper, d->type, transforms), slots, error) : NULL;
     if (!env) {
         frl_driver_close(d);
         return NULL;

@@ -10,7 +10,7 @@ from fastrl import _native, _program
 from fastrl._bridge import abi
 from numpy.typing import ArrayLike
 
-TERMINATED, TRUNCATED = 1, 2
+TERMINATED, TRUNCATED, LOST_LIFE = 1, 2, 8
 
 
 class DriverError(Exception):
@@ -25,6 +25,7 @@ class _Spec(ctypes.Structure):
         ("kwargs", ctypes.c_char_p),
         ("bundle", ctypes.c_void_p),
         ("bundle_bytes", ctypes.c_size_t),
+        ("atari_wrapper", ctypes.c_char_p),
     )
 
 
@@ -38,7 +39,7 @@ class _Arrays(ctypes.Structure):
 
 
 class Driver:
-    """Its slots have been reset. `transforms` is as in frl_transforms."""
+    """Its slots have been reset. `transforms` are the counts of frl_transforms."""
 
     def __init__(
         self,
@@ -48,13 +49,16 @@ class Driver:
         slots: int = 1,
         first_slot: int = 0,
         transforms: tuple[int, int, int] = (0, 1, 1),
+        atari_wrapper: dict[str, Any] | None = None,
     ) -> None:
         self._library = ctypes.CDLL(str(build_dir / "tests/bench/libfrl_env_driver.so"))
         self._library.frl_driver_open.restype = ctypes.POINTER(_Arrays)
         self._error = _native.ErrorRecord()
+        spec = _Spec(env.encode(), json.dumps(kwargs or {}).encode())
+        spec.atari_wrapper = json.dumps(atari_wrapper).encode() if atari_wrapper else None
         self._driver = self._library.frl_driver_open(
             abi.FINDER(_program.find_env),
-            ctypes.byref(_Spec(env.encode(), json.dumps(kwargs or {}).encode())),
+            ctypes.byref(spec),
             first_slot,
             slots,
             (ctypes.c_int * 3)(*transforms),

@@ -36,13 +36,18 @@ def require_gymnasium() -> None:
 
 
 def find_env(
-    env_id: bytes, kwargs: bytes | None, source: int, error: int, make: "Maker | None" = None
+    env_id: bytes,
+    kwargs: bytes | None,
+    atari: bytes | None,
+    source: int,
+    error: int,
+    make: "Maker | None" = None,
 ) -> bool:
     try:
         require_gymnasium()
         from fastrl._bridge.plugin import EnvType
 
-        found = EnvType(os.fsdecode(env_id), (kwargs or b"").decode(), make).source()
+        found = EnvType(os.fsdecode(env_id), (kwargs or b"").decode(), (atari or b"").decode(), make).source()
     except BaseException as cause:
         record = _native.ErrorRecord.from_address(error)
         record.code = abi.BAD_INPUT if isinstance(cause, faults.RefusalError) else abi.ENV_FAILED

@@ -127,6 +127,10 @@ struct frl_plugin_env {
     void (*add_image)(frl_plugin_env *env, const frl_plugin_image *image);
     int pixels_size; // bytes of a row, from the end of `open`
     uint8_t *pixels; // for `reset` and `step` to write, as `observations`: the images in their order
+
+    // For `step` to set along with `terminated`, where an episode is one life of a game that the next `reset`
+    // goes on with. Returns and evaluations are then reported for whole games.
+    bool *lost_life;
 };
 
 typedef struct frl_plugin {

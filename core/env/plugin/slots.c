@@ -30,6 +30,7 @@ static bool allocate_arrays(frl_plugin_host *host, frl_error *error) {
     shared->rewards = FRL_NEW(arena, float, slots);
     shared->terminated = FRL_NEW(arena, bool, slots);
     shared->truncated = FRL_NEW(arena, bool, slots);
+    shared->lost_life = FRL_NEW(arena, bool, slots);
     shared->metrics = FRL_NEW(arena, double, slots *FRL_MAX_ENV_METRICS);
     if (arena->failed)
         return frl_fail(error, FRL_NO_MEMORY, "out of memory for %zu slots", slots);
@@ -151,7 +152,7 @@ static bool step_slots(frl_env *env, const frl_env_step *step, frl_error *error)
         host->idle[slot] = frl_slot_is_idle(step, slot);
         host->seeds[slot] = host->idle[slot] ? 0 : frl_rng_bits(&step->rngs[slot]);
         shared->rewards[slot] = 0;
-        shared->terminated[slot] = shared->truncated[slot] = false;
+        shared->terminated[slot] = shared->truncated[slot] = shared->lost_life[slot] = false;
     }
     shared->failed_slot = -1;
     if (!frl_plugin_host_outcome(host, "step", host->task->plugin->step(shared), error))
@@ -165,7 +166,8 @@ static bool step_slots(frl_env *env, const frl_env_step *step, frl_error *error)
             return blame(env, slot);
         step->rewards[slot] = shared->rewards[slot];
         step->flags[slot] = (shared->terminated[slot] ? FRL_STEP_TERMINATED : 0) |
-                            (shared->truncated[slot] ? FRL_STEP_TRUNCATED : 0);
+                            (shared->truncated[slot] ? FRL_STEP_TRUNCATED : 0) |
+                            (shared->terminated[slot] && shared->lost_life[slot] ? FRL_STEP_LOST_LIFE : 0);
         take_metrics(host, slot);
     }
     return true;

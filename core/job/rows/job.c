@@ -10,11 +10,6 @@ static bool names_code(const frl_settings *s) {
 }
 #define IF_CODE .needed = {names_code, "env", "unless env begins with gym:, python: or plugin:"}
 
-static bool is_python(const frl_settings *s) {
-    return frl_env_kind_of(s->env) == FRL_ENV_PYTHON;
-}
-#define IF_PYTHON .needed = {is_python, "env", "unless env begins with gym: or python:"}
-
 // clang-format off
 static const frl_setting rows[] = {
     {"algo", &frl_type_algorithm, FIELD(algo), .defaults = {{"all", NULL}}, .section = "The job",

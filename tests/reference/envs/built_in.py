@@ -19,7 +19,10 @@ class Spaces(ctypes.Structure):
 
 
 class Transforms(ctypes.Structure):
-    _fields_ = [(name, ctypes.c_int) for name in ["max_episode_steps", "action_repeat", "frame_stack"]]
+    _fields_ = (
+        *((name, ctypes.c_int) for name in ["max_episode_steps", "action_repeat", "frame_stack"]),
+        ("atari", ctypes.c_uint64 * 3),  # stays off
+    )
 
 
 @functools.cache

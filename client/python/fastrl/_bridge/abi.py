@@ -11,6 +11,7 @@ from ctypes import (
     c_float,
     c_int,
     c_size_t,
+    c_uint8,
     c_uint64,
     c_void_p,
 )
@@ -30,6 +31,16 @@ class Part(Structure):
         ("critic_only", c_bool),
         ("rank", c_int),
         ("shape", POINTER(c_int)),
+    )
+
+
+class Image(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("rank", c_int),
+        ("shape", POINTER(c_int)),
+        ("channel_order", c_int),
+        ("stacked", c_bool),
     )
 
 
@@ -70,6 +81,10 @@ class Env(Structure):
         ("truncated", POINTER(c_bool)),
         ("metrics", POINTER(c_double)),
         ("failed_slot", c_int),
+        ("add_image", CFUNCTYPE(None, c_void_p, POINTER(Image))),
+        ("pixels_size", c_int),
+        ("pixels", POINTER(c_uint8)),
+        ("lost_life", POINTER(c_bool)),
     )
 
 
@@ -77,6 +92,7 @@ class Env(Structure):
 OPEN = STEP = CFUNCTYPE(c_bool, c_void_p)
 CLOSE = CFUNCTYPE(None, c_void_p)
 RESET = CFUNCTYPE(c_bool, c_void_p, c_int, c_uint64)
+SAVE = RESTORE = CFUNCTYPE(None, c_void_p, c_int, c_void_p)
 RELEASE = CFUNCTYPE(None)
 
 
@@ -89,8 +105,8 @@ class Plugin(Structure):
         ("close", CLOSE),
         ("reset", RESET),
         ("step", STEP),
-        ("save", c_void_p),
-        ("restore", c_void_p),
+        ("save", SAVE),
+        ("restore", RESTORE),
     )
 
 
@@ -98,7 +114,7 @@ class Source(Structure):
     _fields_ = (("plugin", POINTER(Plugin)), ("unlimited", POINTER(Plugin)), ("release", RELEASE))
 
 
-FINDER = CFUNCTYPE(c_bool, c_char_p, c_char_p, c_void_p, c_void_p)
+FINDER = CFUNCTYPE(c_bool, c_char_p, c_char_p, c_char_p, c_void_p, c_void_p)
 INT_MAX = 2**31 - 1
 
 

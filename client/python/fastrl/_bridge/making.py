@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import importlib.util
 import inspect
 import re
 import sys
@@ -18,6 +19,7 @@ from fastrl._bridge.faults import RefusalError, say, show
 
 Env = gymnasium.Env[Any, Any]
 Maker = Callable[[str, dict[str, Any]], Env]
+ATARI_ID = re.compile(r"ALE/.*|\w+NoFrameskip(-v\d+)?")
 PORTING = "port it to Gymnasium, or wrap it with shimmy's GymV21CompatibilityV0"
 
 
@@ -84,12 +86,25 @@ def _registered_maker(env_id: str) -> Callable[..., Any] | None:
     return gymnasium.envs.registration.load_env_creator(entry) if isinstance(entry, str) else entry
 
 
+def _register_atari(env_id: str) -> None:
+    """ale-py registers its games as it is imported. It is slow to load, so only an unknown id brings it in."""
+    if env_id not in gymnasium.registry and importlib.util.find_spec("ale_py"):
+        ale_py = importlib.import_module("ale_py")
+        ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)  # or it greets once in each process
+    elif env_id not in gymnasium.registry and ATARI_ID.fullmatch(env_id):
+        raise RefusalError(
+            f"Atari's games come with ale-py, which is optional since it is under the GPL; run "
+            f"`{sys.executable} -m pip install ale-py`"
+        )
+
+
 def _make_registered(name: str, kwargs: dict[str, Any]) -> Any:
     module, colon, env_id = name.rpartition(":")
     if colon:
         _import(module)
     if not env_id:
         raise RefusalError("the id is missing; write gym:ID or gym:MODULE:ID")
+    _register_atari(env_id)
     try:
         # The bridge checks every step, and converts what Gymnasium's checker would warn of.
         return gymnasium.make(env_id, **{"disable_env_checker": True} | kwargs)

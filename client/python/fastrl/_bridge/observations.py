@@ -1,5 +1,6 @@
-"""From a Gymnasium observation to a row of raw float32 numbers."""
+"""From a Gymnasium observation to a row of raw float32 numbers, and a row of pixels."""
 
+import functools
 import itertools
 import math
 import numbers
@@ -13,7 +14,7 @@ from gymnasium import Space, spaces
 from numpy import ndarray  # Python cannot cache a lookup in numpy, which has a __getattr__
 from numpy.typing import NDArray
 
-from fastrl._bridge import abi
+from fastrl._bridge import abi, images
 from fastrl._bridge.faults import BadDataError, RefusalError, encode, show
 
 Row = NDArray[np.float32]
@@ -71,9 +72,12 @@ def leaves(space: Space[Any], name: str = "") -> Iterator[Leaf]:
         yield Leaf(name, space)
 
 
-def parts(leaf: Leaf) -> Iterator[abi.Part]:
-    """One for each run of numbers that have the same choices."""
+def parts(leaf: Leaf, stacked: bool) -> Iterator[abi.Part | abi.Image]:
+    """An image, or one for each run of numbers that have the same choices. See images.stacks_frames."""
     space = leaf.space
+    if images.is_image(space, stacked):
+        yield abi.Image(encode(leaf.name), len(leaf.shape), abi.int_array(leaf.shape), stacked=stacked)
+        return
     runs = [(math.prod(leaf.shape), 0, 0)]
     if isinstance(space, spaces.Discrete):
         runs = [(1, int(space.n), int(space.start))]
@@ -194,17 +198,22 @@ def _tuple_writer(members: list[tuple[Any, Writer]], title: str) -> Writer:
     return write
 
 
-def writer(space: Space[Any], row: Row) -> Writer:
-    """A function that puts an observation into the row. C checks the choices, and that all is finite."""
-    used = 0
+def writer(space: Space[Any], stacked: bool, row: Row, pixels: NDArray[np.uint8]) -> Writer:
+    """A function that puts an observation into the rows. C checks the choices, and that all is finite."""
+    used = used_pixels = 0
 
     def build(space: Space[Any], name: str) -> Writer:
-        nonlocal used
+        nonlocal used, used_pixels
         if not isinstance(space, _ARRAYS):
             members = [
                 (key, build(member, member_name)) for key, member_name, member in _members(space, name)
             ]
             return (_dict_writer if isinstance(space, spaces.Dict) else _tuple_writer)(members, _title(name))
+        if images.is_image(space, stacked):
+            shape, title = space.shape or (), _title(name)
+            image = pixels[used_pixels : used_pixels + math.prod(shape)].reshape(shape)
+            used_pixels += image.size
+            return images.writer(image, title, functools.partial(convert, shape=shape, title=title))
         target = row[used : used + math.prod(space.shape or ())]
         used += target.size
         if isinstance(space, spaces.MultiBinary):

@@ -7,11 +7,11 @@ import math
 import numbers
 import random
 import sys
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
-from fastrl._bridge import abi, actions, faults, making, masks, observations, slot
+from fastrl._bridge import abi, actions, atari, faults, images, making, masks, observations, slot
 from fastrl._bridge.faults import RefusalError
 from fastrl._bridge.infos import Metrics
 from fastrl._bridge.making import Env
@@ -35,8 +35,9 @@ class Batch:
 
     def __init__(self) -> None:
         self.envs: list[Env] = []
-        self.slots: list[slot.Slot] = []  # from the first reset, when C has made its arrays
+        self.slots: list[slot.Slot] = []  # from the first reset or step, when C has made its arrays
         self.action_shape: Any = None
+        self.fault: BaseException | None = None  # of a save or a restore, which cannot fail by themselves
 
 
 class EnvType:
@@ -46,9 +47,12 @@ class EnvType:
     _released: ClassVar["EnvType | None"] = None
     _in_use: ClassVar[set[int]] = set()  # the id() of each env that is open
 
-    def __init__(self, env_id: str, kwargs: str, make: making.Maker | None = None) -> None:
+    def __init__(
+        self, env_id: str, kwargs: str, atari_options: str = "", make: making.Maker | None = None
+    ) -> None:
         self._make_env = make or making.make_env
         self._id, self._kwargs = env_id, kwargs or "{}"
+        self._atari_options = json.loads(atari_options) if atari_options else None
         self._batches: dict[int, Batch] = {}
         self._seeded_globals = False
 
@@ -57,8 +61,11 @@ class EnvType:
         self._spare = [first]
         try:
             self._spaces = (first.observation_space, first.action_space)
+            stacked = images.stacks_frames(first)
             self._parts = [
-                part for leaf in observations.leaves(self._spaces[0]) for part in observations.parts(leaf)
+                part
+                for leaf in observations.leaves(self._spaces[0])
+                for part in observations.parts(leaf, stacked)
             ]
             if not self._parts:
                 raise RefusalError(f"its observation space, {self._spaces[0]}, holds no number")
@@ -71,7 +78,7 @@ class EnvType:
 
     def source(self) -> abi.Source:
         def plugin(unlimited: bool) -> abi.Plugin:
-            return abi.Plugin(
+            functions = abi.Plugin(
                 version=abi.VERSION,
                 max_episode_steps=0 if unlimited else abi.saturate(self._time_limit),
                 expensive=True,
@@ -80,6 +87,9 @@ class EnvType:
                 reset=abi.RESET(self._reset),
                 step=abi.STEP(self._step),
             )
+            if self._atari_options:
+                functions.save, functions.restore = abi.SAVE(self._save), abi.RESTORE(self._restore)
+            return functions
 
         pointers = ctypes.pointer(plugin(False)), ctypes.pointer(plugin(True))
         self._source = abi.Source(*pointers, abi.RELEASE(self._release))
@@ -97,6 +107,9 @@ class EnvType:
     def _make(self) -> tuple[Env, int]:
         kwargs = json.loads(self._kwargs, parse_float=_read_real)
         env, time_limit = making.take_time_limit(self._make_env(self._id, kwargs))
+        if self._atari_options:
+            atari.check_kwargs(kwargs)
+            env = atari.Game(env, self._atari_options)
         *_, core = making.layers(env)
         if id(core) in EnvType._in_use:
             raise RefusalError("it gave the same env twice; each slot, and evaluation, needs a new one")
@@ -104,7 +117,7 @@ class EnvType:
         return env, time_limit
 
     def _find_mask(self, env: Env) -> masks.Source | None:
-        return masks.find_source(env, lambda: slot.reset(env, 0)[1])
+        return None if self._atari_options else masks.find_source(env, lambda: slot.reset(env, 0)[1])
 
     def _add_env(self, batch: Batch) -> Env:
         if self._spare:
@@ -146,7 +159,7 @@ class EnvType:
     def _declare(self, shared: abi.Env, address: int, batch: Batch) -> None:
         shared.kwargs_json(address)  # the env has checked them
         for part in self._parts:
-            shared.add_observation(address, part)
+            (shared.add_image if isinstance(part, abi.Image) else shared.add_observation)(address, part)
         for dimension in self._dimensions:
             shared.add_action(address, dimension)
         shared.action_kind = self._action_kind
@@ -157,6 +170,8 @@ class EnvType:
             shared.action_rank = len(shape)
             shared.action_shape = batch.action_shape = abi.int_array(shape)
         *_, core = making.layers(batch.envs[0])
+        if isinstance(game := batch.envs[0], atari.Game):
+            core, shared.state_bytes = game, game.state_bytes
         seconds = getattr(core, "dt", None)
         if isinstance(seconds, numbers.Real) and 0 < float(seconds) < math.inf:
             shared.control_seconds = float(seconds)
@@ -165,23 +180,28 @@ class EnvType:
         for env in self._batches.pop(address).envs:
             self._close_env(env)
 
+    def _slots(self, address: int) -> list[slot.Slot]:
+        batch = self._batches[address]
+        if batch.fault:
+            raise batch.fault
+        if not batch.slots:
+            observations.notice_overflow()  # after the envs have set their own filters
+            shared = abi.Env.from_address(address)
+            metrics = Metrics(functools.partial(shared.add_metric, address))
+            batch.slots = [
+                slot.Slot(env, self._mask_source, shared, at, metrics) for at, env in enumerate(batch.envs)
+            ]
+        return batch.slots
+
     def _reset(self, address: int, index: int, seed: int) -> bool:
         seed >>= 33  # any library takes 31 bits
         try:
-            batch = self._batches[address]
-            if not batch.slots:
-                observations.notice_overflow()  # after the envs have set their own filters
-                shared = abi.Env.from_address(address)
-                metrics = Metrics(functools.partial(shared.add_metric, address))
-                batch.slots = [
-                    slot.Slot(env, self._mask_source, shared, at, metrics)
-                    for at, env in enumerate(batch.envs)
-                ]
+            slots = self._slots(address)
             if not self._seeded_globals:  # for envs that draw from these instead of np_random
                 self._seeded_globals = True
                 random.seed(seed)
                 np.random.seed(seed)
-            batch.slots[index].reset(seed)
+            slots[index].reset(seed)
         except BaseException as error:
             return _report(address, error, "reset()")
         return True
@@ -189,9 +209,25 @@ class EnvType:
     def _step(self, address: int) -> bool:
         each = None
         try:
-            for each in self._batches[address].slots:
+            for each in self._slots(address):
                 each.step()
         except BaseException as error:
             abi.Env.from_address(address).failed_slot = each.index if each else -1
             return _report(address, error, "step()")
         return True
+
+    def _save(self, address: int, index: int, state: int) -> None:
+        batch = self._batches[address]
+        try:
+            game = cast(atari.Game, batch.envs[index])
+            (ctypes.c_char * game.state_bytes).from_address(state).raw = game.save()
+        except BaseException as error:
+            batch.fault = error
+
+    def _restore(self, address: int, index: int, state: int) -> None:
+        batch = self._batches[address]
+        try:
+            game = cast(atari.Game, batch.envs[index])
+            game.restore(ctypes.string_at(state, game.state_bytes))
+        except BaseException as error:
+            batch.fault = error

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastrl._bridge import abi, actions, masks, observations
+from fastrl._bridge import abi, actions, atari, images, masks, observations
 from fastrl._bridge.faults import BadDataError, RefusalError, show
 from fastrl._bridge.infos import Metrics
 from fastrl._bridge.making import PORTING, Env
@@ -47,13 +47,18 @@ class Slot:
         self, env: Env, mask_source: masks.Source | None, shared: abi.Env, index: int, metrics: Metrics
     ) -> None:
         def row(array: Any, size: int = 1) -> Any:
+            if not size:  # C has no array then
+                return np.empty(0)
             rows = np.ctypeslib.as_array(array, (shared.slots, size))
             return rows[index].view(rows.dtype.char)  # a memoryview cannot take ctypes' explicit byte order
 
         self.index = index
         self._env = env
         self._write_observation = observations.writer(
-            env.observation_space, row(shared.observations, shared.observation_size)
+            env.observation_space,
+            images.stacks_frames(env),
+            row(shared.observations, shared.observation_size),
+            row(shared.pixels, shared.pixels_size),
         )
         self._write_mask = mask_source and masks.writer(env, mask_source, row(shared.masks, shared.mask_size))
         self.step = self._make_step(row, shared, metrics)
@@ -70,8 +75,9 @@ class Slot:
         maskable = shared.action_kind != abi.BOX
         write_reward = observations.reward_writer(row(shared.rewards))
         report, metrics_row = metrics.report, row(shared.metrics, shared.metrics_size).data
-        idle, terminated_cell, truncated_cell = (
-            row(flags).data for flags in (shared.idle, shared.terminated, shared.truncated)
+        game = env if isinstance(env, atari.Game) else None
+        idle, terminated_cell, truncated_cell, lost_life_cell = (
+            row(flags).data for flags in (shared.idle, shared.terminated, shared.truncated, shared.lost_life)
         )
 
         def step() -> None:
@@ -82,6 +88,7 @@ class Slot:
                 observation, reward, terminated, truncated, info = result
                 if terminated:
                     terminated_cell[0] = True
+                    lost_life_cell[0] = game is not None and game.goes_on
                 if truncated:
                     truncated_cell[0] = True
             except (TypeError, ValueError):
