@@ -3,6 +3,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_executable(bench_products products.c)
 target_link_libraries(bench_products PRIVATE frl_backends)
 
+add_executable(bench_images images.c)
+target_link_libraries(bench_images PRIVATE frl_core frl_backends)
+
 add_executable(bench_estimators estimators.c)
 target_link_libraries(bench_estimators PRIVATE frl_core frl_backends)
 

@@ -1,20 +1,14 @@
 // bench_tasks [STEPS]: times the task files of HalfCheetah and Hopper beside the same tasks in C, under the
 // same random actions. It fails unless both give the same bits.
+#include "core/base/clock.h"
 #include "core/env/builtin.h"
 #include "tests/bench/tasks_in_c.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum { DEFAULT_STEPS = 2000, TRIALS = 31, EPISODE_STEPS = 1000, MOST_NUMBERS = 32 };
-
-static double cpu_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 // Not inlined, so that callgrind can count each call's instructions.
 __attribute__((noinline)) static bool play(frl_env *env, long steps, uint64_t *digest, frl_error *error) {
@@ -57,9 +51,9 @@ static bool compare(const frl_env_type *file, const frl_env_type *in_c, long ste
     uint64_t digests[2] = {0};
     bool ran = envs[1] != NULL;
     for (int turn = 0; ran && turn < 2 * TRIALS; turn++) {
-        double start = cpu_seconds();
+        double start = frl_thread_seconds();
         ran = play(envs[turn % 2], steps, &digests[turn % 2], error);
-        seconds[turn % 2][turn / 2] = (cpu_seconds() - start) / (double)steps;
+        seconds[turn % 2][turn / 2] = (frl_thread_seconds() - start) / (double)steps;
     }
     frl_env_destroy(envs[0]);
     frl_env_destroy(envs[1]);
