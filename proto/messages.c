@@ -80,6 +80,7 @@ Fastrl__V1__Chunk frl_chunk_to_message(const frl_chunk *chunk, const frl_spaces 
     message.rewards = frl_bytes_field(chunk->rewards, rows * sizeof(float));
     message.flags = frl_bytes_field(chunk->flags, rows);
     message.final_observations = frl_bytes_field(chunk->final_observations, chunk->ends * observation_bytes);
+    message.states = frl_bytes_field(chunk->states, rows * chunk->state_size * sizeof(float));
     return message;
 }
 
@@ -120,7 +121,8 @@ static bool check_choices(const frl_chunk *chunk, const frl_action_space *space,
 }
 
 bool frl_chunk_from_message(const Fastrl__V1__Chunk *message, const frl_order *order, int first_slot,
-                            int slots, const frl_spaces *spaces, frl_chunk *chunk, frl_error *error) {
+                            int slots, const frl_spaces *spaces, int state_size, frl_chunk *chunk,
+                            frl_error *error) {
     if (message->round != order->round || message->steps != (uint32_t)order->steps)
         return frl_fail(error, FRL_BAD_INPUT,
                         "a chunk holds %u steps of round %" PRId64 " instead of %d of round %" PRId64,
@@ -143,6 +145,8 @@ bool frl_chunk_from_message(const Fastrl__V1__Chunk *message, const frl_order *o
         .rewards = (const float *)message->rewards.data,
         .flags = message->flags.data,
         .final_observations = (const float *)message->final_observations.data,
+        .state_size = state_size,
+        .states = (const float *)message->states.data,
     };
     if (!count_ends(message->flags, &chunk->ends, error))
         return false;
@@ -153,5 +157,6 @@ bool frl_chunk_from_message(const Fastrl__V1__Chunk *message, const frl_order *o
            same_length("log_probs", message->log_probs, due.log_probs, error) &&
            same_length("rewards", message->rewards, due.rewards, error) &&
            same_length("final_observations", message->final_observations, due.final_observations, error) &&
+           same_length("states", message->states, due.states, error) &&
            check_choices(chunk, &spaces->action, error);
 }

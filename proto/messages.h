@@ -70,6 +70,8 @@ frl_order frl_order_from_message(const Fastrl__V1__Order *message);
 Fastrl__V1__Chunk frl_chunk_to_message(const frl_chunk *chunk, const frl_spaces *spaces);
 
 // Checks that the message answers this order for these slots, and that every array has the length that its
-// counts imply. The chunk then points into the message. Fails with FRL_BAD_INPUT.
+// counts and the size of the policy's recurrent state imply. The chunk then points into the message. Fails
+// with FRL_BAD_INPUT.
 bool frl_chunk_from_message(const Fastrl__V1__Chunk *message, const frl_order *order, int first_slot,
-                            int slots, const frl_spaces *spaces, frl_chunk *chunk, frl_error *error);
+                            int slots, const frl_spaces *spaces, int state_size, frl_chunk *chunk,
+                            frl_error *error);

@@ -118,7 +118,7 @@ bool frl_seat_take_chunk(frl_seat *seat, const frl_order *order, int place, frl_
     if (seat->asked_round == seat->lease.delivered)
         return frl_fail(error, FRL_BAD_INPUT, "a chunk came in place of the slots' state");
     if (!frl_chunk_from_message(message, order, seat->lease.first_slot, seat->lease.slots,
-                                &seat->plan->spaces, chunk, error))
+                                &seat->plan->spaces, seat->plan->needs.state_size, chunk, error))
         return false;
     frl_arena_free(&seat->chunks[place]);
     seat->chunks[place] = frl_call_keep_message(call);

@@ -7,6 +7,7 @@ static frl_cpu_work *const work_for[FRL_OP_COUNT] = {
     [FRL_OP_ROW_COUNT] = frl_cpu_fill,
     [FRL_OP_RANDOM_KEYS] = frl_cpu_draw,
     [FRL_OP_SHUFFLED_INDEX] = frl_cpu_draw,
+    [FRL_OP_ROTATED_INDEX] = frl_cpu_draw,
     [FRL_OP_UNIFORM] = frl_cpu_noise,
     [FRL_OP_NORMAL] = frl_cpu_noise,
     [FRL_OP_READ] = frl_cpu_read_state,

@@ -13,10 +13,10 @@ void frl_cpu_draw(const frl_cpu_slice *slice, const frl_cpu_step *step) {
     int first = slice->first_row;
     int rows = slice->rows;
 
-    if (def->op == FRL_OP_SHUFFLED_INDEX) {
+    if (frl_op_permutes(def->op)) {
         assert(session->first_row + session->rows <= def->count);
         for (int row = 0; row < rows; row++)
-            out[row] = frl_permute(key, session->first_row + first + row, def->count);
+            out[row] = frl_draw_permuted(def, key, session->first_row + first + row);
     } else {
         for (int row = 0; row < rows; row++) {
             uint64_t bits = frl_derive(key, first + row);

@@ -33,7 +33,7 @@ static double drawn(const frl_reference_session *s, const frl_node_def *def, int
     uint64_t bits = frl_derive(key, (uint64_t)row);
     if (def->op == FRL_OP_RANDOM_KEYS)
         return (int32_t)(uint32_t)(bits >> (32 * col));
-    return frl_permute(key, (uint32_t)(s->first_row + row), (uint32_t)def->count);
+    return frl_draw_permuted(def, key, (uint32_t)(s->first_row + row));
 }
 
 static double noise(const frl_reference_session *s, const frl_node_def *def, int row, int col) {
@@ -98,6 +98,7 @@ double frl_reference_element(const frl_reference_session *s, const frl_node_def 
     case FRL_OP_ROW_COUNT: return s->rows;
     case FRL_OP_DETACH: return input(s, def, 0, member, row, col);
     case FRL_OP_RANDOM_KEYS:
+    case FRL_OP_ROTATED_INDEX:
     case FRL_OP_SHUFFLED_INDEX: return drawn(s, def, row, col);
     case FRL_OP_UNIFORM:
     case FRL_OP_NORMAL: return noise(s, def, row, col);

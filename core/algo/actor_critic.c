@@ -2,15 +2,33 @@
 
 static const double adam_epsilon = 1e-5;
 
+static frl_critic_memory critic_memory(const frl_settings *settings) {
+    if (!settings->baseline || !frl_policy_recurs(settings->policy))
+        return FRL_NO_LAYERS;
+    return settings->recurrence.shared       ? FRL_ACTORS_LAYERS
+           : settings->recurrence.for_critic ? FRL_OWN_LAYERS
+                                             : FRL_NO_LAYERS;
+}
+
 static frl_value_network create_critic(frl_learner *learner, const frl_actor *actor) {
     frl_graph *g = learner->graph;
     const frl_settings *settings = &learner->settings;
-    frl_value_network critic = {
-        .encoder = settings->cnn.shared
-                       ? actor->encoder
-                       : frl_encoder_create(g, "critic.encoder", settings, &learner->spaces)};
+    frl_value_network critic = {.encoder = actor->encoder};
+    if (!settings->cnn.shared)
+        critic.encoder = frl_encoder_create(g, "critic.encoder", settings, &learner->spaces);
+
+    int features = critic.encoder.critic_size;
+    int inputs = actor->rnn.layers ? actor->rnn.hidden_size : features;
+    if (critic_memory(settings) == FRL_OWN_LAYERS)
+        critic.rnn = frl_rnn_create(g, "critic.rnn", features, settings->recurrence);
+    else if (critic_memory(settings) == FRL_ACTORS_LAYERS)
+        inputs += learner->spaces.critic_only_size;
+    else if (actor->rnn.layers)
+        critic.projection =
+            frl_mlp_create(g, "critic.projection", (frl_mlp_spec){.inputs = features, .outputs = inputs});
+
     frl_mlp_spec spec = {
-        .inputs = critic.encoder.critic_size,
+        .inputs = inputs,
         .hidden = settings->net_arch.critic,
         .outputs = 1,
         .activation = settings->activation_fn,
@@ -20,11 +38,43 @@ static frl_value_network create_critic(frl_learner *learner, const frl_actor *ac
     return critic;
 }
 
-static void add_values(frl_learner *learner, const frl_value_network *critic) {
+// The batch's observations after the actor's encoder and its recurrent layers, which only `for_actor` has
+// passed.
+static frl_observation actors_view(frl_graph *g, const frl_actor *actor, frl_minibatch batch) {
+    frl_observation obs = frl_encode(g, actor->encoder, batch.obs);
+    if (batch.past.actor_state.id)
+        obs.for_actor =
+            frl_rnn_scan(g, actor->rnn, obs.for_actor, batch.past.actor_state, batch.past.starts).output;
+    return obs;
+}
+
+// The values, and the state of the critic's own recurrent layers. `seen` is the actor's view.
+static frl_recurred apply_critic(frl_learner *learner, const frl_value_network *critic, frl_minibatch batch,
+                                 frl_observation seen) {
     frl_graph *g = learner->graph;
-    frl_observation obs = frl_rollout_begin_values(g, &learner->rollout, &learner->normalizer);
-    frl_node value = frl_apply(g, critic->network, frl_encode(g, critic->encoder, obs).for_critic);
-    frl_rollout_end_values(g, &learner->rollout, value);
+    frl_recurred x = {.output = seen.for_critic};
+    if (!learner->settings.cnn.shared)
+        x.output = frl_encode(g, critic->encoder, batch.obs).for_critic;
+
+    if (critic->rnn.layers) {
+        x = frl_rnn_scan(g, critic->rnn, x.output, batch.past.critic_state, batch.past.starts);
+    } else if (critic->projection.layers) {
+        x.output = frl_apply(g, critic->projection, x.output);
+    } else if (critic_memory(&learner->settings) == FRL_ACTORS_LAYERS) {
+        int hidden = learner->spaces.critic_only_size;
+        frl_node critic_only =
+            hidden ? frl_slice(g, x.output, critic->encoder.actor_size, hidden) : (frl_node){0};
+        x.output = frl_join(g, frl_detach(g, seen.for_actor), critic_only);
+    }
+    x.output = frl_apply(g, critic->network, x.output);
+    return x;
+}
+
+static void add_values(frl_learner *learner, const frl_actor_critic *n) {
+    frl_graph *g = learner->graph;
+    frl_minibatch batch = frl_rollout_begin_values(g, &learner->rollout, &learner->normalizer);
+    frl_recurred value = apply_critic(learner, &n->critic, batch, actors_view(g, &n->actor, batch));
+    frl_rollout_end_values(g, &learner->rollout, value.output, value.state);
 }
 
 frl_actor_critic frl_actor_critic_create(frl_learner *learner, double lambda) {
@@ -39,8 +89,10 @@ frl_actor_critic frl_actor_critic_create(frl_learner *learner, double lambda) {
                       : frl_adam_create(g, params, adam_epsilon, settings->max_grad_norm);
     frl_actor_add_acting(learner, &n.actor);
 
+    if (n.actor.rnn.layers)
+        frl_rollout_keep_sequences(g, &learner->rollout, n.actor.rnn.state_size, critic_memory(settings));
     if (settings->baseline)
-        add_values(learner, &n.critic);
+        add_values(learner, &n);
     frl_estimator estimator = {settings->gamma, lambda, settings->bootstrap_truncated};
     frl_rollout_estimate(g, &learner->rollout, estimator, &learner->normalizer);
     if (settings->baseline)
@@ -55,14 +107,10 @@ double frl_estimator_lambda(const frl_settings *settings) {
 }
 
 frl_review frl_actor_critic_review(frl_learner *learner, const frl_actor_critic *n, frl_minibatch batch) {
-    frl_graph *g = learner->graph;
-    frl_observation obs = frl_encode(g, n->actor.encoder, batch.obs);
-    frl_review review = {.pi = frl_actor_assess(learner, &n->actor, obs, batch.action)};
-    if (!learner->settings.baseline)
-        return review;
-    if (!learner->settings.cnn.shared)
-        obs = frl_encode(g, n->critic.encoder, batch.obs);
-    review.value = frl_apply(g, n->critic.network, obs.for_critic);
+    frl_observation seen = actors_view(learner->graph, &n->actor, batch);
+    frl_review review = {.pi = frl_actor_assess(learner, &n->actor, seen, batch.action)};
+    if (learner->settings.baseline)
+        review.value = apply_critic(learner, &n->critic, batch, seen).output;
     return review;
 }
 

@@ -6,6 +6,9 @@
 
 typedef struct {
     frl_encoder encoder; // the actor's, if they share one
+    // Beside a recurrent actor, it has one of these, or reads the actor's layers.
+    frl_rnn rnn;
+    frl_mlp projection;
     frl_mlp network;
 } frl_value_network;
 

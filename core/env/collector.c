@@ -18,6 +18,7 @@ struct frl_collector {
     frl_stepper stepper;
     int slots, max_steps;
     size_t observation_size, action_size, memory_size;
+    size_t state_size; // the memory's, if the policy is recurrent: its learner needs to know what it was
     frl_key_holding holding;
     int saved_metrics; // those that the env named as it opened
 
@@ -32,7 +33,7 @@ struct frl_collector {
     float *env_actions;
 
     // The chunk.
-    float *observations, *actions, *log_probs, *rewards, *final_observations;
+    float *observations, *actions, *log_probs, *rewards, *final_observations, *states;
     uint8_t *flags;
     int ends;
 
@@ -55,6 +56,7 @@ static void allocate_arrays(frl_collector *c) {
     c->actions = FRL_NEW(&c->arena, float, rows * c->action_size);
     c->log_probs = FRL_NEW(&c->arena, float, rows);
     c->rewards = FRL_NEW(&c->arena, float, rows);
+    c->states = FRL_NEW(&c->arena, float, rows * c->state_size);
     c->flags = FRL_NEW(&c->arena, uint8_t, rows);
     c->final_observations = FRL_NEW(&c->arena, float, rows * c->observation_size); // touched only as needed
 }
@@ -90,6 +92,7 @@ frl_collector *frl_collector_create(const frl_collector_config *config, frl_erro
         .observation_size = env->spaces.observation_size,
         .action_size = env->spaces.action.size,
         .memory_size = config->needs.memory_size,
+        .state_size = config->needs.recurrent ? config->needs.memory_size : 0,
         .holding = config->needs.holding,
         .saved_metrics = frl_env_metrics_count(env->metrics),
     };
@@ -162,6 +165,7 @@ static bool choose_actions(frl_collector *c, frl_agent *agent, const frl_order *
     size_t row = (size_t)step * c->slots;
     const float *observations = c->observations + row * c->observation_size;
     frl_exploration out = {c->env_actions, c->actions + row * c->action_size, c->log_probs + row};
+    memcpy(c->states + row * c->state_size, c->memory, c->slots * c->state_size * sizeof(float));
     if (random) {
         frl_agent_explore_uniformly(agent, c->slots, observations, c->keys, out);
         memset(out.log_probs, 0, c->slots * sizeof(float));
@@ -237,6 +241,8 @@ bool frl_collector_run(frl_collector *collector, frl_agent *agent, const frl_ord
         .flags = c->flags,
         .final_observations = c->final_observations,
         .env_totals = frl_env_metrics_take(c->stepper.env->metrics),
+        .state_size = (int)c->state_size,
+        .states = c->states,
     };
     return true;
 }

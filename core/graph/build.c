@@ -146,6 +146,10 @@ frl_node frl_shuffled_index(frl_graph *g, int count) {
     return frl_emit(g, (frl_node_def){FRL_OP_SHUFFLED_INDEX, .count = count});
 }
 
+frl_node frl_rotated_index(frl_graph *g, int count) {
+    return frl_emit(g, (frl_node_def){FRL_OP_ROTATED_INDEX, .count = count});
+}
+
 frl_node frl_read(frl_graph *g, frl_state state) {
     return frl_emit(g, (frl_node_def){FRL_OP_READ, .states = {state}});
 }

@@ -71,6 +71,7 @@ frl_node frl_random_keys(frl_graph *g);
 frl_node frl_uniform(frl_graph *g, frl_node keys, int cols);
 frl_node frl_normal(frl_graph *g, frl_node keys, int cols);
 frl_node frl_shuffled_index(frl_graph *g, int count);
+frl_node frl_rotated_index(frl_graph *g, int count);
 
 // State. A read is a snapshot: a later write does not change it.
 frl_node frl_read(frl_graph *g, frl_state state);

@@ -4,10 +4,21 @@
 #include "core/base/rng.h"
 #include "core/graph/graph.h"
 
-// The key of a random op's draws in one run; a row's bits are frl_derive(key, row). A shuffle keeps its key
-// for as many runs as one pass over its rows takes.
+static inline bool frl_op_permutes(frl_op op) {
+    return op == FRL_OP_SHUFFLED_INDEX || op == FRL_OP_ROTATED_INDEX;
+}
+
+// What such an op has at a place of its permutation.
+static inline uint32_t frl_draw_permuted(const frl_node_def *def, uint64_t key, uint32_t place) {
+    uint32_t count = def->count;
+    return def->op == FRL_OP_ROTATED_INDEX ? (frl_below(key, count) + place) % count
+                                           : frl_permute(key, place, count);
+}
+
+// The key of a random op's draws in one run; a row's bits are frl_derive(key, row). A permutation keeps its
+// key for as many runs as one pass over its rows takes.
 static inline uint64_t frl_run_key(const frl_node_def *def, const frl_program_def *program, int64_t run) {
-    int runs_per_key = def->op == FRL_OP_SHUFFLED_INDEX ? FRL_CEIL_DIV(def->count, program->max_rows) : 1;
+    int runs_per_key = frl_op_permutes(def->op) ? FRL_CEIL_DIV(def->count, program->max_rows) : 1;
     return frl_derive(def->key, (uint64_t)(run / runs_per_key));
 }
 

@@ -126,7 +126,8 @@ frl_node frl_emit(frl_graph *g, frl_node_def def) {
         return (frl_node){0};
     }
     if (def.op == FRL_OP_RANDOM_KEYS || def.op == FRL_OP_RANDOM_INDEX || def.op == FRL_OP_SHUFFLED_INDEX ||
-        def.op == FRL_OP_DRAW_MEMBERS || def.op == FRL_OP_DEAL || def.op == FRL_OP_TREE_DRAW)
+        def.op == FRL_OP_ROTATED_INDEX || def.op == FRL_OP_DRAW_MEMBERS || def.op == FRL_OP_DEAL ||
+        def.op == FRL_OP_TREE_DRAW)
         give_stream(g, program, &def);
     if (frl_op_is(def.op, FRL_WRITES_GRADIENT))
         for (int i = 0; i < frl_op_describe(def.op)->states; i++)

@@ -16,6 +16,7 @@ static const frl_op_info ops[FRL_OP_COUNT] = {
     [FRL_OP_UNIFORM] = {"uniform", 1, 0, FRL_IS_PORTABLE},
     [FRL_OP_NORMAL] = {"normal", 1, 0, FRL_IS_PORTABLE},
     [FRL_OP_SHUFFLED_INDEX] = {"shuffled_index", 0, 0, 0},
+    [FRL_OP_ROTATED_INDEX] = {"rotated_index", 0, 0, 0},
     [FRL_OP_READ] = {"read", 0, 1, FRL_IS_PORTABLE},
     [FRL_OP_GATHER] = {"gather", 0, 1, FRL_IS_PORTABLE},
     [FRL_OP_LINEAR] = {"linear", 1, 2, FRL_IS_PRODUCT | FRL_IS_PORTABLE},

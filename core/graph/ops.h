@@ -49,6 +49,7 @@ typedef enum {
     FRL_OP_UNIFORM,        // in (0, 1), from the keys x
     FRL_OP_NORMAL,         // from the keys x
     FRL_OP_SHUFFLED_INDEX, // a window on a permutation of `count`, which is new after each pass over it
+    FRL_OP_ROTATED_INDEX,  // the same, where the permutation is a rotation
 
     FRL_OP_READ,   // S, which has one row
     FRL_OP_GATHER, // S[index x], from column `first`

@@ -135,6 +135,7 @@ static bool infer_value(const frl_graph *g, frl_node_def *def) {
     case FRL_OP_RANDOM_KEYS: *shape = row_keys; return true;
     case FRL_OP_UNIFORM:
     case FRL_OP_NORMAL: *shape = (frl_shape){FRL_F32, 1, cols, true}; return frl_same_shape(x, row_keys);
+    case FRL_OP_ROTATED_INDEX:
     case FRL_OP_SHUFFLED_INDEX: *shape = row_index; return def->count >= 1;
     case FRL_OP_READ: *shape = (frl_shape){FRL_F32, s->members, s->cols, false}; return is_row(s, *shape);
     case FRL_OP_GATHER:

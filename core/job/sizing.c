@@ -114,7 +114,9 @@ static uint64_t chunk_bytes(const frl_learner *learner) {
     if (learner->offline)
         return 0;
     uint64_t observation = learner->spaces.observation_size * sizeof(float);
-    uint64_t step = 2 * observation + (learner->spaces.action.size + 2) * sizeof(float) + 1;
+    uint64_t step =
+        2 * observation +
+        (learner->spaces.action.size + 2 + learner->rollout.sequences.state_size) * sizeof(float) + 1;
     int steps = FRL_MAX(learner->settings.chunk_steps, frl_job_priming_steps(learner));
     return (steps * step + observation) * learner->settings.n_envs;
 }
@@ -129,6 +131,7 @@ static bool measure(const frl_learner *learner, int cores, frl_job_needs *needs,
         .total_steps = frl_job_total_steps(learner),
         .memory_bytes = 2 * policy->weight_count * sizeof(float),
         .chunk_bytes = chunk_bytes(learner),
+        .state_size = learner->rollout.sequences.state_size,
     };
     frl_policy_destroy(policy);
     add_state_bytes(learner, needs);

@@ -209,8 +209,18 @@ static void move_rows(transfer *t, section *s, frl_state state, int first, int c
 static void move_table(transfer *t, const char *name, value_kind kind, frl_state table, int first,
                        int count) {
     size_t row_bytes = t->trainer->learner.graph->states[table.id].cols * sizeof(float);
-    section s = begin(t, "", name, kind, count * row_bytes);
+    section s = begin(t, "trainer.", name, kind, count * row_bytes);
     move_rows(t, &s, table, first, count, row_bytes);
+}
+
+static void move_sequences(transfer *t, frl_sequences *sequences, int rows) {
+    move_table(t, "sequences.actor_states", FLOATS, sequences->actor_states, 0, rows);
+    ARRAY("sequences.row_slots", BYTES, sequences->row_slots, rows);
+    ARRAY("sequences.row_continues", BYTES, sequences->row_continues, rows);
+    ARRAY("sequences.slot_continues", BYTES, sequences->slot_continues, sequences->slots);
+    if (sequences->critic == FRL_OWN_LAYERS)
+        ARRAY("sequences.critic_states", FLOATS, sequences->carried,
+              (size_t)sequences->slots * sequences->state_size);
 }
 
 static void move_rollout(transfer *t, frl_rollout *rollout) {
@@ -226,6 +236,8 @@ static void move_rollout(transfer *t, frl_rollout *rollout) {
     ARRAY("rollout.successors", BYTES, rollout->host_successors, rows);
     if (rollout->open_rows)
         ARRAY("rollout.open_rows", BYTES, rollout->open_rows, rollout->slots);
+    if (rollout->sequences.state_size)
+        move_sequences(t, &rollout->sequences, rows);
 }
 
 static void move_state(transfer *t, int id) {

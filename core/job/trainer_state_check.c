@@ -43,6 +43,8 @@ static bool rollout_is_sound(const frl_rollout *rollout) {
     bool sound = true;
     for (int row = 0; row < rollout->added; row++)
         sound &= is_below(rollout->host_successors[row], 2 * rollout->size + 1);
+    for (int row = 0; rollout->sequences.state_size && row < rollout->added; row++)
+        sound &= is_below(rollout->sequences.row_slots[row], rollout->slots);
     for (int slot = 0; rollout->open_rows && slot < rollout->slots; slot++)
         sound &= rollout->open_rows[slot] == -1 || is_below(rollout->open_rows[slot], rollout->added);
     return sound;

@@ -15,7 +15,8 @@ static bool is_scratch(const frl_learner *learner, int id) {
         r->observations, r->values,     r->records, r->rewards, r->successors,
         r->advantages,   r->decays,     r->order,   r->places,  r->ordered_advantages,
         ring->drawn,     ring->proposed};
-    bool found = false;
+    frl_params sequences = r->sequences.tables;
+    bool found = id >= sequences.first.id && id < sequences.first.id + sequences.count;
     for (size_t i = 0; i < FRL_COUNT(scratch); i++)
         found |= scratch[i].id == id;
     for (int port = 0; port < FRL_PORTS; port++)

@@ -39,4 +39,7 @@ typedef struct {
     const uint8_t *flags;            // [steps][slots]
     const float *final_observations; // [ends][observation_size], in [step][slot] order
     frl_env_totals env_totals;
+
+    int state_size;      // of a recurrent policy, and otherwise 0
+    const float *states; // [steps][slots][state_size]: the policy's, as each step began
 } frl_chunk;

@@ -38,14 +38,31 @@ void frl_rollout_allow_any_order(frl_graph *g, frl_rollout *rollout) {
     rollout->ordered_advantages = add_table(g, "ordered_advantages", FRL_F32, rollout->size, 1);
 }
 
-frl_observation frl_rollout_begin_values(frl_graph *g, frl_rollout *rollout,
-                                         const frl_normalizer *normalizer) {
-    rollout->value_program = frl_begin(g, "values", VALUE_ROWS);
-    return frl_observe(g, normalizer, rollout->observations, (frl_node){0});
+void frl_rollout_keep_sequences(frl_graph *g, frl_rollout *rollout, int state_size,
+                                frl_critic_memory critic) {
+    rollout->sequences = frl_sequences_declare(g, rollout->slots, rollout->size, state_size, critic);
 }
 
-void frl_rollout_end_values(frl_graph *g, frl_rollout *rollout, frl_node value) {
-    frl_scatter(g, rollout->values, value);
+static bool has_sequences(const frl_rollout *rollout) {
+    return rollout->sequences.state_size > 0;
+}
+
+frl_minibatch frl_rollout_begin_values(frl_graph *g, frl_rollout *rollout, const frl_normalizer *normalizer) {
+    frl_minibatch batch = {0};
+    frl_node row = {0};
+    if (rollout->sequences.critic == FRL_NO_LAYERS)
+        rollout->value_program = frl_begin(g, "values", VALUE_ROWS);
+    else
+        row = frl_sequences_begin_values(g, &rollout->sequences, VALUE_ROWS, &batch.past);
+    batch.obs = frl_observe(g, normalizer, rollout->observations, row);
+    return batch;
+}
+
+void frl_rollout_end_values(frl_graph *g, frl_rollout *rollout, frl_node value, frl_node state) {
+    if (rollout->sequences.critic == FRL_NO_LAYERS)
+        frl_scatter(g, rollout->values, value);
+    else
+        frl_sequences_end_values(g, &rollout->sequences, rollout->values, value, state);
 }
 
 // A_t = delta_t + gamma lambda A_{t+1} within an episode, where delta_t = r_t + gamma V_{t+1} - V_t.
@@ -80,7 +97,9 @@ frl_node frl_rollout_explained_variance(frl_graph *g, const frl_rollout *rollout
 
 static frl_minibatch gather(frl_graph *g, const frl_rollout *rollout, const frl_normalizer *normalizer,
                             frl_node index) {
-    frl_minibatch batch;
+    frl_minibatch batch = {0};
+    if (has_sequences(rollout))
+        index = frl_sequences_read(g, &rollout->sequences, index, &batch.past);
     batch.obs = frl_observe(g, normalizer, rollout->observations, index);
     frl_node record = frl_gather(g, rollout->records, index, 0, record_size(rollout));
     batch.action = frl_slice(g, record, 0, rollout->action_size);
@@ -92,7 +111,8 @@ static frl_minibatch gather(frl_graph *g, const frl_rollout *rollout, const frl_
 }
 
 frl_minibatch frl_rollout_sample(frl_graph *g, const frl_rollout *rollout, const frl_normalizer *normalizer) {
-    return gather(g, rollout, normalizer, frl_shuffled_index(g, rollout->size));
+    frl_node index = (has_sequences(rollout) ? frl_rotated_index : frl_shuffled_index)(g, rollout->size);
+    return gather(g, rollout, normalizer, index);
 }
 
 frl_minibatch frl_rollout_whole(frl_graph *g, const frl_rollout *rollout, const frl_normalizer *normalizer) {
@@ -119,7 +139,7 @@ static void clear_rows(int32_t *rows, int count) {
 
 uint64_t frl_rollout_host_bytes(const frl_rollout *rollout) {
     int columns = record_size(rollout) + 3 + (rollout->order.id ? 3 : 0);
-    return (uint64_t)rollout->size * columns * sizeof(float);
+    return (uint64_t)rollout->size * columns * sizeof(float) + frl_sequences_host_bytes(&rollout->sequences);
 }
 
 void frl_rollout_allocate(frl_rollout *rollout, frl_arena *arena) {
@@ -128,6 +148,8 @@ void frl_rollout_allocate(frl_rollout *rollout, frl_arena *arena) {
     rollout->host_rewards = FRL_NEW(arena, float, size);
     rollout->host_decays = FRL_NEW(arena, float, size);
     rollout->host_successors = FRL_NEW(arena, int32_t, size);
+    if (has_sequences(rollout))
+        frl_sequences_allocate(&rollout->sequences, arena);
     if (!rollout->order.id)
         return;
     rollout->host_order = FRL_NEW(arena, int32_t, size);
@@ -159,6 +181,8 @@ void frl_rollout_add(frl_rollout *rollout, frl_session *session, const frl_trans
     record[rollout->action_size] = transition->log_prob;
     rollout->host_rewards[row] = transition->reward;
     rollout->host_decays[row] = transition->ended ? 0 : rollout->decay;
+    if (has_sequences(rollout))
+        frl_sequences_add(&rollout->sequences, session, row, transition);
 
     int successor = row + (rollout->order.id ? transition->chunk_slots : rollout->slots);
     bool ends_piece = transition->ends_chunk || successor >= rollout->size;
@@ -174,6 +198,8 @@ void frl_rollout_add(frl_rollout *rollout, frl_session *session, const frl_trans
 }
 
 void frl_rollout_truncate(frl_rollout *rollout, int slot) {
+    if (has_sequences(rollout))
+        frl_sequences_cut(&rollout->sequences, slot);
     if (rollout->order.id)
         rollout->open_rows[slot] = NO_ROW;
     else if (rollout->added > 0)
@@ -206,6 +232,8 @@ void frl_rollout_finish(frl_rollout *rollout, frl_session *session) {
         order_pieces(rollout, session);
     else
         frl_upload(session, rollout->decays, rollout->host_decays);
+    if (has_sequences(rollout))
+        frl_sequences_finish(&rollout->sequences, session, rollout->host_successors, rollout->spare_rows);
     for (int first = 0; rollout->value_program.id && first < rows; first += VALUE_ROWS)
         frl_run(session, rollout->value_program, first, FRL_MIN(VALUE_ROWS, rows - first));
     frl_run(session, rollout->advantage_program, 0, rollout->size);

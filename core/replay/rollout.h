@@ -10,6 +10,7 @@
 
 #include "core/graph/build.h"
 #include "core/nn/normalizer.h"
+#include "core/replay/sequences.h"
 
 typedef struct {
     double gamma, lambda;
@@ -25,9 +26,11 @@ typedef struct {
     frl_state rewards, successors, advantages;
     frl_state decays;                             // gamma lambda, or zero where an episode ends
     frl_state stopped, updates;                   // only if the updates can stop early
-    frl_program value_program, advantage_program; // the first only with a critic
+    frl_program value_program, advantage_program; // the first only for a critic without memory
     float decay;
     bool bootstrap_truncated;
+
+    frl_sequences sequences; // only for a recurrent policy
 
     // Only with free pacing.
     frl_state order;              // the rows, piece after piece
@@ -45,6 +48,7 @@ typedef struct {
 
 typedef struct {
     frl_observation obs;
+    frl_past past; // only for a recurrent policy, whose rows are the steps of sequences
     frl_node action;
     frl_node log_prob, value; // by the policy that acted, and the critic before the rollout's updates
     frl_node advantage, target_value;
@@ -55,11 +59,14 @@ frl_rollout frl_rollout_declare(frl_graph *g, const frl_spaces *spaces, int slot
 // Lets the slots' steps come in any order and number. Call it before the estimate.
 void frl_rollout_allow_any_order(frl_graph *g, frl_rollout *rollout);
 
+// For a recurrent policy, whose layers have a state of this size. Call it before the functions below.
+void frl_rollout_keep_sequences(frl_graph *g, frl_rollout *rollout, int state_size, frl_critic_memory critic);
+
 // A critic's program goes between these two. Without one, every state is valued at zero, so that an advantage
-// is a sum of rewards.
-frl_observation frl_rollout_begin_values(frl_graph *g, frl_rollout *rollout,
-                                         const frl_normalizer *normalizer);
-void frl_rollout_end_values(frl_graph *g, frl_rollout *rollout, frl_node value);
+// is a sum of rewards. The batch has only observations and their past, and `state` is that of the critic's
+// own recurrent layers, if it has them.
+frl_minibatch frl_rollout_begin_values(frl_graph *g, frl_rollout *rollout, const frl_normalizer *normalizer);
+void frl_rollout_end_values(frl_graph *g, frl_rollout *rollout, frl_node value, frl_node state);
 
 // Adds the last program that frl_rollout_finish runs, and leaves it open for the next function.
 void frl_rollout_estimate(frl_graph *g, frl_rollout *rollout, frl_estimator estimator,
@@ -67,6 +74,7 @@ void frl_rollout_estimate(frl_graph *g, frl_rollout *rollout, frl_estimator esti
 frl_node frl_rollout_explained_variance(frl_graph *g, const frl_rollout *rollout);
 
 // The run's window on a shuffle of the rollout, which is new for each pass; or on the rows as they lie.
+// Sequences stay in order, and are only rotated for each pass, as in sb3-contrib.
 frl_minibatch frl_rollout_sample(frl_graph *g, const frl_rollout *rollout, const frl_normalizer *normalizer);
 frl_minibatch frl_rollout_whole(frl_graph *g, const frl_rollout *rollout, const frl_normalizer *normalizer);
 

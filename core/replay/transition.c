@@ -16,6 +16,7 @@ frl_transition frl_chunk_transition(const frl_chunk *chunk, const frl_spaces *sp
         .action = chunk->actions + at * spaces->action.size,
         .next_observation = ended ? chunk->final_observations + (*ends_seen)++ * width
                                   : chunk->observations + (at + chunk->slots) * width,
+        .state = chunk->state_size ? chunk->states + at * chunk->state_size : NULL,
         .log_prob = chunk->log_probs[at],
         .reward = chunk->rewards[at],
         .terminated = chunk->flags[at] & FRL_STEP_TERMINATED,
@@ -73,6 +74,7 @@ static bool check_contents(const frl_chunk *chunk, const frl_order *order, const
         {"observation", chunk->observations, count + chunk->slots, width, FRL_ENV_FAILED, spaces->pixel_size},
         {"final observation", chunk->final_observations, ends, width, FRL_ENV_FAILED, spaces->pixel_size},
         {"reward", chunk->rewards, count, 1, FRL_ENV_FAILED, 0},
+        {"recurrent state", chunk->states, count, chunk->state_size, FRL_DIVERGED, 0},
         {"action", chunk->actions, count, spaces->action.size, FRL_DIVERGED, 0},
         {"log-probability", chunk->log_probs, count, 1, FRL_DIVERGED, 0},
     };

@@ -10,6 +10,7 @@ typedef struct {
     const float *observation;
     const float *action;
     const float *next_observation; // at an episode's end, the true final one
+    const float *state;            // a recurrent policy's, as the step began
     float log_prob;
     float reward;
     bool terminated; // the next observation has no value

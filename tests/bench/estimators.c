@@ -45,8 +45,8 @@ static bool time_shape(int slots, frl_error *error) {
     frl_normalizer normalizer = frl_normalizer_declare(g, &settings, &spaces);
     frl_rollout rollout = frl_rollout_declare(g, &spaces, slots, STEPS);
     frl_mlp critic = frl_mlp_create(g, "critic", (frl_mlp_spec){.inputs = 1, .outputs = 1});
-    frl_observation obs = frl_rollout_begin_values(g, &rollout, &normalizer);
-    frl_rollout_end_values(g, &rollout, frl_apply(g, critic, obs.for_critic));
+    frl_observation obs = frl_rollout_begin_values(g, &rollout, &normalizer).obs;
+    frl_rollout_end_values(g, &rollout, frl_apply(g, critic, obs.for_critic), (frl_node){0});
     frl_rollout_estimate(g, &rollout, (frl_estimator){0.99, 0.95, true}, &normalizer);
 
     frl_arena arena = {0};

@@ -163,6 +163,7 @@ static frl_node gather(trial *t) {
     frl_state table = trial_table(t, t->variety == 3 ? FRL_U8 : FRL_F32, FRL_MAX(23, 2 * t->rows), 6);
     frl_node index = t->variety == 0   ? frl_random_index(g, (frl_ring[]){frl_ring_declare(g, 23)})
                      : t->variety == 1 ? frl_shuffled_index(g, 2 * t->rows)
+                     : t->variety == 4 ? frl_rotated_index(g, 2 * t->rows)
                                        : frl_rows(g, trial_table(t, FRL_I32, t->rows, 1));
     return frl_gather(g, table, index, 1, 4);
 }
@@ -323,7 +324,7 @@ static const op_case cases[] = {
     CASE(convolution, CONVOLUTION_VARIETIES, true),
     CASE(shared_filters, 1, true),
     CASE(noise, 2, false),
-    CASE(gather, 4, false),
+    CASE(gather, 5, false),
     CASE(wide_gather, 2, false),
     CASE(dealt, 1, false),
     CASE(prioritized, 2, false),

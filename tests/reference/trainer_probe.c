@@ -114,13 +114,16 @@ static uint64_t key_of(const frl_trainer *trainer, frl_op op, int n, int update)
     abort();
 }
 
-// Counted in the order added, when `filled` had been. Replay must be uniform.
+// Counted in the order added, when `filled` had been. Replay must be uniform. A recurrent policy's are
+// places in the order of sequences.
 void probe_indices(frl_trainer *trainer, int run, int first_row, int rows, int filled, int32_t *indices) {
     bool shuffled = trainer->learner.on_policy;
-    uint64_t key = key_of(trainer, shuffled ? FRL_OP_SHUFFLED_INDEX : FRL_OP_RANDOM_INDEX, 0, run);
+    bool recurrent = frl_policy_recurs(trainer->learner.settings.policy);
+    frl_node_def shuffle = {recurrent ? FRL_OP_ROTATED_INDEX : FRL_OP_SHUFFLED_INDEX, .count = filled};
+    uint64_t key = key_of(trainer, shuffled ? shuffle.op : FRL_OP_RANDOM_INDEX, 0, run);
     int oldest = shuffled ? 0 : (int)FRL_MAX(0, filled - trainer->learner.replay.size.steps);
     for (int row = 0; row < rows; row++)
-        indices[row] = (int32_t)(shuffled ? frl_permute(key, first_row + row, filled)
+        indices[row] = (int32_t)(shuffled ? frl_draw_permuted(&shuffle, key, first_row + row)
                                           : oldest + frl_below(frl_derive(key, row), filled - oldest));
 }
 

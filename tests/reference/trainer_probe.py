@@ -23,6 +23,8 @@ class Chunk(ctypes.Structure):
         ("restarted", ctypes.c_bool),
         *((name, ctypes.c_void_p) for name in ARRAYS),
         ("env_totals", ctypes.c_void_p * 2),
+        ("state_size", ctypes.c_int),
+        ("states", ctypes.c_void_p),
     )
 
 
@@ -128,6 +130,9 @@ class Trainer:
         packed = [np.ascontiguousarray(arrays[n], np.uint8 if n == "flags" else np.float32) for n in ARRAYS]
         steps, slots = np.shape(arrays["flags"])
         chunk = Chunk(self.round, 0, slots, steps, len(packed[-1]), False, *map(pointer, packed))
+        if "states" in arrays:
+            states = np.ascontiguousarray(arrays["states"], np.float32)
+            chunk.state_size, chunk.states = states.shape[-1], pointer(states)
         self.learn_round(ctypes.byref(chunk))
 
     def learn_round(self, chunk=None):

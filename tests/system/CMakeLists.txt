@@ -1,5 +1,5 @@
 # fastrl-actor with extra envs that misbehave or have odd spaces. It is not installed.
-add_executable(probe-actor probe_actor.c probe_envs.c probe_images.c probe_layouts.c)
+add_executable(probe-actor probe_actor.c probe_envs.c probe_images.c probe_layouts.c probe_memory.c)
 target_link_libraries(probe-actor PRIVATE frl_actor)
 set_target_properties(probe-actor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 

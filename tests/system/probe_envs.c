@@ -246,7 +246,7 @@ static const frl_env_type probes[] = {
 
 frl_env_catalog probe_catalog(void) {
     static const frl_env_type *types[MAX_CATALOG];
-    const frl_env_catalog catalogs[] = {frl_builtin_envs(), layout_probes(), image_probes()};
+    const frl_env_catalog catalogs[] = {frl_builtin_envs(), layout_probes(), image_probes(), memory_probes()};
     size_t count = 0;
     for (const frl_env_catalog *c = catalogs; c < catalogs + FRL_COUNT(catalogs); c++) {
         assert(count + c->count + FRL_COUNT(probes) <= MAX_CATALOG);

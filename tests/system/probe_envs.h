@@ -10,3 +10,6 @@ frl_env_catalog layout_probes(void);
 
 // Those that have images.
 frl_env_catalog image_probes(void);
+
+// Those that cannot be solved without memory.
+frl_env_catalog memory_probes(void);

@@ -50,12 +50,16 @@ static bool learn_free_chunk(resumable *r) {
                        .log_probs = s->log_probs,
                        .rewards = s->rewards,
                        .flags = s->flags,
-                       .final_observations = s->final_observations};
+                       .final_observations = s->final_observations,
+                       .state_size = learner->rollout.sequences.state_size,
+                       .states = s->states};
     int width = learner->spaces.observation_size;
     for (int i = 0; i < (order.steps + 1) * width; i++) {
         int age = s->ages[slot] + i / width;
         s->observations[i] = s->final_observations[i] = sinf((float)(age + slot + i % width));
     }
+    for (int i = 0; i < order.steps * chunk.state_size; i++)
+        s->states[i] = cosf((float)(s->ages[slot] + i));
     for (int step = 0; step < order.steps; step++) {
         int age = s->ages[slot]++;
         for (int i = 0; i < learner->spaces.action.size; i++)
@@ -103,6 +107,8 @@ bool resumable_restore(resumable *r, const tiny_job *job, const frl_checkpoint *
     r->s.rng = old.rng;
     memcpy(r->s.ages, old.ages, job->settings.n_envs * sizeof *old.ages);
     memcpy(r->s.current, old.current, job->settings.n_envs * sizeof *old.current);
+    size_t state_size = r->s.trainer->learner.rollout.sequences.state_size;
+    memcpy(r->s.memory, old.memory, job->settings.n_envs * state_size * sizeof *old.memory);
     scripted_close(&old);
     return frl_trainer_restore(r->s.trainer, checkpoint, &r->s.error);
 }

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 static void paint(frl_placed_image placed, float value, float *observation) {
     int floats = frl_frame_floats(placed.image);
@@ -71,6 +72,10 @@ static frl_dataset *make_dataset(const frl_spaces *spaces, float variety, frl_er
     return dataset;
 }
 
+static size_t state_size(const scripted *s) {
+    return s->trainer->learner.rollout.sequences.state_size;
+}
+
 static void open_job(scripted *s, frl_settings settings, const frl_spaces *spaces, float variety) {
     *s = (scripted){.budget.cores = 2, .rng = frl_rng_for(1, FRL_STREAM_EXPLORATION, 0)};
     frl_dataset *dataset = settings.dataset.source[0] ? make_dataset(spaces, variety, &s->error) : NULL;
@@ -92,6 +97,8 @@ static void open_job(scripted *s, frl_settings settings, const frl_spaces *space
     s->log_probs = FRL_NEW(&s->arena, float, rows);
     s->rewards = FRL_NEW(&s->arena, float, rows);
     s->flags = FRL_NEW(&s->arena, uint8_t, rows);
+    s->states = FRL_NEW(&s->arena, float, rows *state_size(s));
+    s->memory = FRL_NEW(&s->arena, float, settings.n_envs *state_size(s));
     s->ages = FRL_NEW(&s->arena, int, settings.n_envs);
     s->current = FRL_NEW(&s->arena, float, settings.n_envs);
 }
@@ -113,6 +120,17 @@ void scripted_close(scripted *s) {
     frl_arena_free(&s->arena);
 }
 
+static void begin_episode(scripted *s, int slot) {
+    s->current[slot] = 0;
+    s->ages[slot] = 0;
+    memset(s->memory + slot * state_size(s), 0, state_size(s) * sizeof(float));
+}
+
+void scripted_restart(scripted *s) {
+    for (int slot = 0; slot < s->trainer->learner.settings.n_envs; slot++)
+        begin_episode(s, slot);
+}
+
 static void take_step(scripted *s, script *play, const frl_order *order, int step, int slot) {
     size_t row = (size_t)step * s->chunk.slots + slot - s->chunk.first_slot;
     uint64_t key = frl_rng_bits(&s->rng);
@@ -121,6 +139,10 @@ static void take_step(scripted *s, script *play, const frl_order *order, int ste
                            &s->log_probs[row]};
     observe_with_mask(s, s->observations, row, s->current[slot]);
     const float *observation = &s->observations[row * s->trainer->learner.spaces.observation_size];
+    float *memory = s->memory + slot * state_size(s);
+    memcpy(s->states + row * state_size(s), memory, state_size(s) * sizeof(float));
+    frl_agent_set_context(s->agent, (frl_slot_context){.step = order->first_step + step,
+                                                       .memory = state_size(s) ? memory : NULL});
     if (step < order->random_steps)
         frl_agent_explore_uniformly(s->agent, 1, observation, &key, out);
     else
@@ -132,8 +154,7 @@ static void take_step(scripted *s, script *play, const frl_order *order, int ste
     s->current[slot] = outcome.next_observation;
     if (outcome.flags) {
         observe_with_mask(s, s->final_observations, s->chunk.ends++, outcome.next_observation);
-        s->current[slot] = 0;
-        s->ages[slot] = 0;
+        begin_episode(s, slot);
     }
     observe_with_mask(s, s->observations, row + s->chunk.slots, s->current[slot]);
 }
@@ -148,13 +169,13 @@ void scripted_collect_slots(scripted *s, script *play, frl_order order, int firs
                            .log_probs = s->log_probs,
                            .rewards = s->rewards,
                            .flags = s->flags,
-                           .final_observations = s->final_observations};
+                           .final_observations = s->final_observations,
+                           .state_size = (int)state_size(s),
+                           .states = s->states};
     frl_agent_reload(s->agent);
-    for (int step = 0; step < order.steps; step++) {
-        frl_agent_set_context(s->agent, (frl_slot_context){.step = order.first_step + step});
+    for (int step = 0; step < order.steps; step++)
         for (int slot = first_slot; slot < first_slot + slots; slot++)
             take_step(s, play, &order, step, slot);
-    }
 }
 
 void scripted_collect(scripted *s, script *play) {

@@ -26,10 +26,11 @@ typedef struct {
     frl_arena arena;
     frl_error error;
     frl_chunk chunk;
-    float *observations, *actions, *log_probs, *rewards, *final_observations;
+    float *observations, *actions, *log_probs, *rewards, *final_observations, *states;
     uint8_t *flags;
     int *ages;
     float *current;
+    float *memory; // [slots][state_size], of a recurrent policy
     frl_rng rng;
 } scripted;
 
@@ -46,6 +47,8 @@ void scripted_close(scripted *s);
 void scripted_collect(scripted *s, script *play); // the next round, into s->chunk
 bool scripted_learn(scripted *s);                 // from s->chunk; a failure is in s->error
 void scripted_train(scripted *s, script *play);   // all the rounds that are left
+
+void scripted_restart(scripted *s); // every slot begins a new episode
 
 // Some slots' part of an order, into s->chunk.
 void scripted_collect_slots(scripted *s, script *play, frl_order order, int first_slot, int slots);

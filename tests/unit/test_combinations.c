@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_FLOATS = 8192, ROWS = 5 };
+enum { MOST_FLOATS = 8192, ROWS = 5, MOST_MEMORY = 24 };
 
 static frl_error error;
 
@@ -39,7 +39,7 @@ typedef struct {
 static behaviour behaviour_of(const frl_policy *policy) {
     const uint64_t keys[ROWS] = {1, 2, 3, 4, 5};
     const uint64_t held_keys[ROWS] = {6, 7, 8, 9, 10};
-    float memory[ROWS * SCRIPT_MOST_ACTIONS] = {0.5f, -0.25f};
+    float memory[ROWS * MOST_MEMORY] = {0.5f, -0.25f};
     float observations[ROWS * SCRIPT_MOST_NUMBERS];
     for (size_t i = 0; i < FRL_COUNT(observations); i++)
         observations[i] = sinf((float)i);

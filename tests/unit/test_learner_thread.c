@@ -95,7 +95,8 @@ static frl_chunk collect(frl_request request, frl_arena *arena) {
         arrays[i]->data = memcpy(FRL_NEW(arena, uint8_t, arrays[i]->len), arrays[i]->data, arrays[i]->len);
     frl_chunk chunk;
     FRL_ASSERT_OK(
-        frl_chunk_from_message(&copy, &order, 0, plan.settings.n_envs, &plan.spaces, &chunk, &error), error);
+        frl_chunk_from_message(&copy, &order, 0, plan.settings.n_envs, &plan.spaces, 0, &chunk, &error),
+        error);
     return chunk;
 }
 

@@ -100,7 +100,8 @@ START_TEST(a_chunk_is_viewed_in_place_with_its_ends_counted) {
     ck_assert_uint_eq(message.actions.len, sizeof(float[2][2][2]));
     frl_chunk chunk;
     frl_error error;
-    FRL_ASSERT_OK(frl_chunk_from_message(&message, &ORDER, FIRST_SLOT, SLOTS, &BOX, &chunk, &error), error);
+    FRL_ASSERT_OK(frl_chunk_from_message(&message, &ORDER, FIRST_SLOT, SLOTS, &BOX, 0, &chunk, &error),
+                  error);
     ck_assert(chunk.ends == 2 && chunk.restarted && chunk.first_slot == FIRST_SLOT);
     ck_assert_ptr_eq(chunk.observations, message.observations.data);
 }
@@ -108,8 +109,8 @@ START_TEST(a_chunk_is_viewed_in_place_with_its_ends_counted) {
 static void expect_bad_chunk(const Fastrl__V1__Chunk *message, const char *text) {
     frl_chunk chunk;
     frl_error error;
-    FRL_ASSERT_FAILS(frl_chunk_from_message(message, &ORDER, FIRST_SLOT, SLOTS, &BOX, &chunk, &error), error,
-                     FRL_BAD_INPUT, text);
+    FRL_ASSERT_FAILS(frl_chunk_from_message(message, &ORDER, FIRST_SLOT, SLOTS, &BOX, 0, &chunk, &error),
+                     error, FRL_BAD_INPUT, text);
 }
 
 #define EXPECT_BAD_CHUNK(field, value, text)      \
@@ -130,6 +131,7 @@ START_TEST(a_chunk_that_is_wrong_in_any_field_is_refused) {
     EXPECT_BAD_CHUNK(observations.len, 48, "observations have 48 bytes instead of 72");
     EXPECT_BAD_CHUNK(actions.len, 33, "actions");
     EXPECT_BAD_CHUNK(log_probs.len, 0, "log_probs");
+    EXPECT_BAD_CHUNK(states.len, 16, "states have 16 bytes instead of 0");
     EXPECT_BAD_CHUNK(rewards.len, 15, "rewards");
     EXPECT_BAD_CHUNK(flags.len, 3, "flags have 3");
     EXPECT_BAD_CHUNK(flags.data, unknown_bit, "unknown bits");
@@ -145,7 +147,7 @@ START_TEST(a_discrete_action_must_be_one_of_the_choices) {
         message.actions = frl_bytes_field(actions, sizeof actions);
         frl_chunk chunk;
         frl_error error;
-        bool taken = frl_chunk_from_message(&message, &ORDER, FIRST_SLOT, SLOTS, &spaces, &chunk, &error);
+        bool taken = frl_chunk_from_message(&message, &ORDER, FIRST_SLOT, SLOTS, &spaces, 0, &chunk, &error);
         ck_assert(i < 3 ? taken : !taken && strstr(error.message, "of 2 choices"));
     }
 }

@@ -115,6 +115,15 @@ static const char *const features[] = {
     "frame_stack=2",
 };
 
+static void offer_recurrence(tiny_job *job, frl_rng *rng) {
+    static const char *const choices[] = {"recurrent_cell=gru", "n_lstm_layers=2", "enable_critic_lstm=false",
+                                          "shared_lstm=true"};
+    ck_assert(tiny_job_offer(job, "policy=MlpLstmPolicy") && tiny_job_offer(job, "lstm_hidden_size=6"));
+    for (size_t i = 0; i < FRL_COUNT(choices); i++)
+        if (frl_rng_uniform(rng, 0, 1) < 0.5)
+            tiny_job_offer(job, choices[i]);
+}
+
 void tiny_job_vary(tiny_job *job, uint64_t seed) {
     frl_rng rng = frl_rng_for(seed, FRL_STREAM_EXPLORATION, frl_key_of_text(job->algorithm->name));
     for (size_t i = 0; i < FRL_COUNT(features); i++)
@@ -124,6 +133,8 @@ void tiny_job_vary(tiny_job *job, uint64_t seed) {
         tiny_job_offer(job, "buffer_size=101");
     job->critic_only = frl_rng_uniform(&rng, 0, 1) < 0.4;
     job->masked = job->actions->kind != FRL_ACTION_BOX && frl_rng_uniform(&rng, 0, 1) < 0.5;
+    if (job->algorithm->on_policy && frl_rng_uniform(&rng, 0, 1) < 0.5)
+        offer_recurrence(job, &rng);
 }
 
 frl_spaces tiny_job_spaces(const tiny_job *job) {
