@@ -121,7 +121,7 @@ static void expect_close(const float *expected, const float *actual, const frl_s
                context, kind, def->name, i, actual[i], expected[i]);
 }
 
-static void expect_same_states(frl_session *expected, frl_session *actual, const char *context) {
+void expect_same_states(frl_session *expected, frl_session *actual, const char *context) {
     for (frl_state state = {1}; state.id < expected->graph->state_count; state.id++) {
         const frl_state_def *def = &expected->graph->states[state.id];
         if (def->dtype != FRL_F32)

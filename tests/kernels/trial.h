@@ -37,6 +37,9 @@ frl_node trial_layer(trial *t, frl_node x, int members, int outs);
 // A session with its states filled, the same on every backend.
 frl_session *trial_open(const trial *t, const frl_backend *backend, int threads, bool training);
 
+// Every float state and gradient must agree to within float rounding.
+void expect_same_states(frl_session *expected, frl_session *actual, const char *context);
+
 // Runs the trial on the reference and on every variant with this many threads, once with each row count.
-// Every float state and gradient must then agree to within float rounding.
+// Their states must then be the same.
 void expect_backends_agree(const trial *t, int threads, const int *row_counts, int runs, const char *name);

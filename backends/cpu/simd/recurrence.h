@@ -9,8 +9,8 @@ static void to_trace(const frl_trace_block *b) {
     ptrdiff_t part = frl_trace_part_cols(b->layer);
     for (int i = 0; i < b->count; i++)
         for (ptrdiff_t unit = 0; unit < width; unit += LANES)
-            transpose_between(b->rows + i * part + unit, b->row_stride, LANES,
-                              b->block + (i * width + unit) * LANES, LANES, width - unit);
+            transpose_part(b->rows + i * part + unit, b->row_stride, LANES,
+                           b->block + (i * width + unit) * LANES, LANES, width - unit);
 }
 
 static void from_trace(const frl_trace_block *b) {
@@ -18,8 +18,8 @@ static void from_trace(const frl_trace_block *b) {
     ptrdiff_t part = frl_trace_part_cols(b->layer);
     for (int i = 0; i < b->count; i++)
         for (ptrdiff_t unit = 0; unit < width; unit += LANES)
-            transpose_between(b->block + (i * width + unit) * LANES, LANES, width - unit,
-                              b->rows + i * part + unit, b->row_stride, LANES);
+            transpose_part(b->block + (i * width + unit) * LANES, LANES, width - unit,
+                           b->rows + i * part + unit, b->row_stride, LANES);
 }
 
 INLINE vec sigmoid(vec x) {

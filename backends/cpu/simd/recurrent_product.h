@@ -4,7 +4,7 @@
 #pragma once
 
 #include "backends/cpu/recurrence_kernels.h"
-#include "backends/cpu/simd/vector.h"
+#include "backends/cpu/simd/transpose_part.h"
 
 #include <string.h>
 
@@ -41,15 +41,6 @@ INLINE int panel_vectors(const packing *p, ptrdiff_t first_unit) {
     return (int)FRL_MIN(PANEL_VECTORS, FRL_CEIL_DIV(p->width - first_unit, LANES));
 }
 
-// Reads `ins` vectors, as if zeros followed, and writes the first `outs` of their transposition.
-static void transpose_between(float *out, ptrdiff_t out_stride, ptrdiff_t outs, const float *in,
-                              ptrdiff_t in_stride, ptrdiff_t ins) {
-    vec square[LANES];
-    UNROLL for (int i = 0; i < LANES; i++) square[i] = i < ins ? load(in + i * in_stride) : (vec){0};
-    transpose(square);
-    UNROLL for (int i = 0; i < LANES; i++) if (i < outs) store(out + i * out_stride, square[i]);
-}
-
 static void pack_panel(const packing *p, bool backward, int gate, ptrdiff_t first_unit, const float *matrix,
                        ptrdiff_t stride) {
     float *out = panel_at(p, gate, first_unit);
@@ -59,8 +50,8 @@ static void pack_panel(const packing *p, bool backward, int gate, ptrdiff_t firs
             store(out + k * floats + at, load(matrix + k * stride + first_unit + at));
     for (ptrdiff_t at = 0; !backward && at < floats; at += LANES)
         for (ptrdiff_t k = 0; k < p->width; k += LANES)
-            transpose_between(out + k * floats + at, floats, p->width - k,
-                              matrix + (first_unit + at) * stride + k, stride, p->width - first_unit - at);
+            transpose_part(out + k * floats + at, floats, p->width - k,
+                           matrix + (first_unit + at) * stride + k, stride, p->width - first_unit - at);
 }
 
 static void pack_recurrent_weights(const frl_scanner *scanner, const float *weights, ptrdiff_t stride,

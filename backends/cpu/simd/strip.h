@@ -9,6 +9,7 @@
 
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/simd/tile.h"
+#include "backends/cpu/simd/transpose_part.h"
 #include "core/base/error.h"
 
 enum { STRIP_VECTORS = 2, STRIP_FLOATS = STRIP_VECTORS * LANES, STRIP_OUTS = TILE_OUTS == 8 ? 8 : 6 };
@@ -50,13 +51,4 @@ static void run_strip(const strip *s, int filters) {
             strip_tile(STRIP_VECTORS, first, s);
         else
             strip_tile(1, first, s);
-}
-
-// Stores the first `stored` vectors of the transpose of `loaded` vectors and as many zeros as fill a square.
-static void transpose_part(float *to, ptrdiff_t to_stride, int stored, const float *from,
-                           ptrdiff_t from_stride, int loaded) {
-    vec square[LANES];
-    UNROLL for (int i = 0; i < LANES; i++) square[i] = i < loaded ? load(from + i * from_stride) : (vec){0};
-    transpose(square);
-    UNROLL for (int i = 0; i < LANES; i++) if (i < stored) store(to + i * to_stride, square[i]);
 }
