@@ -42,7 +42,8 @@ static bool same_dimension(const frl_action_space *actor, const frl_action_space
 static bool same_spaces(const frl_spaces *actor, const frl_job_plan *plan, frl_error *error) {
     const frl_action_space *action = &plan->spaces.action;
     int frame_size = frl_visible_size(&plan->spaces) / FRL_MAX(plan->settings.transforms.frame_stack, 1);
-    if (frl_visible_size(actor) != frame_size)
+    bool has_images = actor->pixel_size || plan->spaces.pixel_size; // then parts say more than sizes
+    if (!has_images && frl_visible_size(actor) != frame_size)
         return frl_fail(error, FRL_BAD_INPUT, "the actor's observations have size %d and the job's %d",
                         frl_visible_size(actor), frame_size);
     if (actor->action.kind != action->kind || actor->action.size != action->size)

@@ -4,8 +4,11 @@
 #include "core/algo/algorithms.h"
 #include "core/base/file.h"
 #include "core/base/scratch_file.h"
+#include "core/job/round_size.h"
 #include "core/job/trainer_state.h"
 #include "server/recorder.h"
+
+#include <stdio.h>
 
 static const double MEBIBYTE = 1 << 20;
 
@@ -24,14 +27,22 @@ static int local_actors(const frl_settings *settings, bool expensive_env, int co
 
 // The whole round is held to the limit, so that whether a job is accepted does not depend on `actors`.
 static bool check_round_size(const frl_job_plan *plan, frl_error *error) {
-    const uint64_t framing_bytes = 1024;
-    if (plan->needs.chunk_bytes > FRL_MAX_ACTOR_MESSAGE_BYTES - framing_bytes)
-        return frl_fail(error, FRL_BAD_INPUT,
-                        "one round of %d envs x %d steps takes up to %.1f MiB, and the limit for a message "
-                        "is %.0f MiB; lower chunk_steps or n_envs",
-                        plan->settings.n_envs, plan->settings.chunk_steps,
-                        (double)plan->needs.chunk_bytes / MEBIBYTE, FRL_MAX_ACTOR_MESSAGE_BYTES / MEBIBYTE);
-    return true;
+    const uint64_t room_bytes = FRL_MAX_ACTOR_MESSAGE_BYTES - 1024; // the rest frames it
+    if (plan->needs.chunk_bytes <= room_bytes)
+        return true;
+    const frl_settings *settings = &plan->settings;
+    int steps = plan->needs.round_steps;
+    int fitting = frl_fitting_round_steps(settings, &plan->spaces, plan->needs.state_size, room_bytes);
+    char round[64] = "the round that primes the normaliser";
+    char remedy[64] = "lower n_envs, or turn normalize off";
+    if (fitting < steps) {
+        snprintf(round, sizeof round, "one round of %d envs x %d steps", settings->n_envs, steps);
+        snprintf(remedy, sizeof remedy, fitting ? "lower n_envs, or lower chunk_steps to %d" : "lower n_envs",
+                 fitting);
+    }
+    return frl_fail(
+        error, FRL_BAD_INPUT, "%s takes up to %.1f MiB, and the limit for a message is %.0f MiB; %s", round,
+        (double)plan->needs.chunk_bytes / MEBIBYTE, FRL_MAX_ACTOR_MESSAGE_BYTES / MEBIBYTE, remedy);
 }
 
 static const char *storage_remedy(const frl_settings *settings) {

@@ -2,6 +2,7 @@
 
 #include "core/algo/algorithms.h"
 #include "core/job/env_settings.h"
+#include "proto/repeated_frames.h"
 
 #include <math.h>
 
@@ -24,8 +25,10 @@ frl_seat frl_seat_create(const frl_job_plan *plan, const frl_learner_outline *ou
 
 void frl_seat_free(frl_seat *seat) {
     frl_buffer_free(&seat->state);
-    for (int place = 0; place < FRL_MAX_PACING_DEPTH; place++)
+    for (int place = 0; place < FRL_MAX_PACING_DEPTH; place++) {
         frl_arena_free(&seat->chunks[place]);
+        frl_buffer_free(&seat->observations[place]);
+    }
 }
 
 static Fastrl__V1__DaemonMessage message_for(const frl_seat *seat, Fastrl__V1__DaemonMessage__BodyCase body) {
@@ -57,8 +60,9 @@ void frl_seat_assign(frl_seat *seat, frl_call *call) {
     assignment.first_slot = seat->lease.first_slot;
     assignment.slots = seat->lease.slots;
     assignment.incarnation = seat->incarnation;
-    assignment.max_order_steps =
-        frl_algorithm_find(settings->algo)->offline ? 1 : FRL_MAX(priming_steps, settings->chunk_steps);
+    assignment.max_order_steps = frl_algorithm_find(settings->algo)->offline
+                                     ? 1
+                                     : FRL_MAX(priming_steps, seat->plan->needs.round_steps);
     assignment.policy = frl_bytes_field(seat->outline->first_policy.data, seat->outline->first_policy.size);
     assignment.device = (char *)settings->device;
     assignment.heartbeat_seconds = settings->actor_timeout_seconds / 4;
@@ -117,8 +121,12 @@ bool frl_seat_take_chunk(frl_seat *seat, const frl_order *order, int place, frl_
                          const Fastrl__V1__Chunk *message, frl_chunk *chunk, frl_error *error) {
     if (seat->asked_round == seat->lease.delivered)
         return frl_fail(error, FRL_BAD_INPUT, "a chunk came in place of the slots' state");
-    if (!frl_chunk_from_message(message, order, seat->lease.first_slot, seat->lease.slots,
-                                &seat->plan->spaces, seat->plan->needs.state_size, chunk, error))
+    const frl_spaces *spaces = &seat->plan->spaces;
+    Fastrl__V1__Chunk whole = *message;
+    if (!frl_restore_repeated_frames(&whole, order->steps, seat->lease.slots, spaces,
+                                     &seat->observations[place], error) ||
+        !frl_chunk_from_message(&whole, order, seat->lease.first_slot, seat->lease.slots, spaces,
+                                seat->plan->needs.state_size, chunk, error))
         return false;
     frl_arena_free(&seat->chunks[place]);
     seat->chunks[place] = frl_call_keep_message(call);

@@ -24,7 +24,8 @@ typedef struct {
     int64_t state_round; // after which `state` was taken, or FRL_NO_ROUND
     frl_buffer state;
 
-    frl_arena chunks[FRL_MAX_PACING_DEPTH]; // the messages that the learner's chunks point into
+    frl_arena chunks[FRL_MAX_PACING_DEPTH];        // the messages that the learner's chunks point into
+    frl_buffer observations[FRL_MAX_PACING_DEPTH]; // of those that left repeated frames out
 } frl_seat;
 
 // Its lease begins at the run's first round, with the slots' state if the run's start has it.

@@ -3,6 +3,7 @@
 #include "backends/backends.h"
 #include "core/base/clock.h"
 #include "core/env/evaluate.h"
+#include "proto/repeated_frames.h"
 
 static bool take_assignment(frl_worker *worker, const Fastrl__V1__Assignment *assignment, frl_error *error) {
     if (worker->backend)
@@ -52,6 +53,7 @@ static bool collect(frl_worker *worker, const Fastrl__V1__Order *request, Fastrl
         return false;
 
     worker->chunk = frl_chunk_to_message(&chunk, frl_collector_spaces(worker->collector));
+    frl_drop_repeated_frames(&worker->chunk, frl_collector_spaces(worker->collector), &worker->frames);
     frl_env_totals_to_message(chunk.env_totals, &worker->env_totals);
     worker->chunk.env_totals = worker->env_totals.list;
     worker->chunk.n_env_totals = worker->env_totals.count;
@@ -127,5 +129,6 @@ void frl_worker_free(frl_worker *worker) {
         frl_collector_destroy(worker->collector);
     if (worker->policy)
         frl_policy_destroy(worker->policy);
+    frl_buffer_free(&worker->frames);
     frl_buffer_free(&worker->saved_slots);
 }

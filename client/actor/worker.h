@@ -21,6 +21,7 @@ typedef struct {
 
     // What the last answer points to.
     Fastrl__V1__Chunk chunk;
+    frl_buffer frames;
     frl_env_totals_message env_totals;
     frl_evaluation scores;
     frl_evaluation_message evaluation;

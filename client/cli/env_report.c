@@ -4,6 +4,7 @@
 #include "client/cli/job_report.h"
 #include "client/cli/output.h"
 #include "core/policy/layout.h"
+#include "core/policy/layout_images.h"
 #include "proto/messages.h"
 
 #include <math.h>
@@ -58,6 +59,11 @@ static void add_span(frl_table *table, int first, int size, const char *name, co
 }
 
 static void add_part(frl_table *table, int first, const frl_observation_part *part) {
+    const char *name = part->name[0] ? part->name : "(all)";
+    if (part->image.frames) {
+        FRL_TABLE_ROW(table, "#", "image", name, frl_describe_image(part->image).text);
+        return;
+    }
     char kind[96];
     char remark[128];
     if (part->count)
@@ -66,7 +72,7 @@ static void add_part(frl_table *table, int first, const frl_observation_part *pa
     else
         snprintf(kind, sizeof kind, "%d number%s", part->size, part->size == 1 ? "" : "s");
     snprintf(remark, sizeof remark, "%s%s", kind, part->critic_only ? ", for critics only" : "");
-    add_span(table, first, frl_part_encoded_size(part), part->name[0] ? part->name : "(all)", remark);
+    add_span(table, first, frl_part_encoded_size(part), name, remark);
 }
 
 static bool print_observation(const frl_spaces *spaces, int frames, frl_error *error) {

@@ -1,6 +1,7 @@
 #include "core/algo/learner.h"
 
 #include "core/algo/algorithms.h"
+#include "core/job/round_size.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -107,6 +108,7 @@ bool frl_learner_build(frl_learner *learner, const frl_settings *settings, const
         frl_rollout_allow_any_order(g, &learner->rollout);
     frl_acting_declare(learner);
     algorithm->build(learner);
+    learner->settings.chunk_steps = frl_round_steps(settings, spaces, learner->rollout.sequences.state_size);
     if (g->error.code != FRL_OK && g->node_count == FRL_MAX_GRAPH_NODES)
         return frl_fail(error, FRL_BAD_INPUT,
                         "the job's networks take more than %d operations; use fewer layers in net_arch%s",

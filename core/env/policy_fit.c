@@ -26,7 +26,8 @@ static bool box_actions_fit(const frl_action_space *own, const frl_action_space 
 }
 
 static bool spaces_fit(const frl_spaces *own, const frl_spaces *env, int frames, frl_error *error) {
-    if (frl_visible_size(own) != frl_visible_size(env))
+    bool has_images = own->pixel_size || env->pixel_size; // then their parts say more than their sizes
+    if (!has_images && frl_visible_size(own) != frl_visible_size(env))
         return frl_fail(error, FRL_BAD_INPUT, "it reads observations of size %d, and the env's have size %d",
                         frl_visible_size(own) / frames, frl_visible_size(env) / frames);
     if (own->action.kind != env->action.kind)

@@ -1,6 +1,7 @@
 // How long, wide and large a job is.
 #include "core/algo/algorithms.h"
 #include "core/graph/plan.h"
+#include "core/job/round_size.h"
 #include "core/job/trainer_internal.h"
 #include "core/policy/internal.h"
 
@@ -109,16 +110,11 @@ static void add_value_bytes(const frl_graph *g, frl_job_needs *needs) {
         }
 }
 
-// Every step may end an episode, and so bring a second observation.
 static uint64_t chunk_bytes(const frl_learner *learner) {
-    if (learner->offline)
-        return 0;
-    uint64_t observation = learner->spaces.observation_size * sizeof(float);
-    uint64_t step =
-        2 * observation +
-        (learner->spaces.action.size + 2 + learner->rollout.sequences.state_size) * sizeof(float) + 1;
     int steps = FRL_MAX(learner->settings.chunk_steps, frl_job_priming_steps(learner));
-    return (steps * step + observation) * learner->settings.n_envs;
+    return learner->offline ? 0
+                            : frl_round_bytes(&learner->settings, &learner->spaces,
+                                              learner->rollout.sequences.state_size, steps);
 }
 
 static bool measure(const frl_learner *learner, int cores, frl_job_needs *needs, frl_error *error) {
@@ -130,6 +126,7 @@ static bool measure(const frl_learner *learner, int cores, frl_job_needs *needs,
         .parameters = count_parameters(learner->graph),
         .total_steps = frl_job_total_steps(learner),
         .memory_bytes = 2 * policy->weight_count * sizeof(float),
+        .round_steps = learner->settings.chunk_steps,
         .chunk_bytes = chunk_bytes(learner),
         .state_size = learner->rollout.sequences.state_size,
     };

@@ -37,6 +37,7 @@ typedef struct {
     uint64_t memory_bytes; // once replay is full
     uint64_t replay_bytes; // the part of that which is replay or rollout storage
     uint64_t disk_bytes;   // of replay in mapped files, which the memory leaves out
+    int round_steps;       // of each slot; see frl_round_steps
     uint64_t chunk_bytes;  // the most that one round of all slots can hold
     int state_size;        // floats of a recurrent policy's state, which come with each step
 } frl_job_needs;

@@ -1,4 +1,5 @@
 // What a trainer gives out: metrics, progress and the policy.
+#include "core/base/finite.h"
 #include "core/job/trainer_internal.h"
 #include "core/policy/internal.h"
 
@@ -101,13 +102,6 @@ bool frl_trainer_diverged(const frl_trainer *trainer, const char *what, frl_erro
                     frl_trainer_steps(trainer), trainer->updates, what);
 }
 
-static bool all_finite(const float *values, size_t count) {
-    bool finite = true;
-    for (size_t i = 0; i < count; i++)
-        finite &= isfinite(values[i]) != 0;
-    return finite;
-}
-
 bool frl_trainer_refresh_policy(frl_trainer *trainer, frl_error *error) {
     // The losses speak for the networks that are not part of the policy.
     const frl_graph *g = trainer->learner.graph;
@@ -121,7 +115,7 @@ bool frl_trainer_refresh_policy(frl_trainer *trainer, frl_error *error) {
         if (!g->states[id].weights)
             continue;
         frl_download(trainer->session, trainer->policy_sources[id], weights);
-        if (!all_finite(weights, frl_state_items(&g->states[id])))
+        if (!frl_all_finite(weights, frl_state_items(&g->states[id])))
             return frl_trainer_diverged(trainer, g->states[id].name, error);
         weights += frl_state_items(&g->states[id]);
     }

@@ -40,8 +40,8 @@ void frl_encode_visible(const frl_spaces *spaces, const float *raw, const float 
 // For a box of integers, makes these rows of actions whole, with ties to even. Else does nothing.
 void frl_round_actions(const frl_action_space *space, int rows, float *actions);
 
-// Whether two observations of one size mean the same. A nameless vector passes for any parts that hold no
-// choices or images. FRL_BAD_INPUT if not, in words that follow `own_name` and `other_name`, such as "the
-// job".
+// Whether two observations mean the same. Without images they must be of one size. A nameless vector passes
+// for any parts that hold no choices or images. FRL_BAD_INPUT if not, in words that follow `own_name` and
+// `other_name`, such as "the job".
 bool frl_observations_agree(const frl_spaces *own, const char *own_name, const frl_spaces *other,
                             const char *other_name, frl_error *error);

@@ -7,6 +7,7 @@
 #include "client/cli/private_daemon.h"
 #include "core/job/settings_output.h"
 #include "core/policy/json.h"
+#include "core/policy/layout_images.h"
 #include "proto/messages.h"
 
 #include <math.h>
@@ -45,7 +46,11 @@ static bool print_text(const Fastrl__V1__CheckResponse *checked, const frl_setti
     const Fastrl__V1__Needs *needs = checked->needs;
     frl_print(stdout, "%s\n", checked->resolved_yaml);
     frl_table table = {.alignments = "ll"};
-    frl_table_add_fact(&table, "# observation", "%d floats", spaces->observation_size);
+    if (spaces->pixel_size)
+        frl_table_add_fact(&table, "# observation", "%d floats, and %s bytes of images",
+                           frl_number_size(spaces), frl_format_count(frl_raw_pixel_bytes(spaces)).text);
+    else
+        frl_table_add_fact(&table, "# observation", "%d floats", spaces->observation_size);
     frl_table_add_fact(&table, "# action", "%s", frl_format_action(&spaces->action).text);
     if (checked->control_seconds > 0)
         frl_table_add_fact(&table, "# control period", "%g s (%.4g Hz)", checked->control_seconds,
