@@ -18,7 +18,7 @@ def image(*shape: int) -> gym.spaces.Box:
 # images' first, so the keys sort that way.
 CHANNELS_FIRST, CHANNELS_LAST = image(1, 37, 45), image(44, 36, 3)
 NUMBERS = gym.spaces.Box(-np.inf, np.inf, (OBSERVATIONS,))
-TWO_CAMERAS = gym.spaces.Dict(far=CHANNELS_FIRST, near=image(36, 36, 2), numbers=NUMBERS)
+TWO_CAMERAS = gym.spaces.Dict(far=image(37, 45, 1), near=image(36, 36, 2), numbers=NUMBERS)
 
 
 class Pictured(gym.ObservationWrapper):

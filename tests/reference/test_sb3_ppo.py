@@ -5,7 +5,16 @@ import itertools
 import numpy as np
 import pytest
 import torch
-from on_policy_referee import ROLLOUTS, SLOTS, TerminalLimits, both_spaces, follow, linear, name_tensors
+from on_policy_referee import (
+    ROLLOUTS,
+    SLOTS,
+    TerminalLimits,
+    both_spaces,
+    follow,
+    linear,
+    name_tensors,
+    our_shuffle,
+)
 from sb3_referee import ACTIONS, OBSERVATIONS, History, Recorder, assert_close, flat
 from stable_baselines3 import PPO
 from stable_baselines3.common.logger import Logger
@@ -21,11 +30,6 @@ def collect(model):
     _, callback = model._setup_learn(4 * SLOTS * STEPS)
     model.collect_rollouts(model.env, callback, model.rollout_buffer, STEPS)
     model._update_current_progress_remaining(model.num_timesteps, 4 * SLOTS * STEPS)
-
-
-def our_shuffle(trainer, run, size):
-    rows = trainer.indices(run, 0, size, size)
-    return rows % SLOTS * STEPS + rows // SLOTS  # theirs are in [slot][step] order
 
 
 def train_theirs(model, trainer, tensors, monkeypatch):

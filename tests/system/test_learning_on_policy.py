@@ -31,6 +31,22 @@ def test_learns_continuous_actions(daemon, name):
     assert daemon.train(JOBS[name] | settings).evaluation.return_mean > -1
 
 
+SEEING = {
+    "ppo": {"algo": "ppo", "steps": 6000, "n_steps": 32, "n_epochs": 4, "ent_coef": 0.05},
+    "a2c": {"algo": "a2c", "steps": 8000},
+}
+
+
+# Chance earns 2.5 of 10.
+@pytest.mark.parametrize(("env", "policy"), [("BarLast", "CnnPolicy"), ("Bars", "MultiInputPolicy")])
+@pytest.mark.parametrize("name", SEEING)
+def test_learns_from_images(daemon, name, env, policy):
+    features = {"features_dim" if policy == "CnnPolicy" else "cnn_output_dim": 16}
+    network = {"policy": policy, "cnn_arch": [[8, 3, 2], [8, 2, 1]]} | features
+    settings = {"env": env, "n_envs": 8, "gamma": 0, "learning_rate": 3e-3, "threads": 1}
+    assert daemon.train(SEEING[name] | network | settings).evaluation.return_mean > 9
+
+
 @pytest.mark.sanitized
 @pytest.mark.parametrize(
     "settings", [*JOBS.values(), {"algo": "ppo", "target_kl": 1e-5}], ids=[*JOBS, "ppo-stopped"]
