@@ -6,6 +6,7 @@
 #include "core/policy/agent.h"
 #include "core/policy/json.h"
 #include "core/policy/layout.h"
+#include "core/policy/layout_images.h"
 #include "core/policy/ports.h"
 
 #include <float.h>
@@ -19,7 +20,7 @@ static const int64_t AFTER_TRAINING_STEP = (int64_t)1 << 50;
 struct frl_predictor {
     const frl_spaces *spaces;
     frl_agent *agent;
-    int frames, raw_size, memory_size;
+    int frames, raw_size, pixel_bytes, memory_size;
     float *raw;          // one row
     float *observations; // FRL_POLICY_ROWS rows
     frl_arena arena;
@@ -37,11 +38,11 @@ static json_t *visible_parts_to_json(const frl_layout *layout) {
     json_t *parts = json_array();
     for (int i = 0; i < layout->part_count && !layout->parts[i].critic_only; i++) {
         const frl_observation_part *part = &layout->parts[i];
-        json_t *shape = json_array();
-        for (int axis = 0; axis < part->rank; axis++)
-            json_array_append_new(shape, json_integer(part->shape[axis]));
-        json_array_append_new(parts, json_pack("{ss so si si si}", "name", part->name, "shape", shape, "size",
-                                               part->size, "count", part->count, "start", part->start));
+        parts = frl_json_append(parts, json_pack("{ss so si si si sb sb}", "name", part->name, "shape",
+                                                 frl_shape_to_json(part->rank, part->shape), "size",
+                                                 part->size, "count", part->count, "start", part->start,
+                                                 "is_image", part->image.frames > 0, "channels_last",
+                                                 part->image.channels_last));
     }
     return parts;
 }
@@ -51,12 +52,13 @@ size_t frl_library_policy_describe(const frl_policy *policy, char *text, size_t 
     frl_transforms transforms = frl_policy_transforms(policy);
     frl_slot_needs needs = frl_policy_needs(policy);
     json_t *json =
-        json_pack("{ss ss so so so si si si ss si si si}", "algo", frl_policy_algo(policy), "env",
+        json_pack("{ss ss so so so si si si ss si si si si}", "algo", frl_policy_algo(policy), "env",
                   frl_policy_env(policy), "spaces", frl_spaces_to_json(spaces), "transforms",
                   frl_transforms_to_json(&transforms), "parts", visible_parts_to_json(&spaces->layout),
                   "raw_size", frl_visible_raw_size(spaces), "mask_size", spaces->mask_size, "action_size",
                   spaces->action.size, "action_names", spaces->layout.action_names, "memory_size",
-                  needs.memory_size, "held_steps", needs.holding.steps, "held_period", needs.holding.period);
+                  needs.memory_size, "state_size", frl_policy_state_size(policy), "held_steps",
+                  needs.holding.steps, "held_period", needs.holding.period);
     size_t length = json_dumpb(json, text, room, 0);
     json_decref(json);
     return length;
@@ -79,6 +81,7 @@ frl_predictor *frl_library_predictor_open(const frl_policy *policy, frl_error *e
                          .agent = agent,
                          .frames = FRL_MAX(frl_policy_transforms(policy).frame_stack, 1),
                          .raw_size = frl_visible_raw_size(spaces),
+                         .pixel_bytes = frl_raw_pixel_bytes(spaces),
                          .memory_size = frl_policy_needs(policy).memory_size,
                          .raw = raw,
                          .observations = observations,
@@ -98,8 +101,8 @@ static bool locate_number(const frl_predictor *p, int at, frl_error *error) {
     int frame_size = p->raw_size / p->frames;
     int index = at % frame_size;
     const frl_observation_part *part = layout->parts;
-    for (; layout->part_count && index >= part->size; part++)
-        index -= part->size;
+    for (; layout->part_count && index >= frl_part_raw_size(part); part++)
+        index -= frl_part_raw_size(part);
     for (; part > layout->parts && strcmp(part[-1].name, part->name) == 0; part--)
         index += part[-1].size;
     if (layout->part_count && part->name[0])
@@ -115,7 +118,8 @@ static bool locate_number(const frl_predictor *p, int at, frl_error *error) {
 static bool check_discrete_values(const frl_predictor *p, const double *raw, frl_error *error) {
     const frl_layout *layout = &p->spaces->layout;
     int at = p->raw_size - p->raw_size / p->frames;
-    for (int i = 0; i < layout->part_count && !layout->parts[i].critic_only; at += layout->parts[i++].size) {
+    for (int i = 0; i < layout->part_count && !layout->parts[i].critic_only;
+         at += frl_part_raw_size(&layout->parts[i++])) {
         const frl_observation_part *part = &layout->parts[i];
         int last = part->start + part->count - 1;
         for (int k = at; part->count && k < at + part->size; k++)
@@ -174,7 +178,10 @@ static bool encode(frl_prediction *call, const double *raw, int64_t first, int r
         if (!narrow(p, numbers, &call->error) || !check_discrete_values(p, numbers, &call->error) ||
             (mask && !check_mask(&spaces->action, mask, &call->error)))
             return locate_row(call, row);
-        frl_encode_visible(spaces, p->raw, mask, p->observations + (row - first) * spaces->observation_size);
+        float *observation = p->observations + (row - first) * spaces->observation_size;
+        frl_encode_visible(spaces, p->raw, mask, observation);
+        if (p->pixel_bytes)
+            frl_encode_pixels(spaces, call->pixels + row * p->pixel_bytes, observation);
     }
     return true;
 }

@@ -9,8 +9,9 @@ typedef struct frl_predictor frl_predictor;
 typedef struct {
     frl_predictor *predictor;
     int64_t rows;
-    const float *masks; // NULL allows every action
-    float *memory;      // NULL for zeros
+    const uint8_t *pixels; // frl_raw_pixel_bytes a row
+    const float *masks;    // NULL allows every action
+    float *memory;         // NULL for zeros
     float *actions;
     bool sampled;
     uint64_t key, held_key; // each row's random bits are derived from these

@@ -1,8 +1,10 @@
 // Each term becomes a loop of known length over local arrays, which is what compilers vectorise most readily.
 #include "core/export/c_body.h"
 
+#include "core/export/c_images.h"
 #include "core/export/c_math.h"
 #include "core/export/c_scratch.h"
+#include "core/graph/images.h"
 #include "core/policy/layout.h"
 
 #include <stdio.h>
@@ -16,9 +18,7 @@ typedef struct {
     const frl_term *term, *x, *y, *z;
 } writer;
 
-typedef struct {
-    char text[3 * FRL_MAX_STATE_NAME_BYTES];
-} expression;
+typedef frl_c_expression expression;
 
 static bool is_literal(const frl_term *term) {
     return term->data && term->rows == 1 && term->cols == 1;
@@ -34,6 +34,10 @@ static expression at(const writer *w, const frl_term *term, const char *index) {
         snprintf(e.text, sizeof e.text, "%s_%s[%s]", w->code.prefix, term->name, index);
     else if (term->kind == FRL_TERM_OBSERVATION)
         snprintf(e.text, sizeof e.text, "observation[%s]", index);
+    else if (term->kind == FRL_TERM_STATE)
+        snprintf(e.text, sizeof e.text, "state[%s]", index);
+    else if (term->kind == FRL_OP_PIXELS)
+        e = frl_c_pixel(w->formula->spaces, term, index);
     else
         snprintf(e.text, sizeof e.text, "v%d[%s]", w->scratch.array_of[term->index], index);
     return e;
@@ -105,6 +109,51 @@ static void linear(writer *w) {
                w->x->cols, outputs, at(w, w->term, "i").text, at(w, w->x, "k").text, at(w, w->y, index).text);
 }
 
+// In a convolution's loops: the input under its window. Pixels are found with less arithmetic by their plane.
+static expression under_window(const writer *w) {
+    frl_image input = w->term->image;
+    int area = input.height * input.width;
+    int stride = w->term->window.stride;
+    char place[80];
+    snprintf(place, sizeof place, "((%d * y + down) * %d + %d * x + across)", stride, input.width, stride);
+    if (w->x->kind == FRL_OP_PIXELS && w->x->image.height * w->x->image.width == area)
+        return frl_c_pixel_at(w->formula->spaces, w->x, "c", place);
+    char index[112];
+    snprintf(index, sizeof index, "c * %d + %s", area, place);
+    return at(w, w->x, index);
+}
+
+// It is a layer at each place of the window, so the filters are the inner loop.
+static void convolution(writer *w) {
+    frl_image input = w->term->image;
+    int side = w->term->window.size;
+    frl_image output = frl_convolved(input, w->term->window, w->y->rows);
+    int filters = output.channels;
+    char weight[80];
+    char result[80];
+    snprintf(weight, sizeof weight, "((c * %d + down) * %d + across) * %d + i", side, side, filters);
+    snprintf(result, sizeof result, "(i * %d + y) * %d + x", output.height, output.width);
+    frl_c_code(w->code, "\n    /* A convolution from %d x %d x %d to %d x %d x %d. */\n", input.channels,
+               input.height, input.width, filters, output.height, output.width);
+    frl_c_code(w->code,
+               "    for (int y = 0; y < %d; y++)\n"
+               "        for (int x = 0; x < %d; x++) {\n"
+               "            for (int i = 0; i < %d; i++)\n"
+               "                sums[i] = %s;\n"
+               "            for (int c = 0; c < %d; c++)\n"
+               "                for (int down = 0; down < %d; down++)\n"
+               "                    for (int across = 0; across < %d; across++) {\n"
+               "                        const float value = %s;\n"
+               "                        for (int i = 0; i < %d; i++)\n"
+               "                            sums[i] += value * %s;\n"
+               "                    }\n"
+               "            for (int i = 0; i < %d; i++)\n"
+               "                %s = sums[i];\n"
+               "        }\n",
+               output.height, output.width, filters, at(w, w->z, "i").text, input.channels, side, side,
+               under_window(w).text, filters, at(w, w->y, weight).text, filters, at(w, w->term, result).text);
+}
+
 static void slice(writer *w) {
     assign_each(w, w->term->cols, at(w, w->term, "i"), after(w, w->x, w->term->first));
 }
@@ -152,7 +201,7 @@ static void argmax(writer *w) {
                w->x->cols, at(w, w->x, "i").text, at(w, w->x, "best").text, at(w, w->term, "0").text);
 }
 
-static void observation(writer *w) {
+static void input(writer *w) {
     (void)w; // it is read where it lies
 }
 
@@ -166,8 +215,8 @@ static void one_hot(writer *w) {
                "    float start;\n"
                "} policy_parts[] = {\n");
     for (; parts < layout->part_count && !layout->parts[parts].critic_only; parts++)
-        frl_c_code(w->constants, "    {%d, %d, %s},\n", layout->parts[parts].size, layout->parts[parts].count,
-                   frl_c_float((float)layout->parts[parts].start).text);
+        frl_c_code(w->constants, "    {%d, %d, %s},\n", frl_part_raw_size(&layout->parts[parts]),
+                   layout->parts[parts].count, frl_c_float((float)layout->parts[parts].start).text);
     frl_c_code(w->constants, "};\n\n");
     expression raw = at(w, w->x, "from");
     expression encoded = at(w, w->term, "to");
@@ -214,6 +263,8 @@ static const struct {
     [FRL_OP_RELU] = {"policy_max($x, 0.0f)", .functions = FRL_C_MAX},
     [FRL_OP_TANH] = {"policy_tanh($r)", "policy_min(policy_max($x, -9.0f), 9.0f)",
                      .functions = FRL_C_TANH | FRL_C_MIN | FRL_C_MAX},
+    [FRL_OP_SIGMOID] = {"0.5f + 0.5f * policy_tanh($r)", "policy_min(policy_max(0.5f * $x, -9.0f), 9.0f)",
+                        .functions = FRL_C_TANH | FRL_C_MIN | FRL_C_MAX},
     [FRL_OP_ELU] = {"policy_elu($r)", "policy_max($x, -18.0f)",
                     .functions = FRL_C_ELU | FRL_C_MIN | FRL_C_MAX},
     [FRL_OP_LEAKY_RELU] = {"policy_max($x, $x * 0.01f)", .functions = FRL_C_MAX},
@@ -224,7 +275,10 @@ static const struct {
     [FRL_OP_SUM] = {.write = sum},
     [FRL_OP_LARGEST] = {.write = largest},
     [FRL_OP_ARGMAX] = {.write = argmax},
-    [FRL_TERM_OBSERVATION] = {.write = observation},
+    [FRL_OP_PIXELS] = {.write = input},
+    [FRL_OP_CONV] = {.write = convolution},
+    [FRL_TERM_OBSERVATION] = {.write = input},
+    [FRL_TERM_STATE] = {.write = input},
     [FRL_TERM_ONE_HOT] = {.write = one_hot},
     [FRL_TERM_MASK] = {.write = mask},
     [FRL_TERM_ROUND] = {"policy_round($x)", .functions = FRL_C_ROUND},
@@ -260,6 +314,40 @@ static bool has_term(const frl_formula *formula, int kind) {
     return false;
 }
 
+static int most_filters(const frl_formula *formula) {
+    int most = 0;
+    for (int i = 0; i < formula->count; i++)
+        if (formula->terms[i]->kind == FRL_OP_CONV)
+            most = FRL_MAX(most, formula->terms[i]->inputs[1]->rows);
+    return most;
+}
+
+// Gives their floats. Those of a policy with images are large, so its user may move them off the stack.
+static size_t declare_arrays(const writer *w) {
+    int filters = most_filters(w->formula);
+    size_t floats = filters;
+    for (int i = 0; i < w->scratch.count; i++) {
+        frl_c_code(w->code,
+                   w->formula->spaces->pixel_size ? "    POLICY_SCRATCH_STORAGE float v%d[%d];\n"
+                                                  : "    float v%d[%d];\n",
+                   i, w->scratch.sizes[i]);
+        floats += w->scratch.sizes[i];
+    }
+    if (filters)
+        frl_c_code(w->code, "    float sums[%d];\n", filters);
+    return floats;
+}
+
+static void pass_over_unread_parameters(const writer *w) {
+    const frl_spaces *spaces = w->formula->spaces;
+    if (frl_visible_size(spaces) && !has_term(w->formula, FRL_TERM_OBSERVATION))
+        frl_c_code(w->code, "    (void)observation;\n");
+    if (spaces->pixel_size && !has_term(w->formula, FRL_OP_PIXELS))
+        frl_c_code(w->code, "    (void)pixels;\n");
+    if (spaces->mask_size && !has_term(w->formula, FRL_TERM_MASK))
+        frl_c_code(w->code, "    (void)action_mask;\n");
+}
+
 bool frl_c_body_write(frl_c_body *body, frl_formula *formula, const char *prefix, frl_error *error) {
     *body = (frl_c_body){0};
     writer w = {{&body->statements, prefix},
@@ -268,14 +356,8 @@ bool frl_c_body_write(frl_c_body *body, frl_formula *formula, const char *prefix
                 .scratch = frl_c_scratch_plan(formula)};
     if (formula->arena.failed)
         return frl_fail(error, FRL_NO_MEMORY, "out of memory for an export");
-    for (int i = 0; i < w.scratch.count; i++) {
-        frl_c_code(w.code, "    float v%d[%d];\n", i, w.scratch.sizes[i]);
-        body->scratch_floats += w.scratch.sizes[i];
-    }
-    if (!has_term(formula, FRL_TERM_OBSERVATION))
-        frl_c_code(w.code, "    (void)observation;\n");
-    if (formula->spaces->mask_size && !has_term(formula, FRL_TERM_MASK))
-        frl_c_code(w.code, "    (void)action_mask;\n");
+    body->scratch_floats = declare_arrays(&w);
+    pass_over_unread_parameters(&w);
 
     for (int i = 0; i < formula->count; i++) {
         if (!write_term(&w, formula->terms[i], error))
@@ -283,8 +365,12 @@ bool frl_c_body_write(frl_c_body *body, frl_formula *formula, const char *prefix
         body->functions |= mappings[formula->terms[i]->kind].functions;
     }
     close_loop(&w);
-    const frl_term *action = formula->terms[formula->count - 1];
-    assign_each(&w, action->cols, (expression){"action[i]"}, at(&w, action, "i"));
+    assign_each(&w, formula->action->cols, (expression){"action[i]"}, at(&w, formula->action, "i"));
+    if (formula->next_state && formula->next_state->kind != FRL_TERM_STATE)
+        assign_each(&w, formula->next_state->cols, (expression){"state[i]"},
+                    at(&w, formula->next_state, "i"));
+    else if (formula->next_state)
+        frl_c_code(w.code, "    (void)state;\n");
     return !(body->statements.failed || body->constants.failed) ||
            frl_fail(error, FRL_NO_MEMORY, "out of memory for an export");
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     frl_buffer constants;  // definitions, to go before the function
-    frl_buffer statements; // from `observation` and `action_mask` to `action`
+    frl_buffer statements; // from the parameters of the function to `action` and `state`
     unsigned functions;    // that they call, from c_math.h
     size_t scratch_floats; // in their local arrays
 } frl_c_body;

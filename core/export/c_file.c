@@ -1,15 +1,22 @@
-// A C export: declarations, then weights, the function, its test vectors and a main. Whatever a user has
+// A C export: declarations, then weights, the function and its self-test. Whatever a user has
 // named appears only in string literals.
 #include "core/base/rng.h"
 #include "core/export/c_body.h"
+#include "core/export/c_images.h"
 #include "core/export/c_math.h"
+#include "core/export/c_self_test.h"
 #include "core/export/export.h"
 #include "core/export/names.h"
-#include "core/export/test_vectors.h"
 #include "core/policy/layout.h"
+#include "core/policy/layout_images.h"
 
-static const char *mask_parameter(const frl_spaces *spaces) {
-    return spaces->mask_size ? "const float *action_mask, " : "";
+static void write_signature(frl_c_text text, const frl_formula *formula) {
+    const frl_spaces *spaces = formula->spaces;
+    frl_c_code(text, "void policy_act(%s%s%s%sfloat *action)",
+               frl_visible_size(spaces) ? "const float *observation, " : "",
+               spaces->pixel_size ? "const unsigned char *pixels, " : "",
+               spaces->mask_size ? "const float *action_mask, " : "",
+               formula->next_state ? "float *state, " : "");
 }
 
 static void write_introduction(frl_c_text text) {
@@ -51,6 +58,11 @@ static void write_facts(frl_c_text text, const frl_formula *formula, const frl_c
     write_text_macro(text, "ALGO", frl_policy_algo(formula->policy));
     write_text_macro(text, "ENV", frl_policy_env(formula->policy));
     write_text_macro(text, "ACTION_KIND", frl_action_kind_name(spaces->action.kind));
+    if (spaces->pixel_size)
+        frl_c_code(text, "#define POLICY_PIXEL_BYTES %d /* of all images and frames together */\n",
+                   frl_raw_pixel_bytes(spaces));
+    if (formula->next_state)
+        frl_c_code(text, "#define POLICY_STATE_SIZE %d\n", formula->next_state->cols);
     frl_c_code(text,
                "#define POLICY_OBSERVATION_SIZE %d /* of all frames together */\n"
                "#define POLICY_FRAME_STACK %d /* frames in an observation, oldest first */\n"
@@ -64,25 +76,29 @@ static void write_facts(frl_c_text text, const frl_formula *formula, const frl_c
                body->scratch_floats * sizeof(float), FRL_TEST_VECTORS);
 }
 
-static void write_declarations(frl_c_text text, const frl_spaces *spaces) {
-    frl_c_code(
-        text,
-        "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
-        "/* From a raw observation to the deterministic action, in the env's units. It keeps no state.%s */\n"
-        "void policy_act(const float *observation, %sfloat *action);\n\n"
-        "/* The number of test vectors on which policy_act disagrees with fastrl. It should be 0. */\n"
-        "int policy_self_test(void);\n\n"
-        "extern const char *const policy_observation_names[POLICY_OBSERVATION_SIZE];\n"
-        "extern const char *const policy_action_names[POLICY_ACTION_SIZE];\n\n"
-        "extern const float policy_test_observations[POLICY_TEST_COUNT][POLICY_OBSERVATION_SIZE];\n",
-        spaces->mask_size ? "\n * The mask is 0 for each choice that is forbidden; a null one allows all."
-                          : "",
-        mask_parameter(spaces));
-    if (spaces->mask_size)
-        frl_c_code(text, "extern const float policy_test_masks[POLICY_TEST_COUNT][POLICY_MASK_SIZE];\n");
-    frl_c_code(text, "extern const float policy_test_actions[POLICY_TEST_COUNT][POLICY_ACTION_SIZE];\n"
-                     "extern const float policy_test_tolerances[POLICY_TEST_COUNT][POLICY_ACTION_SIZE];\n\n"
-                     "#ifdef __cplusplus\n}\n#endif\n");
+static void write_declarations(frl_c_text text, const frl_formula *formula) {
+    const frl_spaces *spaces = formula->spaces;
+    frl_c_code(text,
+               "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
+               "/* From a raw observation to the deterministic action, in the env's units.%s%s */\n",
+               formula->next_state
+                   ? "\n * It replaces `state` with the next one. Set that to zeros at each episode's start."
+                   : " It keeps no state.",
+               spaces->mask_size
+                   ? "\n * The mask is 0 for each choice that is forbidden; a null one allows all."
+                   : "");
+    write_signature(text, formula);
+    frl_c_code(text,
+               ";\n\n"
+               "/* The number of test vectors on which policy_act disagrees with fastrl. It should be 0. */\n"
+               "int policy_self_test(void);\n\n");
+    if (spaces->pixel_size)
+        frl_c_declare_images(text, spaces);
+    if (frl_visible_size(spaces))
+        frl_c_code(text, "extern const char *const policy_observation_names[POLICY_OBSERVATION_SIZE];\n");
+    frl_c_code(text, "extern const char *const policy_action_names[POLICY_ACTION_SIZE];\n\n");
+    frl_c_declare_test_vectors(text, formula);
+    frl_c_code(text, "\n#ifdef __cplusplus\n}\n#endif\n");
 }
 
 // Releases the names.
@@ -98,67 +114,27 @@ static void write_names(frl_c_text text, const char *what, const char *size, jso
     json_decref(names);
 }
 
-static void write_vectors(frl_c_text text, const char *what, const char *size, const float *rows, int cols) {
-    frl_c_code(text, "const float policy_test_%s[POLICY_TEST_COUNT][POLICY_%s_SIZE] = {\n", what, size);
-    for (int i = 0; i < FRL_TEST_VECTORS; i++)
-        frl_c_row(text, rows + (size_t)i * cols, cols, 1, true);
-    frl_c_code(text, "};\n\n");
-}
-
-static void write_self_test(frl_c_text text, const frl_spaces *spaces, const frl_test_vectors *vectors) {
-    write_vectors(text, "observations", "OBSERVATION", vectors->observations, frl_visible_raw_size(spaces));
-    if (spaces->mask_size)
-        write_vectors(text, "masks", "MASK", vectors->masks, spaces->mask_size);
-    write_vectors(text, "actions", "ACTION", vectors->actions, spaces->action.size);
-    write_vectors(text, "tolerances", "ACTION", vectors->tolerances, spaces->action.size);
-    frl_c_code(text, "int policy_self_test(void) {\n"
-                     "    int failures = 0;\n"
-                     "    for (int test = 0; test < POLICY_TEST_COUNT; test++) {\n"
-                     "        float action[POLICY_ACTION_SIZE];\n"
-                     "        int wrong = 0;\n"
-                     "        policy_act(policy_test_observations[test], ");
-    if (spaces->mask_size)
-        frl_c_code(text, "policy_test_masks[test], ");
-    frl_c_code(
-        text,
-        "action);\n"
-        "        for (int i = 0; i < POLICY_ACTION_SIZE; i++) {\n"
-        "            const float error = action[i] - policy_test_actions[test][i];\n"
-        "            const float tolerance = policy_test_tolerances[test][i];\n"
-        "            wrong |= !(error >= -tolerance && error <= tolerance);\n"
-        "        }\n"
-        "        failures += wrong;\n"
-        "    }\n"
-        "    return failures;\n"
-        "}\n\n"
-        "#ifdef POLICY_MAIN\n"
-        "#include <stdio.h>\n\n"
-        "int main(void) {\n"
-        "    const int failures = policy_self_test();\n"
-        "    printf(\"%%d of %%d test vectors agree\\n\", POLICY_TEST_COUNT - failures, POLICY_TEST_COUNT);\n"
-        "    return failures != 0;\n"
-        "}\n"
-        "#endif\n");
-}
-
 static void write_file(frl_c_text text, const frl_formula *formula, const frl_c_body *body,
                        const frl_test_vectors *vectors) {
     const frl_spaces *spaces = formula->spaces;
     write_introduction(text);
     write_guard(text, body);
     write_facts(text, formula, body);
-    write_declarations(text, spaces);
+    write_declarations(text, formula);
     frl_c_code(text, "#endif\n\n"
                      "#if !defined(POLICY_DECLARATIONS_ONLY) && !defined(POLICY_DEFINED)\n"
                      "#define POLICY_DEFINED\n\n");
 
-    write_names(text, "observation", "OBSERVATION", frl_observation_names(formula->policy));
+    if (spaces->pixel_size)
+        frl_c_define_images(text, spaces);
+    if (frl_visible_size(spaces))
+        write_names(text, "observation", "OBSERVATION", frl_observation_names(formula->policy));
     write_names(text, "action", "ACTION", frl_action_names(formula->policy));
     frl_buffer_append(text.out, body->constants.data, body->constants.size);
     frl_c_write_math(text, body->functions);
-    frl_c_code(text, "void policy_act(const float *observation, %sfloat *action) {\n%s}\n\n",
-               mask_parameter(spaces), body->statements.data);
-    write_self_test(text, spaces, vectors);
+    write_signature(text, formula);
+    frl_c_code(text, " {\n%s}\n\n", body->statements.data);
+    frl_c_write_self_test(text, formula, vectors);
     frl_c_code(text, "#endif\n");
 }
 

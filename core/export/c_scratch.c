@@ -6,6 +6,11 @@ static bool is_elementwise(const frl_term *term) {
     return term->kind < FRL_OP_COUNT && frl_op_is((frl_op)term->kind, FRL_IS_ELEMENTWISE);
 }
 
+static bool is_read_where_it_lies(const frl_term *term) {
+    return term->kind == FRL_OP_CONSTANT || term->kind == FRL_TERM_OBSERVATION ||
+           term->kind == FRL_TERM_STATE || term->kind == FRL_OP_PIXELS;
+}
+
 // The smallest free array that is large enough, else the largest, else a new one. An element-wise term may
 // take that of an input which nothing reads later.
 static int choose_array(const frl_c_scratch *scratch, const frl_term *const *holders, const frl_term *term) {
@@ -31,7 +36,7 @@ frl_c_scratch frl_c_scratch_plan(frl_formula *formula) {
     for (int i = 0; !formula->arena.failed && i < formula->count; i++) {
         const frl_term *term = formula->terms[i];
         scratch.array_of[i] = -1;
-        if (term->kind == FRL_OP_CONSTANT || term->kind == FRL_TERM_OBSERVATION)
+        if (is_read_where_it_lies(term))
             continue;
         int array = scratch.array_of[i] = choose_array(&scratch, holders, term);
         scratch.count = FRL_MAX(scratch.count, array + 1);

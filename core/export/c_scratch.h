@@ -4,7 +4,7 @@
 #include "core/export/formula.h"
 
 typedef struct {
-    int *array_of; // by a term's index; -1 for a constant or the observation
+    int *array_of; // by a term's index; -1 for a constant or an input
     int *sizes;    // of the arrays
     int count;
 } frl_c_scratch;

@@ -11,6 +11,10 @@ typedef struct {
     const char *prefix;
 } frl_c_text;
 
+typedef struct {
+    char text[512];
+} frl_c_expression;
+
 // FRL_BAD_INPUT unless symbols can start with it.
 bool frl_c_check_prefix(const char *prefix, frl_error *error);
 

@@ -1,5 +1,6 @@
 #include "core/export/formula.h"
 
+#include "core/env/images.h"
 #include "core/export/terms.h"
 #include "core/policy/internal.h"
 #include "core/policy/layout.h"
@@ -11,7 +12,10 @@
 typedef struct {
     frl_formula *formula;
     const frl_graph *graph;
-    frl_term *observation; // the whole row that the graph reads
+    frl_term *observation; // the numbers of the row that the graph reads, if it has any
+    frl_term *state;
+    frl_node action, next_state;
+    int state_replaced; // by this node
     frl_term **of_node, **of_state;
 } derivation;
 
@@ -26,18 +30,23 @@ static bool is_port(const derivation *d, frl_state state, frl_port port) {
     return strcmp(d->graph->states[state.id].name, frl_port_definition(port, d->formula->spaces).name) == 0;
 }
 
-static frl_term *whole_observation(frl_formula *formula) {
+static frl_term *visible_numbers(frl_formula *formula) {
     const frl_spaces *spaces = formula->spaces;
     frl_term *row = frl_term_add(formula, FRL_TERM_OBSERVATION, frl_visible_raw_size(spaces), NULL, NULL);
     bool discrete = false;
     for (int i = 0; i < spaces->layout.part_count; i++)
         discrete |= spaces->layout.parts[i].count && !spaces->layout.parts[i].critic_only;
-    if (discrete)
-        row = frl_term_add(formula, FRL_TERM_ONE_HOT, frl_visible_size(spaces), row, NULL);
-    row = frl_term_slice(formula, row, 0, row->cols + spaces->critic_only_size);
+    return discrete ? frl_term_add(formula, FRL_TERM_ONE_HOT, frl_visible_size(spaces), row, NULL) : row;
+}
+
+static frl_term *whole_observation(frl_formula *formula) {
+    const frl_spaces *spaces = formula->spaces;
+    int mask_start = frl_mask_start(spaces);
+    frl_term *row = mask_start ? frl_term_slice(formula, visible_numbers(formula), 0, mask_start) : NULL;
     if (!spaces->mask_size)
         return row;
-    return frl_term_concat(formula, row, frl_term_add(formula, FRL_TERM_MASK, spaces->mask_size, NULL, NULL));
+    frl_term *mask = frl_term_add(formula, FRL_TERM_MASK, spaces->mask_size, NULL, NULL);
+    return row ? frl_term_concat(formula, row, mask) : mask;
 }
 
 static frl_term *state_term(derivation *d, frl_state state) {
@@ -69,7 +78,25 @@ static frl_term *op_term(derivation *d, const frl_node_def *def, frl_term *input
     frl_term *term = frl_term_add(d->formula, def->op, def->shape.cols, NULL, NULL);
     memcpy(term->inputs, inputs, sizeof term->inputs);
     term->first = def->first;
+    term->image = def->image;
+    term->window = def->window;
     return term;
+}
+
+// A policy reads pixels only as one of its images.
+static frl_term *pixels_term(frl_formula *formula, const frl_node_def *def) {
+    frl_images images = frl_images_of(formula->spaces);
+    frl_term *term = frl_term_add(formula, FRL_OP_PIXELS, def->shape.cols, NULL, NULL);
+    while (images.at[term->first].first != def->first)
+        term->first++;
+    term->image = def->image;
+    term->scale = (float)def->values[0];
+    return term;
+}
+
+static frl_term *gathered_term(derivation *d, const frl_node_def *def) {
+    frl_term *row = is_port(d, def->states[0], FRL_PORT_MEMORY) ? d->state : d->observation;
+    return frl_term_slice(d->formula, row, def->first, def->shape.cols);
 }
 
 static frl_term *node_term(derivation *d, const frl_node_def *def) {
@@ -81,7 +108,8 @@ static frl_term *node_term(derivation *d, const frl_node_def *def) {
     case FRL_OP_POSITION: return fixed_term(d->formula, def);
     case FRL_OP_DETACH: return inputs[0];
     case FRL_OP_READ: return state_term(d, def->states[0]);
-    case FRL_OP_GATHER: return frl_term_slice(d->formula, d->observation, def->first, def->shape.cols);
+    case FRL_OP_GATHER: return gathered_term(d, def);
+    case FRL_OP_PIXELS: return pixels_term(d->formula, def);
     case FRL_OP_SLICE: return frl_term_slice(d->formula, inputs[0], def->first, def->shape.cols);
     default:
         return frl_op_is(def->op, FRL_IS_ELEMENTWISE)
@@ -90,60 +118,78 @@ static frl_term *node_term(derivation *d, const frl_node_def *def) {
     }
 }
 
-static bool check_node(const derivation *d, const frl_node_def *def, frl_error *error) {
+static bool reads_an_input(const derivation *d, int id) {
+    const frl_node_def *def = &d->graph->nodes[id];
+    return (def->op == FRL_OP_GATHER || def->op == FRL_OP_PIXELS) &&
+           (is_port(d, def->states[0], FRL_PORT_OBSERVATION) ||
+            (is_port(d, def->states[0], FRL_PORT_MEMORY) && id < d->state_replaced));
+}
+
+static bool check_node(const derivation *d, int id, frl_error *error) {
+    const frl_node_def *def = &d->graph->nodes[id];
     const frl_state_def *state = &d->graph->states[def->states[0].id];
     bool reduces = def->op == FRL_OP_SUM || def->op == FRL_OP_LARGEST || def->op == FRL_OP_ARGMAX;
     if (def->shape.members > 1 || (reduces && def->axis == FRL_MEMBERS))
         return frl_fail(error, FRL_BAD_INPUT,
                         "its action comes from an ensemble, which an export cannot hold");
-    bool reads_observation = def->op == FRL_OP_GATHER && is_port(d, def->states[0], FRL_PORT_OBSERVATION);
-    return !def->states[0].id || state->weights || reads_observation ||
+    return !def->states[0].id || state->weights || reads_an_input(d, id) ||
            frl_fail(error, FRL_BAD_INPUT, "its action depends on \"%s\", which an export has no input for",
                     state->name);
 }
 
 // Every other write is to a port that no term may read, so it can be left out.
-static bool find_action(const derivation *d, const frl_program_def *act, frl_node *action, frl_error *error) {
+static bool find_results(derivation *d, const frl_program_def *act, frl_error *error) {
+    bool recurrent = frl_policy_state_size(d->formula->policy) > 0;
     for (int id = act->first_node; id < act->end_node; id++) {
         const frl_node_def *def = &d->graph->nodes[id];
         if (def->op != FRL_OP_SCATTER)
             continue;
         bool writes_action = is_port(d, def->states[0], FRL_PORT_ACTION);
-        if (is_port(d, def->states[0], FRL_PORT_OBSERVATION) || (writes_action && action->id))
+        bool writes_state = recurrent && is_port(d, def->states[0], FRL_PORT_MEMORY);
+        if (is_port(d, def->states[0], FRL_PORT_OBSERVATION) || (writes_action && d->action.id) ||
+            (writes_state && d->next_state.id))
             return frl_fail(error, FRL_BAD_INPUT, "it overwrites \"%s\", which an export cannot do",
                             d->graph->states[def->states[0].id].name);
         if (writes_action)
-            *action = def->inputs[0];
+            d->action = def->inputs[0];
+        if (writes_state) {
+            d->next_state = def->inputs[0];
+            d->state_replaced = id;
+        }
     }
     return true;
 }
 
-// NULL on failure.
-static frl_term *derive_action(derivation *d, bool *needed, frl_error *error) {
+static bool derive_results(derivation *d, bool *needed, frl_error *error) {
+    frl_formula *formula = d->formula;
     const frl_graph *g = d->graph;
     const frl_program_def *act = &g->programs[frl_find_program(g, frl_policy_program_name(FRL_ACT)).id];
-    frl_node action = {0};
-    if (!find_action(d, act, &action, error))
-        return NULL;
-    needed[action.id] = true;
-    for (int id = action.id; id >= act->first_node; id--)
+    if (!find_results(d, act, error))
+        return false;
+    needed[d->action.id] = needed[d->next_state.id] = true;
+    for (int id = act->end_node - 1; id >= act->first_node; id--)
         for (int i = 0; needed[id] && i < FRL_OP_INPUTS; i++)
             needed[g->nodes[id].inputs[i].id] = true;
 
-    d->observation = whole_observation(d->formula);
-    for (int id = act->first_node; id <= action.id; id++) {
-        if (needed[id] && !check_node(d, &g->nodes[id], error))
-            return NULL;
+    d->observation = whole_observation(formula);
+    if (d->next_state.id)
+        d->state = frl_term_add(formula, FRL_TERM_STATE, frl_policy_state_size(formula->policy), NULL, NULL);
+    for (int id = act->first_node; id < act->end_node; id++) {
+        if (needed[id] && !check_node(d, id, error))
+            return false;
         d->of_node[id] = needed[id] ? node_term(d, &g->nodes[id]) : NULL;
     }
-    frl_term *result = frl_term_varying(d->formula, d->of_node[action.id]);
-    return d->formula->spaces->action.integer
-               ? frl_term_add(d->formula, FRL_TERM_ROUND, result->cols, result, NULL)
-               : result;
+    frl_term *action = frl_term_varying(formula, d->of_node[d->action.id]);
+    formula->action = formula->spaces->action.integer
+                          ? frl_term_add(formula, FRL_TERM_ROUND, action->cols, action, NULL)
+                          : action;
+    if (d->next_state.id)
+        formula->next_state = frl_term_varying(formula, d->of_node[d->next_state.id]);
+    return true;
 }
 
 static const char *kind_name(int kind) {
-    static const char *const own[] = {"observation", "one_hot", "mask", "round"};
+    static const char *const own[] = {"observation", "state", "one_hot", "mask", "round"};
     return kind < FRL_OP_COUNT ? frl_op_describe((frl_op)kind)->name : own[kind - FRL_OP_COUNT];
 }
 
@@ -157,9 +203,15 @@ static void name_term(frl_term *term) {
     snprintf(c, sizeof term->name - (size_t)(c - term->name), "_%d", term->index);
 }
 
-static void keep_what_is_read(frl_formula *formula, frl_term *action) {
-    action->last_reader = formula->count;
-    for (int i = action->index; i >= 0; i--)
+static void keep_results_to_the_end(frl_formula *formula) {
+    formula->action->last_reader = formula->count;
+    if (formula->next_state)
+        formula->next_state->last_reader = formula->count;
+}
+
+static void keep_what_is_read(frl_formula *formula) {
+    keep_results_to_the_end(formula);
+    for (int i = formula->count - 1; i >= 0; i--)
         for (int k = 0; formula->terms[i]->last_reader && k < FRL_TERM_INPUTS; k++)
             if (formula->terms[i]->inputs[k])
                 formula->terms[i]->inputs[k]->last_reader = i;
@@ -174,18 +226,20 @@ static void keep_what_is_read(frl_formula *formula, frl_term *action) {
         for (int k = 0; k < FRL_TERM_INPUTS && term->inputs[k]; k++)
             term->inputs[k]->last_reader = term->index;
     }
-    action->last_reader = formula->count = kept;
+    formula->count = kept;
+    keep_results_to_the_end(formula);
 }
 
 static bool constants_are_finite(const frl_formula *formula, frl_error *error) {
     for (int i = 0; i < formula->count; i++) {
         const frl_term *term = formula->terms[i];
-        for (size_t k = 0; term->data && k < (size_t)term->rows * term->cols; k++)
-            if (!isfinite(term->data[k]))
+        const float *numbers = term->data ? term->data : &term->scale;
+        for (size_t k = 0; k < (term->data ? (size_t)term->rows * term->cols : 1); k++)
+            if (!isfinite(numbers[k]))
                 return frl_fail(
                     error, FRL_BAD_INPUT,
                     "its weights lead to %g whatever it observes, so it has diverged or is damaged",
-                    term->data[k]);
+                    numbers[k]);
     }
     return true;
 }
@@ -198,12 +252,12 @@ bool frl_formula_derive(frl_formula *formula, const frl_policy *policy, frl_erro
                     .of_state = FRL_NEW(arena, frl_term *, g->state_count)};
     bool *needed = FRL_NEW(arena, bool, g->node_count);
     frl_terms_reserve(formula, g->node_count);
-    frl_term *action = arena->failed ? NULL : derive_action(&d, needed, error);
+    bool derived = !arena->failed && derive_results(&d, needed, error);
     if (arena->failed)
         return frl_fail(error, FRL_NO_MEMORY, "out of memory for an export");
-    if (!action)
+    if (!derived)
         return false;
-    keep_what_is_read(formula, action);
+    keep_what_is_read(formula);
     return constants_are_finite(formula, error);
 }
 

@@ -1,5 +1,5 @@
 // A policy's `act` program as a formula of one raw observation, which is all that a format has to write out.
-// What does not depend on the observation is worked out here, and what the action does not need is dropped.
+// What depends on no input is worked out here, and what no result needs is dropped.
 #pragma once
 
 #include "core/base/arena.h"
@@ -8,7 +8,8 @@
 
 // Terms are the graph's ops, and these.
 enum {
-    FRL_TERM_OBSERVATION = FRL_OP_COUNT, // the raw input
+    FRL_TERM_OBSERVATION = FRL_OP_COUNT, // the raw input's numbers
+    FRL_TERM_STATE,                      // a recurrent policy's, before the step
     FRL_TERM_ONE_HOT,                    // x with its discrete parts encoded
     FRL_TERM_MASK,                       // the input, as zeros and ones
     FRL_TERM_ROUND,                      // x as whole numbers, with ties to even
@@ -25,16 +26,20 @@ struct frl_term {
     int rows, cols;
     frl_term *inputs[FRL_TERM_INPUTS]; // the op's inputs, then its states as constants
     int first;                         // as in the op
+    frl_image image;                   // likewise
+    frl_window window;                 // likewise
+    float scale;                       // of an FRL_OP_PIXELS, whose `first` is its image's number
     const float *data;                 // of an FRL_OP_CONSTANT; finite
     int index;                         // in the formula
-    int last_reader;                   // the index of the last term that reads it; the count for the action
+    int last_reader;                   // the index of the last term that reads it; the count for a result
     char name[FRL_MAX_STATE_NAME_BYTES + 16]; // letters, digits and '_'; ends in '_' and the index
 };
 
 typedef struct {
     const frl_policy *policy;
     const frl_spaces *spaces;
-    frl_term **terms; // each after its inputs; the last is the action, and is not a constant
+    frl_term **terms;              // each after its inputs
+    frl_term *action, *next_state; // neither is a constant; only a recurrent policy has the second
     int count, capacity;
     frl_term *storage;
     frl_arena arena;

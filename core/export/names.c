@@ -1,6 +1,7 @@
 #include "core/export/names.h"
 
 #include "core/base/buffer.h"
+#include "core/policy/json.h"
 #include "core/policy/layout.h"
 
 #include <string.h>
@@ -45,7 +46,7 @@ static void name_frame(listing *list, const frl_observation_part *parts, int cou
             array = part;
             element = 0;
         }
-        for (int i = 0; i < part->size; i++)
+        for (int i = 0; i < frl_part_raw_size(part); i++)
             name_element(list, array, element++, age);
     }
 }
@@ -60,6 +61,17 @@ json_t *frl_observation_names(const frl_policy *policy) {
     for (int age = frames - 1; age >= 0; age--)
         name_frame(&list, layout->part_count ? layout->parts : &vector, FRL_MAX(layout->part_count, 1), age);
     return finish(&list);
+}
+
+json_t *frl_image_list(const frl_policy *policy) {
+    const frl_layout *layout = &frl_policy_spaces(policy)->layout;
+    json_t *list = json_array();
+    for (const frl_observation_part *part = layout->parts; part < layout->parts + layout->part_count; part++)
+        if (part->image.frames)
+            list = frl_json_append(list, json_pack("{ss so sb}", "name", part->name, "shape",
+                                                   frl_shape_to_json(part->rank, part->shape),
+                                                   "channels_last", part->image.channels_last));
+    return list;
 }
 
 frl_observation_part frl_action_array(const frl_spaces *spaces) {

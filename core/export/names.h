@@ -7,8 +7,11 @@
 #include <jansson.h>
 
 // "speed", "joints[2]" or "grid[1][0]". With stacked frames, "speed@t-1" is that of the frame before the
-// last.
+// last. Pixels have no names.
 json_t *frl_observation_names(const frl_policy *policy);
+
+// For each image, its `name` and `shape` as the env gives it, and `channels_last`.
+json_t *frl_image_list(const frl_policy *policy);
 
 json_t *frl_action_names(const frl_policy *policy);
 

@@ -1,14 +1,17 @@
 // Each term of the formula becomes a float32 value of [batch, cols], or a constant that broadcasts to that.
+// Around convolutions, values and weights have the axes that Conv takes.
 #include "core/base/utf8.h"
 #include "core/export/export.h"
 #include "core/export/formula.h"
 #include "core/export/names.h"
-#include "core/export/onnx_writer.h"
+#include "core/export/onnx_observation.h"
+#include "core/graph/images.h"
 #include "core/policy/json.h"
 #include "core/policy/layout.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 // A term, and where it goes.
 typedef struct {
@@ -17,13 +20,14 @@ typedef struct {
     const frl_term *term;
     const char *type; // from its mapping
     frl_onnx_value x, y, z;
+    frl_onnx_shape *shapes; // of the terms so far
 } site;
 
 #define OP(type, ...) ((frl_onnx_node){type, .inputs = {__VA_ARGS__}})
 
 static frl_onnx_node along_columns(frl_onnx_node node) {
     node.attribute.name = "axis";
-    node.attribute.value = 1;
+    node.attribute.values[0] = 1;
     return node;
 }
 
@@ -36,7 +40,7 @@ static void result(site *s, frl_onnx_node node) {
 }
 
 static frl_onnx_node cast(frl_onnx_value x, frl_onnx_type type) {
-    return (frl_onnx_node){"Cast", {x}, {"to", type, false}};
+    return (frl_onnx_node){"Cast", {x}, {"to", .values = {type}}};
 }
 
 static frl_onnx_value is_zero(site *s, frl_onnx_value x) {
@@ -58,23 +62,31 @@ static void selection(site *s) {
 static void broadcast(site *s) {
     frl_onnx_value sizes = step(s, OP("Shape", frl_onnx_named("observation")));
     frl_onnx_value batch = step(s, OP("Gather", sizes, frl_onnx_integer(s->g, 0)));
-    frl_onnx_node shape = {"Concat", {batch, frl_onnx_integer(s->g, s->term->cols)}, {"axis", 0, false}};
+    frl_onnx_node shape = {"Concat", {batch, frl_onnx_integer(s->g, s->term->cols)}, {"axis", .values = {0}}};
     result(s, OP("Expand", s->x, step(s, shape)));
 }
 
 static void constant(site *s) {
     const frl_term *term = s->term;
-    frl_onnx_tensor(s->g, term->name, FRL_ONNX_FLOAT, term->rows, term->cols, term->data);
+    frl_onnx_tensor(s->g, term->name, FRL_ONNX_FLOAT, s->shapes[term->index], term->data);
 }
 
 static void linear(site *s) {
-    result(s, (frl_onnx_node){"Gemm", {s->x, s->y, s->z}, {"transB", 1, false}});
+    result(s, (frl_onnx_node){"Gemm", {s->x, s->y, s->z}, {"transB", .values = {1}}});
+}
+
+static void pixels(site *s) {
+    frl_onnx_value image = frl_onnx_image(s->g, s->formula->policy, s->term->first);
+    result(s, OP("Mul", image, frl_onnx_float(s->g, s->term->scale)));
+}
+
+static void convolution(site *s) {
+    int stride = s->term->window.stride;
+    result(s, (frl_onnx_node){"Conv", {s->x, s->y, s->z}, {"strides", 2, {stride, stride}}});
 }
 
 static void slice(site *s) {
-    frl_onnx_value start = frl_onnx_integer(s->g, s->term->first);
-    frl_onnx_value end = frl_onnx_integer(s->g, s->term->first + s->term->cols);
-    result(s, OP("Slice", s->x, start, end, frl_onnx_integer(s->g, 1)));
+    result(s, frl_onnx_slice(s->g, s->x, 1, s->term->first, s->term->cols));
 }
 
 static void concat(site *s) {
@@ -86,14 +98,20 @@ static void sum(site *s) {
 }
 
 static void largest(site *s) {
-    result(s, (frl_onnx_node){"ReduceMax", {s->x}, {"axes", 1, true}});
+    result(s, (frl_onnx_node){"ReduceMax", {s->x}, {"axes", 1, {1}}});
 }
 
 static void argmax(site *s) {
     result(s, cast(step(s, along_columns(OP("ArgMax", s->x))), FRL_ONNX_FLOAT));
 }
 
+// Without images, the graph's input stands for it.
 static void observation(site *s) {
+    if (s->formula->spaces->pixel_size)
+        result(s, frl_onnx_numbers(s->g, s->formula));
+}
+
+static void state(site *s) {
     (void)s; // the graph's input stands for it
 }
 
@@ -113,18 +131,18 @@ static void one_hot(site *s) {
         return;
     for (int col = 0, raw = 0, i = 0; col < cols; i = (i + 1) % layout->part_count) {
         const frl_observation_part *part = &layout->parts[i];
-        for (int number = 0; !part->critic_only && number < part->size; number++, raw++)
+        for (int number = 0; !part->critic_only && number < frl_part_raw_size(part); number++, raw++)
             for (int choice = 0; choice < FRL_MAX(part->count, 1); choice++, col++) {
                 sources[col] = raw;
                 values[col] = (float)(part->start + choice);
                 discrete[col] = part->count > 0;
             }
     }
-    frl_onnx_value indices = frl_onnx_tensor(s->g, "", FRL_ONNX_INT64, 0, cols, sources);
+    frl_onnx_value indices = frl_onnx_vector(s->g, FRL_ONNX_INT64, cols, sources);
     frl_onnx_value raw = step(s, along_columns(OP("Gather", s->x, indices)));
-    frl_onnx_node matches = OP("Equal", raw, frl_onnx_tensor(s->g, "", FRL_ONNX_FLOAT, 0, cols, values));
+    frl_onnx_node matches = OP("Equal", raw, frl_onnx_vector(s->g, FRL_ONNX_FLOAT, cols, values));
     frl_onnx_value hot = step(s, cast(step(s, matches), FRL_ONNX_FLOAT));
-    frl_onnx_value which = frl_onnx_tensor(s->g, "", FRL_ONNX_BOOL, 0, cols, discrete);
+    frl_onnx_value which = frl_onnx_vector(s->g, FRL_ONNX_BOOL, cols, discrete);
     result(s, OP("Where", which, hot, raw));
 }
 
@@ -149,6 +167,7 @@ static const struct {
     [FRL_OP_SELECT] = {selection, NULL},
     [FRL_OP_RELU] = {plain, "Relu"},
     [FRL_OP_TANH] = {plain, "Tanh"},
+    [FRL_OP_SIGMOID] = {plain, "Sigmoid"},
     [FRL_OP_ELU] = {plain, "Elu"},
     [FRL_OP_LEAKY_RELU] = {plain, "LeakyRelu"},
     [FRL_OP_CONSTANT] = {constant, NULL},
@@ -158,14 +177,58 @@ static const struct {
     [FRL_OP_SUM] = {sum, NULL},
     [FRL_OP_LARGEST] = {largest, NULL},
     [FRL_OP_ARGMAX] = {argmax, NULL},
+    [FRL_OP_PIXELS] = {pixels, NULL},
+    [FRL_OP_CONV] = {convolution, NULL},
     [FRL_TERM_OBSERVATION] = {observation, NULL},
+    [FRL_TERM_STATE] = {state, NULL},
     [FRL_TERM_ONE_HOT] = {one_hot, NULL},
     [FRL_TERM_MASK] = {mask, NULL},
     [FRL_TERM_ROUND] = {plain, "Round"},
 };
 
-static frl_onnx_value value_of(const frl_term *term) {
-    return frl_onnx_named(!term ? "" : term->kind == FRL_TERM_OBSERVATION ? "observation" : term->name);
+static frl_onnx_shape flat_shape(const frl_term *term) {
+    return (frl_onnx_shape){2, {term->data ? term->rows : 0, term->cols}};
+}
+
+// A ReLU takes whatever comes, so that runtimes find it next to its Conv and fuse the two.
+static frl_onnx_shape wanted_shape(const site *s, const frl_term *reader, int which) {
+    const frl_term *input = reader->inputs[which];
+    if (reader->kind == FRL_OP_RELU)
+        return s->shapes[input->index];
+    if (reader->kind != FRL_OP_CONV)
+        return flat_shape(input);
+    int side = reader->window.size;
+    return which == 0   ? frl_onnx_planes(reader->image)
+           : which == 1 ? (frl_onnx_shape){4, {input->rows, reader->image.channels, side, side}}
+                        : (frl_onnx_shape){1, {input->cols}};
+}
+
+static frl_onnx_shape own_shape(const site *s, const frl_term *term) {
+    switch (term->kind) {
+    case FRL_OP_PIXELS: return frl_onnx_planes(term->image);
+    case FRL_OP_CONV: return frl_onnx_planes(frl_convolved(term->image, term->window, term->inputs[1]->rows));
+    case FRL_OP_RELU: return s->shapes[term->inputs[0]->index];
+    case FRL_OP_CONSTANT: {
+        const frl_term *reader = s->formula->terms[term->last_reader];
+        return wanted_shape(s, reader, reader->inputs[0] == term ? 0 : reader->inputs[1] == term ? 1 : 2);
+    }
+    default: return flat_shape(term);
+    }
+}
+
+static frl_onnx_value value_in_shape(const site *s, const frl_term *term, frl_onnx_shape wanted) {
+    bool is_input = term->kind == FRL_TERM_OBSERVATION && !s->formula->spaces->pixel_size;
+    frl_onnx_value value = frl_onnx_named(is_input                       ? "observation"
+                                          : term->kind == FRL_TERM_STATE ? "state"
+                                                                         : term->name);
+    const frl_onnx_shape *own = &s->shapes[term->index];
+    bool fits = own->rank == wanted.rank && memcmp(own->lengths, wanted.lengths, sizeof wanted.lengths) == 0;
+    return fits ? value : frl_onnx_reshape(s->g, value, wanted);
+}
+
+static frl_onnx_value operand(const site *s, int which) {
+    const frl_term *input = s->term->inputs[which];
+    return input ? value_in_shape(s, input, wanted_shape(s, s->term, which)) : frl_onnx_named("");
 }
 
 // An integer has no NaN, so the lowest one takes its place.
@@ -178,34 +241,49 @@ static frl_onnx_node whole_numbers(site *s, frl_onnx_value x, frl_onnx_type type
 static void write_action(site *s, frl_onnx_value action) {
     const frl_spaces *spaces = s->formula->spaces;
     frl_observation_part array = frl_action_array(spaces);
-    if (array.rank != 1) {
-        int64_t shape[1 + FRL_MAX_PART_RANK] = {-1};
-        for (int axis = 0; axis < array.rank; axis++)
-            shape[1 + axis] = array.shape[axis];
-        action = step(
-            s, OP("Reshape", action, frl_onnx_tensor(s->g, "", FRL_ONNX_INT64, 0, 1 + array.rank, shape)));
-    }
+    frl_onnx_shape shape = frl_onnx_with_axes((frl_onnx_shape){1, {-1}}, array.rank, array.shape);
+    if (array.rank != 1)
+        action = frl_onnx_reshape(s->g, action, shape);
     frl_onnx_type type = spaces->action.kind == FRL_ACTION_BOX && !spaces->action.integer ? FRL_ONNX_FLOAT
                          : spaces->action.kind == FRL_ACTION_MULTI_BINARY                 ? FRL_ONNX_INT8
                                                                                           : FRL_ONNX_INT64;
     frl_onnx_add(s->g, "action",
                  type == FRL_ONNX_FLOAT ? OP("Identity", action) : whole_numbers(s, action, type));
-    frl_onnx_declare_output(s->g, "action", type, array.rank, array.shape);
+    frl_onnx_declare_output(s->g, "action", type, shape);
+}
+
+static void declare_inputs(frl_onnx_graph *g, const frl_formula *formula) {
+    frl_onnx_declare_input(g, "observation", frl_onnx_observation_shape(formula->policy));
+    if (formula->spaces->mask_size)
+        frl_onnx_declare_input(g, "action_mask", frl_onnx_rows(formula->spaces->mask_size));
+    if (formula->next_state)
+        frl_onnx_declare_input(g, "state", flat_shape(formula->next_state));
+}
+
+static void write_next_state(site *s, const frl_term *next_state) {
+    frl_onnx_add(s->g, "next_state", OP("Identity", value_in_shape(s, next_state, flat_shape(next_state))));
+    frl_onnx_declare_output(s->g, "next_state", FRL_ONNX_FLOAT, flat_shape(next_state));
 }
 
 static bool write_graph(frl_onnx_graph *g, frl_formula *formula, frl_error *error) {
-    frl_onnx_declare_input(g, "observation", frl_visible_raw_size(formula->spaces));
-    if (formula->spaces->mask_size)
-        frl_onnx_declare_input(g, "action_mask", formula->spaces->mask_size);
+    site s = {g, formula, .shapes = FRL_NEW(&formula->arena, frl_onnx_shape, formula->count)};
+    if (!s.shapes)
+        return frl_fail(error, FRL_NO_MEMORY, "out of memory for an export");
+    declare_inputs(g, formula);
     for (int i = 0; i < formula->count; i++) {
-        const frl_term *term = formula->terms[i];
-        if (!mappings[term->kind].write)
-            return frl_term_unmapped(term, "ONNX", error);
-        mappings[term->kind].write(&(site){g, formula, term, mappings[term->kind].type,
-                                           value_of(term->inputs[0]), value_of(term->inputs[1]),
-                                           value_of(term->inputs[2])});
+        s.term = formula->terms[i];
+        if (!mappings[s.term->kind].write)
+            return frl_term_unmapped(s.term, "ONNX", error);
+        s.type = mappings[s.term->kind].type;
+        s.x = operand(&s, 0);
+        s.y = operand(&s, 1);
+        s.z = operand(&s, 2);
+        s.shapes[i] = own_shape(&s, s.term);
+        mappings[s.term->kind].write(&s);
     }
-    write_action(&(site){.g = g, .formula = formula}, value_of(formula->terms[formula->count - 1]));
+    write_action(&s, value_in_shape(&s, formula->action, flat_shape(formula->action)));
+    if (formula->next_state)
+        write_next_state(&s, formula->next_state);
     return true;
 }
 

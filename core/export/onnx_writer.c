@@ -41,47 +41,63 @@ frl_onnx_value frl_onnx_add(frl_onnx_graph *g, const char *name, frl_onnx_node n
     if (node.attribute.name) {
         frl_buffer attribute = {0};
         frl_pb_text(&attribute, ATTRIBUTE_NAME, node.attribute.name);
-        frl_pb_integer(&attribute, node.attribute.in_list ? ATTRIBUTE_INTS : ATTRIBUTE_INT,
-                       node.attribute.value);
-        frl_pb_integer(&attribute, ATTRIBUTE_TYPE,
-                       node.attribute.in_list ? ATTRIBUTE_IS_INTS : ATTRIBUTE_IS_INT);
+        int count = node.attribute.count;
+        for (int i = 0; i < FRL_MAX(count, 1); i++)
+            frl_pb_integer(&attribute, count ? ATTRIBUTE_INTS : ATTRIBUTE_INT, node.attribute.values[i]);
+        frl_pb_integer(&attribute, ATTRIBUTE_TYPE, count ? ATTRIBUTE_IS_INTS : ATTRIBUTE_IS_INT);
         frl_pb_message(&fields, NODE_ATTRIBUTE, &attribute);
     }
     frl_pb_message(&g->fields, GRAPH_NODE, &fields);
     return output;
 }
 
-frl_onnx_value frl_onnx_tensor(frl_onnx_graph *g, const char *name, frl_onnx_type type, int rows, int cols,
+frl_onnx_value frl_onnx_tensor(frl_onnx_graph *g, const char *name, frl_onnx_type type, frl_onnx_shape shape,
                                const void *data) {
-    size_t item_bytes = type == FRL_ONNX_BOOL ? 1 : type == FRL_ONNX_INT64 ? 8 : 4;
+    size_t bytes = type == FRL_ONNX_BOOL ? 1 : type == FRL_ONNX_INT64 ? 8 : 4;
     frl_onnx_value value = new_value(g, name);
     frl_buffer fields = {0};
-    if (rows)
-        frl_pb_integer(&fields, TENSOR_DIMS, rows);
-    frl_pb_integer(&fields, TENSOR_DIMS, cols);
+    for (int axis = 0; axis < shape.rank; axis++) {
+        frl_pb_integer(&fields, TENSOR_DIMS, shape.lengths[axis]);
+        bytes *= shape.lengths[axis];
+    }
     frl_pb_integer(&fields, TENSOR_DATA_TYPE, type);
     frl_pb_text(&fields, TENSOR_NAME, value.name);
-    frl_pb_bytes(&fields, TENSOR_RAW_DATA, data, item_bytes * FRL_MAX(rows, 1) * cols);
+    frl_pb_bytes(&fields, TENSOR_RAW_DATA, data, bytes);
     frl_pb_message(&g->fields, GRAPH_INITIALIZER, &fields);
     return value;
 }
 
+frl_onnx_value frl_onnx_vector(frl_onnx_graph *g, frl_onnx_type type, int length, const void *data) {
+    return frl_onnx_tensor(g, "", type, (frl_onnx_shape){1, {length}}, data);
+}
+
 frl_onnx_value frl_onnx_float(frl_onnx_graph *g, float value) {
-    return frl_onnx_tensor(g, "", FRL_ONNX_FLOAT, 0, 1, &value);
+    return frl_onnx_vector(g, FRL_ONNX_FLOAT, 1, &value);
 }
 
 frl_onnx_value frl_onnx_integer(frl_onnx_graph *g, int64_t value) {
-    return frl_onnx_tensor(g, "", FRL_ONNX_INT64, 0, 1, &value);
+    return frl_onnx_vector(g, FRL_ONNX_INT64, 1, &value);
 }
 
-static void declare(frl_onnx_graph *g, int field, const char *name, frl_onnx_type element, int rank,
-                    const int *lengths) {
+frl_onnx_value frl_onnx_reshape(frl_onnx_graph *g, frl_onnx_value x, frl_onnx_shape shape) {
+    frl_onnx_value lengths = frl_onnx_vector(g, FRL_ONNX_INT64, shape.rank, shape.lengths);
+    return frl_onnx_add(g, "", (frl_onnx_node){"Reshape", .inputs = {x, lengths}});
+}
+
+frl_onnx_node frl_onnx_slice(frl_onnx_graph *g, frl_onnx_value x, int axis, int first, int count) {
+    frl_onnx_value start = frl_onnx_integer(g, first);
+    frl_onnx_value end = frl_onnx_integer(g, first + count);
+    return (frl_onnx_node){"Slice", .inputs = {x, start, end, frl_onnx_integer(g, axis)}};
+}
+
+static void declare(frl_onnx_graph *g, int field, const char *name, frl_onnx_type element,
+                    frl_onnx_shape axes) {
     frl_buffer dim = {0};
     frl_buffer shape = {0};
     frl_pb_text(&dim, DIM_PARAM, "batch");
     frl_pb_message(&shape, SHAPE_DIM, &dim);
-    for (int axis = 0; axis < rank; axis++) {
-        frl_pb_integer(&dim, DIM_VALUE, lengths[axis]);
+    for (int axis = 1; axis < axes.rank; axis++) {
+        frl_pb_integer(&dim, DIM_VALUE, axes.lengths[axis]);
         frl_pb_message(&shape, SHAPE_DIM, &dim);
     }
     frl_buffer tensor = {0};
@@ -95,13 +111,12 @@ static void declare(frl_onnx_graph *g, int field, const char *name, frl_onnx_typ
     frl_pb_message(&g->fields, field, &value);
 }
 
-void frl_onnx_declare_input(frl_onnx_graph *g, const char *name, int cols) {
-    declare(g, GRAPH_INPUT, name, FRL_ONNX_FLOAT, 1, &cols);
+void frl_onnx_declare_input(frl_onnx_graph *g, const char *name, frl_onnx_shape shape) {
+    declare(g, GRAPH_INPUT, name, FRL_ONNX_FLOAT, shape);
 }
 
-void frl_onnx_declare_output(frl_onnx_graph *g, const char *name, frl_onnx_type type, int rank,
-                             const int *shape) {
-    declare(g, GRAPH_OUTPUT, name, type, rank, shape);
+void frl_onnx_declare_output(frl_onnx_graph *g, const char *name, frl_onnx_type type, frl_onnx_shape shape) {
+    declare(g, GRAPH_OUTPUT, name, type, shape);
 }
 
 void frl_onnx_finish(frl_onnx_graph *g, const char *const (*metadata)[2], size_t count, frl_buffer *out) {

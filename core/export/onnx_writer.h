@@ -20,29 +20,46 @@ typedef struct {
     char name[2 * FRL_MAX_STATE_NAME_BYTES];
 } frl_onnx_value;
 
+// In a value that has a batch, the first length is 0, which is also how Reshape is told to keep it.
+typedef struct {
+    int rank;
+    int64_t lengths[2 + FRL_MAX_PART_RANK];
+} frl_onnx_shape;
+
 typedef struct {
     const char *type;
     frl_onnx_value inputs[4];
     struct {
         const char *name;
-        int64_t value;
-        bool in_list; // of one
+        int count; // of a list; 0 for one plain value
+        int64_t values[5];
     } attribute;
 } frl_onnx_node;
+
+static inline frl_onnx_shape frl_onnx_rows(int cols) {
+    return (frl_onnx_shape){2, {0, cols}};
+}
+
+static inline frl_onnx_shape frl_onnx_with_axes(frl_onnx_shape shape, int count, const int *lengths) {
+    for (int axis = 0; axis < count; axis++)
+        shape.lengths[shape.rank++] = lengths[axis];
+    return shape;
+}
 
 frl_onnx_value frl_onnx_named(const char *name);
 frl_onnx_value frl_onnx_add(frl_onnx_graph *g, const char *name, frl_onnx_node node);
 
-// With no rows it has one axis.
-frl_onnx_value frl_onnx_tensor(frl_onnx_graph *g, const char *name, frl_onnx_type type, int rows, int cols,
+frl_onnx_value frl_onnx_tensor(frl_onnx_graph *g, const char *name, frl_onnx_type type, frl_onnx_shape shape,
                                const void *data);
+frl_onnx_value frl_onnx_vector(frl_onnx_graph *g, frl_onnx_type type, int length, const void *data);
 frl_onnx_value frl_onnx_float(frl_onnx_graph *g, float value);
 frl_onnx_value frl_onnx_integer(frl_onnx_graph *g, int64_t value);
+frl_onnx_value frl_onnx_reshape(frl_onnx_graph *g, frl_onnx_value x, frl_onnx_shape shape);
+frl_onnx_node frl_onnx_slice(frl_onnx_graph *g, frl_onnx_value x, int axis, int first, int count);
 
-// The batch comes before the axes that are given.
-void frl_onnx_declare_input(frl_onnx_graph *g, const char *name, int cols);
-void frl_onnx_declare_output(frl_onnx_graph *g, const char *name, frl_onnx_type type, int rank,
-                             const int *shape);
+// The first axis is the batch.
+void frl_onnx_declare_input(frl_onnx_graph *g, const char *name, frl_onnx_shape shape);
+void frl_onnx_declare_output(frl_onnx_graph *g, const char *name, frl_onnx_type type, frl_onnx_shape shape);
 
 // Appends the model, and frees the graph. The metadata is pairs of a key and a value.
 void frl_onnx_finish(frl_onnx_graph *g, const char *const (*metadata)[2], size_t count, frl_buffer *out);

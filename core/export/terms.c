@@ -5,7 +5,7 @@
 #include <string.h>
 
 // The most is for a slice of a constant that is padded on both sides. The graph's empty first node stands for
-// the observation, and its write of the action for a last copy and rounding.
+// the inputs, and its write of a result for a last copy and rounding.
 enum { MOST_TERMS_PER_NODE = 8 };
 
 void frl_terms_reserve(frl_formula *formula, int nodes) {

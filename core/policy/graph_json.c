@@ -8,15 +8,7 @@ static const char *const dtype_names[] = {
     [FRL_F32] = "f32", [FRL_I32] = "i32", [FRL_U8] = "u8", [FRL_I64] = "i64"};
 static const char *const axis_names[] = {[FRL_COLS] = "cols", [FRL_MEMBERS] = "members"};
 
-// Takes over the item. Once something has failed, the array is NULL.
-static json_t *append(json_t *array, json_t *item) {
-    if (json_array_append_new(array, item) == 0)
-        return array;
-    json_decref(array);
-    return NULL;
-}
-
-// Only the nodes that have an image or a window say so. As `append`, for failures.
+// Only the nodes that have an image or a window say so. Takes over the node, and is NULL on failure.
 static json_t *with_geometry(json_t *node, frl_image image, frl_window window) {
     int failed = 0;
     if (image.frames)
@@ -37,9 +29,9 @@ static json_t *node_to_json(const frl_graph *g, const frl_node_def *def, int fir
     json_t *inputs = json_array();
     json_t *states = json_array();
     for (int i = 0; i < FRL_OP_INPUTS && def->inputs[i].id; i++)
-        inputs = append(inputs, json_integer(def->inputs[i].id - first_node));
+        inputs = frl_json_append(inputs, json_integer(def->inputs[i].id - first_node));
     for (int i = 0; i < FRL_OP_STATES && def->states[i].id; i++)
-        states = append(states, json_string(g->states[def->states[i].id].name));
+        states = frl_json_append(states, json_string(g->states[def->states[i].id].name));
     json_t *node = json_pack("{ss so so si si sb ss si sf}", "op", frl_op_describe(def->op)->name, "inputs",
                              inputs, "states", states, "members", def->shape.members, "cols", def->shape.cols,
                              "batched", def->shape.batched, "axis", axis_names[def->axis], "first",
@@ -51,15 +43,15 @@ json_t *frl_graph_to_json(const frl_graph *g) {
     json_t *states = json_array();
     json_t *programs = json_array();
     for (const frl_state_def *s = g->states + 1; s < g->states + g->state_count; s++)
-        states = append(states, json_pack("{ss ss si si si sb}", "name", s->name, "type",
-                                          dtype_names[s->dtype], "members", s->members, "rows", s->rows,
-                                          "cols", s->cols, "weights", s->weights));
+        states = frl_json_append(states, json_pack("{ss ss si si si sb}", "name", s->name, "type",
+                                                   dtype_names[s->dtype], "members", s->members, "rows",
+                                                   s->rows, "cols", s->cols, "weights", s->weights));
     for (const frl_program_def *p = g->programs + 1; p < g->programs + g->program_count; p++) {
         json_t *nodes = json_array();
         for (int id = p->first_node; id < p->end_node; id++)
-            nodes = append(nodes, node_to_json(g, &g->nodes[id], p->first_node));
-        programs =
-            append(programs, json_pack("{ss si so}", "name", p->name, "rows", p->max_rows, "nodes", nodes));
+            nodes = frl_json_append(nodes, node_to_json(g, &g->nodes[id], p->first_node));
+        programs = frl_json_append(
+            programs, json_pack("{ss si so}", "name", p->name, "rows", p->max_rows, "nodes", nodes));
     }
     return json_pack("{so so}", "states", states, "programs", programs);
 }

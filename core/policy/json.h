@@ -11,6 +11,21 @@ static inline bool frl_integer_from_json(int *integer, json_t *json) {
     return json_is_integer(json) && *integer == json_integer_value(json);
 }
 
+// Takes over the item. Once something has failed, the array is NULL.
+static inline json_t *frl_json_append(json_t *array, json_t *item) {
+    if (json_array_append_new(array, item) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}
+
+static inline json_t *frl_shape_to_json(int rank, const int *shape) {
+    json_t *lengths = json_array();
+    for (int axis = 0; axis < rank; axis++)
+        lengths = frl_json_append(lengths, json_integer(shape[axis]));
+    return lengths;
+}
+
 // Releases the document. The caller frees the text.
 static inline char *frl_json_dump(json_t *json) {
     char *text = json ? json_dumps(json, JSON_COMPACT) : NULL;

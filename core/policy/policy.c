@@ -180,6 +180,10 @@ frl_slot_needs frl_policy_needs(const frl_policy *policy) {
     return policy->needs;
 }
 
+int frl_policy_state_size(const frl_policy *policy) {
+    return policy->needs.recurrent ? policy->needs.memory_size : 0;
+}
+
 size_t frl_policy_weight_count(const frl_policy *policy) {
     return policy->weight_count;
 }

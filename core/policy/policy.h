@@ -35,6 +35,9 @@ frl_transforms frl_policy_transforms(const frl_policy *policy); // of that env
 const frl_spaces *frl_policy_spaces(const frl_policy *policy);
 frl_slot_needs frl_policy_needs(const frl_policy *policy);
 
+// The floats that its user carries from step to step: the memory, if the policy is recurrent, and else none.
+int frl_policy_state_size(const frl_policy *policy);
+
 // All that changes in training, normaliser included, as one array that the policy owns.
 size_t frl_policy_weight_count(const frl_policy *policy);
 const float *frl_policy_weights(const frl_policy *policy);

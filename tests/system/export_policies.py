@@ -19,6 +19,22 @@ def part(name, *shape, **more):
     return {"name": name, "shape": list(shape), "size": int(np.prod(shape))} | more
 
 
+def image(name, *shape, channels_last=False):
+    """Of two axes it is grey, and of four the env's own stack of frames."""
+    frames, *frame = (1, 1, *shape)[-4:]
+    channels, height, width = np.roll(frame, channels_last).tolist()
+    geometry = {"frames": frames, "channels": channels, "height": height, "width": width}
+    return part(name, *shape, image=geometry | {"channels_last": channels_last})
+
+
+def floats_of(each):
+    """That a part takes up in one frame of a row."""
+    if "image" not in each:
+        return each["size"] * each.get("count", 1)
+    frames = each["image"]["frames"]
+    return frames * -(-each["size"] // frames // 4)
+
+
 def choices_of(action):
     """(count, start) for each dimension; nothing for a box."""
     if action["kind"] == "discrete":
@@ -31,12 +47,13 @@ def choices_of(action):
 def spaces_of(parts, action, masked=False, frames=1):
     """As a policy file has them. A number in place of the parts is a plain vector's size."""
     listed = [part("", parts)] if isinstance(parts, int) else parts
-    sizes = [frames * each["size"] * each.get("count", 1) for each in listed]
+    sizes = [frames * floats_of(each) for each in listed]
     mask_size = masked * sum(count for count, _ in choices_of(action))
     observation = {"kind": "box", "size": sum(sizes) + mask_size, "mask_size": mask_size}
     if listed is parts:
         hidden = sum(size for size, each in zip(sizes, parts, strict=True) if each.get("critic_only"))
-        observation |= {"parts": parts, "critic_only_size": hidden}
+        pixels = sum(size for size, each in zip(sizes, parts, strict=True) if "image" in each)
+        observation |= {"parts": parts, "critic_only_size": hidden, "pixel_size": pixels}
     return {"observation": observation, "action": action}
 
 
@@ -69,7 +86,7 @@ class PolicyFile:
                 return rng.uniform(990, 1010, old.shape)
             if name == "observation.std" or name.endswith("running_var"):
                 return rng.uniform(0.3, 3, old.shape)
-            if name.endswith(".weight"):
+            if name.endswith((".weight", ".weight_ih", ".weight_hh")):
                 return rng.normal(0, 1 if ".norm." in name else 1.2 / np.sqrt(old.shape[1]), old.shape)
             return rng.normal(0, 0.2, old.shape)
 
@@ -105,16 +122,21 @@ class PolicyFile:
 
     def act(self, observations, masks=None):
         """By the agent that actors and `eval` run."""
-        policy = fastrl.Policy(save(self.tensors, self.metadata))
-        return policy.predict(observations, action_mask=None if masks is None else masks != 0)
+        return self.load().predict(observations, action_mask=None if masks is None else masks != 0)
+
+    def load(self):
+        return fastrl.Policy(save(self.tensors, self.metadata))
+
+
+def open_onnx(path):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
 def run_onnx(path, observations, masks=None):
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     inputs = {"observation": observations} | ({} if masks is None else {"action_mask": masks})
-    return session.run(["action"], inputs)[0]
+    return open_onnx(path).run(["action"], inputs)[0]
 
 
 def check_call(*words, **options):

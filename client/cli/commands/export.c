@@ -7,6 +7,7 @@
 #include "core/export/names.h"
 #include "core/job/run_dir.h"
 #include "core/policy/layout.h"
+#include "core/policy/layout_images.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -71,19 +72,30 @@ static bool report(const frl_cli_options *options, const frl_policy *policy, con
     const frl_spaces *spaces = frl_policy_spaces(policy);
     int frames = FRL_MAX(frl_policy_transforms(policy).frame_stack, 1);
     int repeat = FRL_MAX(frl_policy_transforms(policy).action_repeat, 1);
+    int state_size = frl_policy_state_size(policy);
     if (options->json)
-        return frl_output_json(json_pack("{so ss sI si si si si si so so}", "path", frl_json_text(path),
-                                         "format", options->format, "bytes", (json_int_t)bytes,
-                                         "observation_size", frl_visible_raw_size(spaces), "mask_size",
-                                         spaces->mask_size, "action_size", spaces->action.size, "frame_stack",
-                                         frames, "action_repeat", repeat, "observation_names",
-                                         frl_observation_names(policy), "action_names",
-                                         frl_action_names(policy)),
+        return frl_output_json(json_pack("{so ss sI si si si si si si si so so so}", "path",
+                                         frl_json_text(path), "format", options->format, "bytes",
+                                         (json_int_t)bytes, "observation_size", frl_visible_raw_size(spaces),
+                                         "pixel_bytes", frl_raw_pixel_bytes(spaces), "state_size", state_size,
+                                         "mask_size", spaces->mask_size, "action_size", spaces->action.size,
+                                         "frame_stack", frames, "action_repeat", repeat, "observation_names",
+                                         frl_observation_names(policy), "images", frl_image_list(policy),
+                                         "action_names", frl_action_names(policy)),
                                error);
     frl_table table = {.alignments = "ll"};
     frl_table_add_fact(&table, "policy", "%s, on %s", frl_policy_algo(policy), frl_policy_env(policy));
     frl_table_add_fact(&table, "file", "%s, %zu bytes", options->out, bytes);
-    frl_table_add_fact(&table, "observation", "size %d, raw", frl_visible_raw_size(spaces));
+    if (frl_visible_size(spaces))
+        frl_table_add_fact(&table, "observation", "size %d, raw", frl_visible_raw_size(spaces));
+    for (int i = 0; i < spaces->layout.part_count; i++) {
+        const frl_observation_part *part = &spaces->layout.parts[i];
+        if (part->image.frames)
+            frl_table_add_fact(&table, "image", "%s%s%s, from 0 to 255", part->name,
+                               part->name[0] ? ": " : "", frl_describe_image(part->image).text);
+    }
+    if (state_size)
+        frl_table_add_fact(&table, "state", "size %d, zeros at each episode's start", state_size);
     if (frames > 1)
         frl_table_add_fact(&table, "frame_stack", "%d frames in each observation, oldest first", frames);
     if (spaces->mask_size)

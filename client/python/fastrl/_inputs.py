@@ -1,10 +1,10 @@
-"""Turns what a user gives `predict` into rows of raw numbers, by the layout that the policy stores."""
+"""Turns what a user gives `predict` into rows of raw numbers and pixels, by the layout that the policy stores."""
 
 import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,20 +12,46 @@ from numpy.typing import NDArray
 from fastrl.errors import InputError
 
 Numbers = NDArray[np.float64]
+Pixels = NDArray[np.uint8]
+Array = NDArray[Any]
 MASK_KEY = "action_mask"
 
 
-def numbers(value: object, what: str) -> Numbers:
+def real_array(value: object, what: str) -> Array:
     try:
         array = np.asarray(value)
         if array.dtype.kind in "biuf":
-            return array.astype(np.float64, copy=False)
+            return array
         cause = f"it is {value!r:.80}"
     except (TypeError, ValueError, RuntimeError) as error:
         cause = str(error)
     if isinstance(value, tuple) and len(value) == 2 and isinstance(value[1], dict):
         cause = "env.reset() gives (observation, info), so pass only the first"
     raise InputError(f"{what} must be an array of real numbers; {cause}")
+
+
+def numbers(value: object, what: str) -> Numbers:
+    return real_array(value, what).astype(np.float64, copy=False)
+
+
+class Rows(NamedTuple):
+    """Observations as the library takes them. Each row holds all its frames, oldest first."""
+
+    numbers: Numbers
+    images: tuple[Pixels, ...] = ()
+
+    def pixel_bytes(self) -> bytes | None:
+        if not self.images:
+            return None
+        return (self.images[0] if len(self.images) == 1 else np.hstack(self.images)).tobytes()
+
+    def followed_by(self, frame: "Rows") -> "Rows":
+        """The stack with its oldest frame dropped, and this one added."""
+
+        def shifted(stack: Array, latest: Array) -> Array:
+            return np.concatenate((stack[:, latest.size :], latest), axis=1)
+
+        return Rows(shifted(self.numbers, frame.numbers), tuple(map(shifted, self.images, frame.images)))
 
 
 @dataclass(frozen=True)
@@ -35,12 +61,18 @@ class Leaf:
     name: str
     path: tuple[str, ...]
     shape: tuple[int, ...]
+    is_image: bool
+    stack_axis: int  # along which Stable-Baselines3 joins its frames, counted from the end
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
 
     @property
     def title(self) -> str:
         return f'observation "{self.name}"' if self.name else "the observation"
 
-    def find(self, observation: Any) -> Numbers:
+    def find(self, observation: Any) -> Array:
         for key in self.path:
             if isinstance(observation, Mapping):
                 own = key if key in observation else next((k for k in observation if str(k) == key), key)
@@ -51,7 +83,53 @@ class Leaf:
                 observation = observation[int(key)]
             else:
                 raise InputError(f"{self.title} is missing: {observation!r:.80} has no part {key!r}")
-        return numbers(observation, self.title)
+        return real_array(observation, self.title)
+
+    def joined_shape(self, frames: int) -> tuple[int, ...]:
+        axis = len(self.shape) + self.stack_axis
+        return tuple(length * frames if i == axis else length for i, length in enumerate(self.shape))
+
+    def other_shape(self, frames: int) -> str:
+        return (
+            f", or {self.joined_shape(frames)} with the frames joined" if self.is_image and frames > 1 else ""
+        )
+
+    def is_joined(self, array: Array, frames: int) -> bool:
+        return frames > 1 and bool(self.shape) and self.joined_shape(frames) in (array.shape, array.shape[1:])
+
+    def with_frames_apart(self, array: Array, frames: int) -> Array:
+        """Gives a stack of VecFrameStack's an axis of frames, and leaves any other array as it is."""
+        if not self.is_joined(array, frames):
+            return array
+        axis = array.ndim + self.stack_axis
+        parted = array.reshape(
+            *array.shape[:axis], frames, self.shape[self.stack_axis], *array.shape[axis + 1 :]
+        )
+        return np.moveaxis(parted, axis, array.ndim - len(self.shape))
+
+    def pixels(self, array: Array, is_batch: bool) -> Pixels:
+        """From [rows, frames, size]."""
+        if array.dtype != np.uint8:
+            with np.errstate(invalid="ignore"):
+                converted = array.astype(np.uint8)
+            if (wrong := converted != array).any():
+                row, frame, at = np.unravel_index(wrong.argmax(), array.shape)
+                place = f"row {row}: " * is_batch + f"frame {frame}: " * (array.shape[1] > 1)
+                index = [int(i) for i in np.unravel_index(at, self.shape)]
+                raise InputError(
+                    f"{place}pixel {index} of {self.title}: {array[row, frame, at]} is not a whole number "
+                    "from 0 to 255; give the image as the env does, unscaled"
+                )
+            array = converted
+        return array.reshape(len(array), array.shape[1] * self.size)
+
+
+def leaf_of(part: dict[str, Any]) -> Leaf:
+    is_image = part.get("is_image", False)
+    channels_first = is_image and len(part["shape"]) > 2 and not part["channels_last"]
+    return Leaf(
+        part["name"], path_of(part["name"]), tuple(part["shape"]), is_image, -3 if channels_first else -1
+    )
 
 
 def path_of(name: str) -> tuple[str, ...]:
@@ -61,38 +139,67 @@ def path_of(name: str) -> tuple[str, ...]:
 class Inputs:
     def __init__(self, description: dict[str, Any]) -> None:
         self.frames: int = description["transforms"]["frame_stack"]
-        self.frame_size: int = description["raw_size"] // self.frames
         self.mask_size: int = description["mask_size"]
-        whole = {"name": "", "shape": [self.frame_size], "size": self.frame_size, "count": 0}
-        parts = description["parts"] or [whole]
+        self.state_size: int = description["state_size"]
+        size = description["raw_size"] // self.frames
+        parts = description["parts"] or [{"name": "", "shape": [size], "size": size, "count": 0}]
         self.leaves = [
-            Leaf(name, path_of(name), tuple(next(group)["shape"]))
-            for name, group in itertools.groupby(parts, lambda part: part["name"])
+            leaf_of(next(group)) for _, group in itertools.groupby(parts, lambda part: part["name"])
         ]
+        self.images = [leaf for leaf in self.leaves if leaf.is_image]
+        self.frame_size = sum(leaf.size for leaf in self.leaves)
         # A frame from before the episode's start: zeros, once discrete values are one-hot.
-        self.blank_frame: Numbers = np.repeat(
+        blank_frame = np.repeat(
             [part["start"] - 2.0**25 if part["count"] else 0.0 for part in parts],
-            [part["size"] for part in parts],
+            [0 if part.get("is_image") else part["size"] for part in parts],
+        )
+        self.blank_stack = Rows(
+            np.tile(blank_frame, (1, self.frames)),
+            tuple(np.zeros((1, self.frames * leaf.size), np.uint8) for leaf in self.images),
         )
 
-    def rows(self, observation: Any, frames: int) -> tuple[Numbers, bool]:
-        """The raw numbers as [rows, frames x frame size], and whether the observation was a batch."""
+    def rows(self, observation: Any, frames: int) -> tuple[Rows, bool]:
+        """Also tells whether the observation was a batch."""
         if self._is_structured(observation):
-            return self._join(observation, frames)
-        array = numbers(observation, "the observation")
+            arrays, is_batch = self._parts(observation, frames)
+            return self._sort(arrays, is_batch), is_batch
+        flat, is_batch = self._flat(observation, frames)
+        if not self.images:
+            return Rows(flat.astype(np.float64, copy=False)), is_batch
+        ends = list(itertools.accumulate(leaf.size for leaf in self.leaves))
+        by_frame = flat.reshape(len(flat), frames, self.frame_size)
+        return self._sort(
+            [by_frame[:, :, end - leaf.size : end] for leaf, end in zip(self.leaves, ends, strict=True)],
+            is_batch,
+        ), is_batch
+
+    def _sort(self, arrays: list[Array], is_batch: bool) -> Rows:
+        """From each leaf's [rows, frames, size]."""
+        pairs = list(zip(self.leaves, arrays, strict=True))
+        plain = [array for leaf, array in pairs if not leaf.is_image] or [arrays[0][:, :, :0]]
+        joined = np.concatenate(plain, axis=2, dtype=np.float64)
+        return Rows(
+            joined.reshape(len(joined), math.prod(joined.shape[1:])),
+            tuple(leaf.pixels(array, is_batch) for leaf, array in pairs if leaf.is_image),
+        )
+
+    def _flat(self, observation: Any, frames: int) -> tuple[Array, bool]:
+        """As [rows, frames x frame size]."""
+        array = real_array(observation, "the observation")
+        first = self.leaves[0]
         size = frames * self.frame_size
         shapes: list[tuple[int, ...]] = [(size,)] if frames == 1 else [(frames, self.frame_size), (size,)]
-        if not self.leaves[0].path:
-            shapes.insert(0, stacked(self.leaves[0].shape, frames))
+        if not first.path:
+            shapes.insert(0, stacked(first.shape, frames))
+            array = first.with_frames_apart(array, frames) if first.is_image else array
         for shape in shapes:
             if shape in (array.shape, array.shape[1:]):
                 return array.reshape(-1, size), array.shape != shape
         if squeezed(array.shape) == squeezed(shapes[0]):
             return array.reshape(1, size), False
         parts = ", ".join(leaf.name for leaf in self.leaves)
-        raise wrong_shape(
-            "the observation", array, shapes[0], frames, f", or its parts ({parts})" if parts else ""
-        )
+        other = f", or its parts ({parts})" if parts else first.other_shape(frames)
+        raise wrong_shape("the observation", array, shapes[0], frames, other)
 
     def _is_structured(self, observation: Any) -> bool:
         path = self.leaves[0].path
@@ -104,19 +211,46 @@ class Inputs:
             {leaf.path[0] for leaf in self.leaves}
         )
 
-    def _join(self, observation: Any, frames: int) -> tuple[Numbers, bool]:
+    def _parts(self, observation: Any, frames: int) -> tuple[list[Array], bool]:
         found = [(leaf, leaf.find(observation), stacked(leaf.shape, frames)) for leaf in self.leaves]
+        # The images tell which way the frames were stacked.
+        if any(leaf.is_image and leaf.is_joined(array, frames) for leaf, array, _ in found):
+            found = [(leaf, leaf.with_frames_apart(array, frames), shape) for leaf, array, shape in found]
         batch = found[0][1].shape[:1]
         is_batch = bool(batch) and all(array.shape == batch + shape for _, array, shape in found)
         for leaf, array, shape in () if is_batch else found:
             if array.shape[1:] != shape and squeezed(array.shape) != squeezed(shape):
-                raise wrong_shape(leaf.title, array, shape, frames)
+                raise wrong_shape(leaf.title, array, shape, frames, leaf.other_shape(frames))
         if not is_batch and any(array.size != math.prod(shape) for _, array, shape in found):
             given = ", ".join(f"{leaf.name} {array.shape}" for leaf, array, _ in found)
             raise InputError(f"in a batch, every part has the same first axis; the shapes are {given}")
         rows = batch[0] if is_batch else 1
-        columns = [array.reshape(rows, frames, math.prod(leaf.shape)) for leaf, array, _ in found]
-        return np.concatenate(columns, axis=2).reshape(rows, frames * self.frame_size), is_batch
+        return [array.reshape(rows, frames, leaf.size) for leaf, array, _ in found], is_batch
+
+    def states(self, state: Any, episode_start: Any, rows: int) -> NDArray[np.float32]:
+        """A copy as [rows, state size], with zeros where an episode starts."""
+        if state is None:
+            states = np.zeros((rows, self.state_size))
+        elif not self.state_size:
+            raise InputError("this policy is not recurrent, so its state is None")
+        else:
+            states = numbers(state, "state")
+            if states.shape != (rows, self.state_size) and (rows, states.shape) != (1, (self.state_size,)):
+                wanted = (self.state_size,) if rows == 1 else (rows, self.state_size)
+                raise InputError(
+                    f"state has shape {states.shape}; give {wanted}, as the last call returned it, or None"
+                )
+        starts = numbers(False if episode_start is None else episode_start, "episode_start")
+        if starts.shape not in ((), (rows,)):
+            raise InputError(
+                f"episode_start has shape {starts.shape}; give one boolean, or ({rows},): one for each observation"
+            )
+        kept = np.where(starts.reshape(-1, 1) != 0, 0, states.reshape(rows, self.state_size))
+        if not (abs(kept) <= np.finfo(np.float32).max).all():
+            raise InputError(
+                "state holds a number that is not a finite float32; give what the last call returned"
+            )
+        return kept.astype(np.float32, order="C")
 
     def masks(self, observation: Any, mask: Any, rows: int) -> bytes | None:
         """The mask as float32, for each row."""
@@ -152,9 +286,7 @@ def stacked(shape: tuple[int, ...], frames: int) -> tuple[int, ...]:
     return shape if frames == 1 else (frames, *shape)
 
 
-def wrong_shape(
-    title: str, array: Numbers, shape: tuple[int, ...], frames: int, other: str = ""
-) -> InputError:
+def wrong_shape(title: str, array: Array, shape: tuple[int, ...], frames: int, other: str = "") -> InputError:
     batch = str(("N", *shape)).replace("'", "")
     message = f"{title} has shape {array.shape}; the policy takes {shape}, or {batch} for a batch{other}"
     if frames > 1:

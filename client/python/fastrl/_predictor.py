@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastrl._inputs import Rows
 from fastrl._native import ErrorRecord, library
 from fastrl.errors import Error, error_of
 
@@ -19,6 +20,7 @@ class Call(ctypes.Structure):
     _fields_ = (
         ("predictor", ctypes.c_void_p),
         ("rows", ctypes.c_int64),
+        ("pixels", ctypes.c_char_p),
         ("masks", ctypes.c_char_p),
         ("memory", ctypes.c_void_p),
         ("actions", ctypes.c_void_p),
@@ -104,15 +106,16 @@ class Predictor:
 
     def many(
         self,
-        raw: bytes,
-        rows: int,
+        rows: Rows,
         masks: bytes | None,
         keys: tuple[int, int] | None,
         memory: NDArray[np.float32] | None = None,
     ) -> NDArray[np.float32]:
-        """A row of actions for each row of float64 in `raw`. They are sampled if there are keys."""
-        actions = np.empty((rows, self._action_size), np.float32)
-        call = Call(None, rows, masks, None if memory is None else memory.ctypes.data, actions.ctypes.data)
+        """An action for each row, which also replaces its memory. They are sampled if there are keys."""
+        count = len(rows.numbers)
+        actions = np.empty((count, self._action_size), np.float32)
+        held = None if memory is None else memory.ctypes.data
+        call = Call(None, count, rows.pixel_bytes(), masks, held, actions.ctypes.data)
         if keys:
             call.sampled, (call.key, call.held_key) = True, keys
         try:
@@ -121,7 +124,7 @@ class Predictor:
             worker = Worker(self._policy, self._action_size)
         try:
             call.predictor = worker.call.predictor
-            if not self._predict(ctypes.byref(call), raw):
+            if not self._predict(ctypes.byref(call), rows.numbers.tobytes()):
                 raise failure(call.error)
             return actions
         finally:

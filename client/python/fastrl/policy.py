@@ -1,5 +1,6 @@
 """Trained policies. They run in the C code that actors and `eval` use, and need no daemon."""
 
+import enum
 import os
 import secrets
 from pathlib import Path
@@ -16,6 +17,10 @@ Seed = int | np.random.Generator | None
 
 POLICY_FILE = "policy.safetensors"
 MAX_POLICY_BYTES = 256 << 20  # FRL_MAX_POLICY_BYTES
+
+
+class Omitted(enum.Enum):
+    STATE = enum.auto()  # None is a state too: that of an episode's start
 
 
 def load(path: str | os.PathLike[str]) -> "Policy":
@@ -59,6 +64,7 @@ class Policy:
         action_names: A name for each action dimension, if the env gave them.
         frame_stack: The observations that it sees at once.
         action_repeat: The env steps for which each action was held in training.
+        state_size: The floats that a recurrent policy carries from step to step, and 0 for any other.
     """
 
     def __init__(self, data: bytes, name: str = "the policy") -> None:
@@ -73,6 +79,7 @@ class Policy:
         self.action_names: tuple[str, ...] = tuple(description["action_names"].split("\n")[:-1])
         self.frame_stack: int = description["transforms"]["frame_stack"]
         self.action_repeat: int = description["transforms"]["action_repeat"]
+        self.state_size: int = description["state_size"]
 
         action = description["spaces"]["action"]
         kind = "integer_box" if action.get("integer") else action["kind"]
@@ -82,11 +89,14 @@ class Policy:
             () if self._is_discrete else tuple(action.get("shape", [description["action_size"]]))
         )
         self._gives_vector = kind == "box" and len(self._action_shape) == 1
-        self._single_shape = self.observation_shapes.get("", (self._inputs.frame_size,))
+        is_plain = self.frame_stack == 1 and not self._inputs.images and not self.state_size
+        self._quick_shape = self.observation_shapes.get("", (self._inputs.frame_size,)) if is_plain else None
 
     def predict(
         self,
         observation: Any,
+        state: ArrayLike | Omitted | None = Omitted.STATE,
+        episode_start: ArrayLike | None = None,
         *,
         deterministic: bool = True,
         action_mask: ArrayLike | None = None,
@@ -94,12 +104,17 @@ class Policy:
     ) -> Any:
         """The action for an observation, ready for `env.step`, or an array of them for a batch.
 
-        Unlike Stable-Baselines3's method, it returns the action alone.
+        With `state`, even None, it returns (action, next state) as Stable-Baselines3's method does, and
+        without it the action alone. A recurrent policy must be given its state.
 
         Args:
             observation: As the env gives it: an array, a number, a dict or a tuple, or else all its numbers
                 in one flat array. In a batch each array has one more axis in front, as from a vector env.
                 With `frame_stack` it has an axis of frames too, oldest first; `start_episode` is easier.
+                An image is pixels from 0 to 255, and its frames may also be joined as by VecFrameStack.
+            state: What the last call returned, which stays unchanged, or None at the first step. It is a
+                float32 row of `state_size` for each observation, and None unless the policy is recurrent.
+            episode_start: True where an observation is an episode's first, whose state is then zeros.
             deterministic: False samples the action, as in training.
             action_mask: For a policy trained with masks, true for each allowed choice. By default, the
                 observation's "action_mask" if it has one, and else every choice is allowed.
@@ -112,27 +127,37 @@ class Policy:
         """
         if (
             type(observation) is np.ndarray
-            and observation.shape == self._single_shape
+            and observation.shape == self._quick_shape
             and observation.dtype.kind == "f"
-            and self.frame_stack == 1
+            and state is Omitted.STATE
+            and episode_start is None
             and deterministic
             and action_mask is None
         ):
             return self._single(self._predictor.one(observation.astype(np.float64, copy=False).tobytes()))
 
-        raw, is_batch = self._inputs.rows(observation, self.frame_stack)
-        masks = self._inputs.masks(observation, action_mask, len(raw))
+        if state is Omitted.STATE and (self.state_size or episode_start is not None):
+            cause = "this policy is recurrent, so it" if self.state_size else "episode_start"
+            raise InputError(
+                f"{cause} needs a state: write `action, state = policy.predict(observation, state)` with "
+                "None at an episode's start, or let policy.start_episode() keep it"
+            )
+        rows, is_batch = self._inputs.rows(observation, self.frame_stack)
+        count = len(rows.numbers)
+        masks = self._inputs.masks(observation, action_mask, count)
+        states = None if state is Omitted.STATE else self._inputs.states(state, episode_start, count)
         keys = None
         if not deterministic:
             generator = None if seed is None else generator_of(seed)
             keys = draw_key(generator), draw_key(generator)
-        actions = self._predictor.many(raw.tobytes(), len(raw), masks, keys)
-        if not is_batch:
-            return self._single(actions[0])
-        return actions.astype(self._action_type, copy=False).reshape(len(raw), *self._action_shape)
+        actions = self._predictor.many(rows, masks, keys, states if self.state_size else None)
+        action = self._batch(actions) if is_batch else self._single(actions[0])
+        if states is None:
+            return action
+        return action, (states if is_batch else states[0]) if self.state_size else None
 
     def start_episode(self, *, deterministic: bool = True, seed: Seed = None) -> "Episode":
-        """Begins to play one episode, with the frame stack and action repeat of training.
+        """Begins to play one episode, with the frame stack, action repeat and recurrent state of training.
 
         Call it after each `env.reset()`.
         """
@@ -149,6 +174,9 @@ class Policy:
             return int(action.item())
         return action.astype(self._action_type, copy=False).reshape(self._action_shape)
 
+    def _batch(self, actions: NDArray[np.float32]) -> NDArray[Any]:
+        return actions.astype(self._action_type, copy=False).reshape(len(actions), *self._action_shape)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Policy, (self._data,)
 
@@ -163,7 +191,7 @@ class Episode:
         description = policy._predictor.description
         self._policy = policy
         self._generator = generator
-        self._stack = np.tile(policy._inputs.blank_frame, policy.frame_stack)
+        self._stack = policy._inputs.blank_stack
         self._memory = np.zeros(description["memory_size"], np.float32)
         self._held_steps: int = description["held_steps"]
         self._held_period: int = description["held_period"]
@@ -174,17 +202,17 @@ class Episode:
     def predict(self, observation: Any, *, action_mask: ArrayLike | None = None) -> Any:
         """The action for the env's latest observation. Call it once for each `env.step`.
 
-        It takes and returns what `Policy.predict` does, but never a batch or a stack.
+        It takes and returns what `Policy.predict` does, but never a batch, a stack or a state.
         """
         policy = self._policy
-        raw, is_batch = policy._inputs.rows(observation, 1)
+        frame, is_batch = policy._inputs.rows(observation, 1)
         if is_batch:
             raise InputError("an episode takes one observation at a time; start one for each env")
         masks = policy._inputs.masks(observation, action_mask, 1)
         if self._repeats_left == 0 or (masks and not self._is_still_allowed(masks)):
-            stack = np.concatenate((self._stack[raw.size :], raw[0]))
+            stack = self._stack.followed_by(frame)
             keys = self._keys(self._decisions)
-            self._action = policy._predictor.many(stack.tobytes(), 1, masks, keys, self._memory)[0]
+            self._action = policy._predictor.many(stack, masks, keys, self._memory)[0]
             self._stack, self._repeats_left = stack, policy.action_repeat
             self._decisions += 1
         self._repeats_left -= 1
