@@ -53,7 +53,8 @@ bool frl_dataset_review_conclude(const frl_dataset_review *review, const frl_err
         return true;
     *error = *failure;
     int frames = job->settings.transforms.frame_stack;
-    if (frames > 1 && review->summary.observation_size == job->env.spaces.observation_size)
+    if (frames > 1 && !job->env.spaces.pixel_size &&
+        review->summary.observation_size == job->env.spaces.observation_size)
         frl_error_set(error, FRL_BAD_INPUT,
                       "`observations` holds single frames, and frame_stack is %d; record it with the same "
                       "frame_stack, or leave that out",

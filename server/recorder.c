@@ -48,12 +48,13 @@ frl_recorder *frl_recorder_create(frl_run_dir *run_dir, const frl_settings *sett
     recorder->run_dir = run_dir;
     recorder->spaces = spaces;
     recorder->slots = settings->n_envs;
-    recorder->summary = (frl_dataset_summary){.observation_size = spaces->observation_size,
+    recorder->summary = (frl_dataset_summary){.observation_size = frl_number_size(spaces),
                                               .action_size = spaces->action.size,
                                               .action_kind = frl_dataset_actions_of(&spaces->action),
                                               .origin.action_repeat = settings->transforms.action_repeat,
                                               .critic_only_size = spaces->critic_only_size,
-                                              .mask_size = spaces->mask_size};
+                                              .mask_size = spaces->mask_size,
+                                              .images = frl_dataset_images_of(spaces)};
     frl_dataset_name_env(&recorder->summary.origin, frl_env_name_of(settings->env).text);
     if ((recorder->spool = frl_spool_create(run_dir, recorder->slots, error)))
         return recorder;
@@ -81,7 +82,7 @@ static float in_env_units(const frl_action_space *space, int dimension, float st
 
 static void add_step(frl_recorder *recorder, const frl_transition *step) {
     const frl_action_space *space = &recorder->spaces->action;
-    size_t observation_bytes = recorder->summary.observation_size * sizeof(float);
+    size_t observation_bytes = recorder->spaces->observation_size * sizeof(float);
     bool begins = !recorder->mid_episode[step->slot];
     uint8_t flags = (begins ? BEGINS : 0) | (step->terminated ? TERMINATES : 0);
     float action[FRL_MAX_ACTION_SIZE];
@@ -168,21 +169,25 @@ bool frl_recorder_restore(frl_recorder *recorder, const frl_checkpoint *checkpoi
     return true;
 }
 
+static const float *read_observation(frl_recorder *recorder, int slot) {
+    frl_spool_read(recorder->spool, slot, recorder->observation,
+                   recorder->spaces->observation_size * sizeof(float));
+    frl_dataset_pack_pixels(recorder->spaces, recorder->observation);
+    return recorder->observation;
+}
+
 static void copy_slot(frl_recorder *recorder, int slot, frl_dataset_writer *writer) {
     frl_spool *spool = recorder->spool;
-    size_t observation_bytes = recorder->summary.observation_size * sizeof(float);
     float action[FRL_MAX_ACTION_SIZE];
     float reward = 0;
     for (uint8_t flags = 0; frl_spool_read(spool, slot, &flags, sizeof flags);) {
         if (flags & BEGINS) {
             frl_dataset_end_episode(writer, false);
-            frl_spool_read(spool, slot, recorder->observation, observation_bytes);
-            frl_dataset_begin_episode(writer, recorder->observation);
+            frl_dataset_begin_episode(writer, read_observation(recorder, slot));
         }
         frl_spool_read(spool, slot, action, recorder->summary.action_size * sizeof(float));
         frl_spool_read(spool, slot, &reward, sizeof reward);
-        frl_spool_read(spool, slot, recorder->observation, observation_bytes);
-        frl_dataset_add_step(writer, action, reward, recorder->observation);
+        frl_dataset_add_step(writer, action, reward, read_observation(recorder, slot));
         if (flags & TERMINATES)
             frl_dataset_end_episode(writer, true);
     }

@@ -2,6 +2,7 @@
 #include "core/base/file.h"
 #include "core/format/dataset_layout.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -17,14 +18,28 @@ struct frl_dataset {
     void *mapping;
     size_t bytes;
     frl_dataset_summary summary;
-    const void *arrays[FRL_DATASET_ARRAYS];
+    const void *arrays[FRL_DATASET_MOST_ARRAYS];
     frl_safetensors *header; // only while it is opened
 };
 
+static frl_stored_tensor image_array(const frl_dataset_summary *summary, int index) {
+    static const char *const names[] = {"image_0", "image_1", "image_2", "image_3",
+                                        "image_4", "image_5", "image_6", "image_7"};
+    static_assert(FRL_COUNT(names) == FRL_MAX_IMAGES, "each has a name");
+    const frl_dataset_image *image = &summary->images.at[index];
+    frl_stored_tensor array = {
+        names[index], FRL_STORED_U8, 1 + image->rank, {summary->steps + summary->episodes}, NULL};
+    for (int axis = 0; axis < image->rank; axis++)
+        array.shape[1 + axis] = image->shape[axis];
+    return array;
+}
+
 frl_stored_tensor frl_dataset_array(const frl_dataset_summary *summary, int array) {
+    if (array >= FRL_DATASET_IMAGES)
+        return image_array(summary, array - FRL_DATASET_IMAGES);
     int64_t steps = summary->steps;
     int64_t episodes = summary->episodes;
-    const frl_stored_tensor arrays[FRL_DATASET_ARRAYS] = {
+    const frl_stored_tensor arrays[FRL_DATASET_IMAGES] = {
         {"observations", FRL_STORED_F32, 2, {steps + episodes, summary->observation_size}, NULL},
         {"actions", FRL_STORED_F32, 2, {steps, summary->action_size}, NULL},
         {"rewards", FRL_STORED_F32, 1, {steps}, NULL},
@@ -89,7 +104,7 @@ static bool read_metadata(const frl_safetensors *file, frl_dataset_summary *summ
 }
 
 static bool find_arrays(const frl_safetensors *file, const frl_stored_tensor **found, frl_error *error) {
-    for (int i = 0; i < FRL_DATASET_ARRAYS; i++) {
+    for (int i = 0; i < FRL_DATASET_IMAGES; i++) {
         frl_stored_tensor wanted = frl_dataset_array(&(frl_dataset_summary){0}, i);
         if (!(found[i] = frl_safetensors_find(file, wanted.name)))
             return frl_fail(error, FRL_BAD_INPUT, "the field `%s` is missing", wanted.name);
@@ -104,11 +119,27 @@ static bool find_arrays(const frl_safetensors *file, const frl_stored_tensor **f
     return true;
 }
 
-static bool read_width(const frl_stored_tensor *array, int limit, int *width, frl_error *error) {
+static bool find_images(const frl_safetensors *file, frl_dataset_summary *summary,
+                        const frl_stored_tensor **found, frl_error *error) {
+    for (int i = FRL_DATASET_IMAGES; i < FRL_DATASET_MOST_ARRAYS; i++) {
+        const frl_stored_tensor *array = found[i] =
+            frl_safetensors_find(file, frl_dataset_array(summary, i).name);
+        if (!array)
+            break;
+        if (array->type != FRL_STORED_U8)
+            return frl_fail(error, FRL_BAD_INPUT, "`%s` must be an array of U8", array->name);
+        if (!frl_dataset_add_image(&summary->images, array->name, array->rank - 1, array->shape + 1, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_width(const frl_stored_tensor *array, int least, int limit, int *width, frl_error *error) {
     *width = (int)FRL_MIN(array->shape[1], limit);
-    return (array->shape[1] >= 1 && array->shape[1] <= limit) ||
-           frl_fail(error, FRL_BAD_INPUT, "`%s` has %" PRId64 " numbers in a row, and must have from 1 to %d",
-                    array->name, array->shape[1], limit);
+    return (array->shape[1] >= least && array->shape[1] <= limit) ||
+           frl_fail(error, FRL_BAD_INPUT,
+                    "`%s` has %" PRId64 " numbers in a row, and must have from %d to %d", array->name,
+                    array->shape[1], least, limit);
 }
 
 static bool count_steps(frl_dataset *dataset, frl_error *error) {
@@ -145,19 +176,24 @@ static bool read_layout(void *context, frl_error *error) {
     const frl_safetensors *file = dataset->header =
         frl_safetensors_open(dataset->mapping, dataset->bytes, error);
     frl_dataset_summary *summary = &dataset->summary;
-    const frl_stored_tensor *found[FRL_DATASET_ARRAYS];
-    if (!file || !read_metadata(file, summary, error) || !find_arrays(file, found, error))
+    const frl_stored_tensor *found[FRL_DATASET_MOST_ARRAYS];
+    if (!file || !read_metadata(file, summary, error) || !find_arrays(file, found, error) ||
+        !find_images(file, summary, found, error))
         return false;
-    for (int i = 0; i < FRL_DATASET_ARRAYS; i++)
+    for (int i = 0; i < frl_dataset_arrays(summary); i++)
         dataset->arrays[i] = found[i]->data;
     summary->episodes = found[FRL_DATASET_LENGTHS]->shape[0];
-    return check_rows(summary, found, FRL_DATASET_TERMINATED, error) && count_steps(dataset, error) &&
-           read_width(found[FRL_DATASET_OBSERVATIONS], FRL_MAX_OBSERVATION_SIZE, &summary->observation_size,
-                      error) &&
-           read_width(found[FRL_DATASET_ACTIONS], FRL_MAX_ACTION_SIZE, &summary->action_size, error) &&
-           check_rows(summary, found, FRL_DATASET_OBSERVATIONS, error) &&
-           check_rows(summary, found, FRL_DATASET_ACTIONS, error) &&
-           check_rows(summary, found, FRL_DATASET_REWARDS, error);
+    bool sound =
+        check_rows(summary, found, FRL_DATASET_TERMINATED, error) && count_steps(dataset, error) &&
+        read_width(found[FRL_DATASET_OBSERVATIONS], summary->images.count ? 0 : 1, FRL_MAX_OBSERVATION_SIZE,
+                   &summary->observation_size, error) &&
+        read_width(found[FRL_DATASET_ACTIONS], 1, FRL_MAX_ACTION_SIZE, &summary->action_size, error) &&
+        check_rows(summary, found, FRL_DATASET_OBSERVATIONS, error) &&
+        check_rows(summary, found, FRL_DATASET_ACTIONS, error) &&
+        check_rows(summary, found, FRL_DATASET_REWARDS, error);
+    for (int i = FRL_DATASET_IMAGES; sound && i < frl_dataset_arrays(summary); i++)
+        sound = check_rows(summary, found, i, error);
+    return sound;
 }
 
 static bool map_file(frl_dataset *dataset, int descriptor, frl_error *error) {
@@ -240,5 +276,8 @@ bool frl_dataset_next(const frl_dataset *dataset, frl_dataset_episode *episode) 
         .rewards = (const float *)arrays[FRL_DATASET_REWARDS] + first,
         .terminated = ((const uint8_t *)arrays[FRL_DATASET_TERMINATED])[index],
     };
+    for (int i = 0; i < summary->images.count; i++)
+        episode->images[i] =
+            (const uint8_t *)arrays[FRL_DATASET_IMAGES + i] + (first + index) * summary->images.at[i].bytes;
     return true;
 }

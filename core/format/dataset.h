@@ -2,8 +2,9 @@
 // docs/datasets.md gives the layout.
 #pragma once
 
-#include "core/base/error.h"
+#include "core/format/dataset_images.h"
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define FRL_DATASET_FORMAT "fastrl-dataset"
@@ -25,15 +26,22 @@ void frl_dataset_name_env(frl_dataset_origin *origin, const char *env);
 typedef struct {
     int64_t steps; // transitions, over all episodes
     int64_t episodes;
-    int observation_size; // floats per observation
+    int observation_size; // numbers per observation; beside images, there may be none
     int action_size;      // floats per action; a discrete one is a whole number, as the env takes it
     frl_dataset_actions action_kind;
     frl_dataset_origin origin;
     int critic_only_size, mask_size; // the ends of an observation, as in frl_spaces
+    frl_dataset_images images;
 } frl_dataset_summary;
 
 static inline int64_t frl_dataset_step_bytes(const frl_dataset_summary *summary) {
-    return (summary->observation_size + summary->action_size + 1) * (int64_t)sizeof(float);
+    return (summary->observation_size + summary->action_size + 1) * (int64_t)sizeof(float) +
+           summary->images.bytes;
+}
+
+// Of an observation as a writer takes it: the numbers, and then the bytes of each image, with no gaps.
+static inline size_t frl_dataset_observation_floats(const frl_dataset_summary *summary) {
+    return summary->observation_size + FRL_CEIL_DIV((size_t)summary->images.bytes, sizeof(float));
 }
 
 // A view, which lasts as long as the dataset.
@@ -45,6 +53,7 @@ typedef struct {
     const float *actions;      // [steps][action_size], in the env's units
     const float *rewards;      // [steps], raw
     bool terminated;           // otherwise it was cut short, and its last observation still has value
+    const uint8_t *images[FRL_MAX_IMAGES]; // each [steps + 1][its bytes]
 } frl_dataset_episode;
 
 // Reading. An open dataset never changes, so threads may share it.
@@ -78,7 +87,7 @@ void frl_dataset_release_pages(const frl_dataset *dataset);
 typedef struct frl_dataset_writer frl_dataset_writer;
 
 // Writes to an empty file, whose descriptor stays the caller's. The counts in `shape` are not read.
-// All but the observations wait in unnamed files in `folder` until the end.
+// All arrays but one wait in unnamed files in `folder` until the end.
 frl_dataset_writer *frl_dataset_writer_create(int descriptor, const char *folder,
                                               const frl_dataset_summary *shape, frl_error *error);
 void frl_dataset_writer_destroy(frl_dataset_writer *writer); // NULL is fine

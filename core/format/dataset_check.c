@@ -27,12 +27,12 @@ static bool check_row_ends(const frl_dataset_summary *summary, const frl_spaces 
 static bool check_sizes(const frl_dataset_summary *summary, const frl_spaces *spaces, frl_error *error) {
     const char *advice = "; was it recorded on this env?";
     frl_dataset_actions kind = frl_dataset_actions_of(&spaces->action);
-    if (!check_row_ends(summary, spaces, error))
+    if (!frl_dataset_check_images(&summary->images, spaces, error) || !check_row_ends(summary, spaces, error))
         return false;
-    if (summary->observation_size != spaces->observation_size)
+    if (summary->observation_size != frl_number_size(spaces))
         return frl_fail(error, FRL_BAD_INPUT,
                         "episode 0: `observations` has %d numbers a step, and the env's have %d%s",
-                        summary->observation_size, spaces->observation_size, advice);
+                        summary->observation_size, frl_number_size(spaces), advice);
     if (summary->action_kind != FRL_DATASET_UNSTATED && summary->action_kind != kind)
         return frl_fail(error, FRL_BAD_INPUT, "episode 0: `actions` are %s, and the env's are %s%s",
                         frl_dataset_action_word(summary->action_kind), frl_dataset_action_word(kind), advice);
@@ -123,6 +123,11 @@ static void hash_row(frl_dataset_checker *checker, const float *rows, int width)
 static void hash_step(frl_dataset_checker *checker, const frl_dataset_summary *summary) {
     const frl_dataset_episode *episode = &checker->episode;
     hash_row(checker, episode->observations, summary->observation_size);
+    for (int i = 0; i < summary->images.count; i++) {
+        size_t bytes = summary->images.at[i].bytes;
+        checker->hash =
+            XXH3_64bits_withSeed(episode->images[i] + checker->step * bytes, bytes, checker->hash);
+    }
     if (checker->step == episode->steps) {
         checker->hash = XXH3_64bits_withSeed(&(uint8_t){episode->terminated}, 1, checker->hash);
         return;

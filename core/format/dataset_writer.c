@@ -1,5 +1,5 @@
-// The arrays' lengths are known only at the end. So the first array goes straight to the file, after room for
-// the header, and the others wait in files of their own.
+// The arrays' lengths are known only at the end. So the largest array goes straight to the file, after room
+// for the header, and the others wait in files of their own.
 #include "core/base/file.h"
 #include "core/format/dataset_layout.h"
 #include "core/format/little_endian.h"
@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { HEADER_BYTES = 1024, BUFFER_BYTES = 64 << 10 };
+enum { HEADER_BYTES = 1024, IMAGE_HEADER_BYTES = 256, BUFFER_BYTES = 64 << 10 };
 
 typedef struct {
     int descriptor;
@@ -22,9 +22,10 @@ struct frl_dataset_writer {
     frl_dataset_summary summary;
     int64_t bytes;
     int32_t episode_steps;
-    frl_error failure; // the first one
-    sink sinks[FRL_DATASET_ARRAYS];
-    float first_observation[]; // held back until the episode has a step
+    frl_error failure;                   // the first one
+    int leader;                          // the array that comes first in the file
+    sink sinks[FRL_DATASET_MOST_ARRAYS]; // in the file's order
+    float first_observation[];           // held back until the episode has a step
 };
 
 static void fail_to_write(frl_dataset_writer *writer) {
@@ -38,8 +39,31 @@ static void drain(frl_dataset_writer *writer, sink *from, int descriptor) {
     from->used = 0;
 }
 
+// The leader moves to the front, and the others keep their order.
+static int place_of(const frl_dataset_writer *writer, int array) {
+    return array == writer->leader ? 0 : array + (array < writer->leader);
+}
+
+// An image can lead only if the floats after it stay aligned.
+static int choose_leader(const frl_dataset_summary *shape) {
+    int leader = FRL_DATASET_OBSERVATIONS;
+    size_t most = shape->observation_size * sizeof(float);
+    for (int i = 0; i < shape->images.count; i++) {
+        size_t bytes = shape->images.at[i].bytes;
+        if (bytes > most && bytes % sizeof(float) == 0) {
+            leader = FRL_DATASET_IMAGES + i;
+            most = bytes;
+        }
+    }
+    return leader;
+}
+
+static size_t header_bytes(const frl_dataset_writer *writer) {
+    return HEADER_BYTES + (size_t)writer->summary.images.count * IMAGE_HEADER_BYTES;
+}
+
 static void put(frl_dataset_writer *writer, int array, const void *data, size_t size) {
-    sink *to = &writer->sinks[array];
+    sink *to = &writer->sinks[place_of(writer, array)];
     writer->bytes += (int64_t)size;
     for (size_t done = 0; done < size;) {
         size_t part = FRL_MIN(size - done, BUFFER_BYTES - to->used);
@@ -52,17 +76,19 @@ static void put(frl_dataset_writer *writer, int array, const void *data, size_t 
 
 frl_dataset_writer *frl_dataset_writer_create(int descriptor, const char *folder,
                                               const frl_dataset_summary *shape, frl_error *error) {
-    frl_dataset_writer *writer = calloc(1, sizeof *writer + shape->observation_size * sizeof(float));
+    frl_dataset_writer *writer =
+        calloc(1, sizeof *writer + frl_dataset_observation_floats(shape) * sizeof(float));
     if (!writer) {
         frl_error_set(error, FRL_NO_MEMORY, "out of memory for writing a dataset");
         return NULL;
     }
     writer->summary = *shape;
     writer->summary.steps = writer->summary.episodes = 0;
+    writer->leader = choose_leader(shape);
     writer->sinks[0].descriptor = descriptor;
-    writer->bytes = (int64_t)(writer->sinks[0].used = HEADER_BYTES);
+    writer->bytes = (int64_t)(writer->sinks[0].used = header_bytes(writer));
     bool ok = true;
-    for (int i = 1; i < FRL_DATASET_ARRAYS; i++) {
+    for (int i = 1; i < frl_dataset_arrays(shape); i++) {
         writer->sinks[i].descriptor = ok ? frl_file_unnamed(folder, error) : -1;
         ok = writer->sinks[i].descriptor >= 0;
     }
@@ -73,24 +99,32 @@ frl_dataset_writer *frl_dataset_writer_create(int descriptor, const char *folder
 }
 
 void frl_dataset_writer_destroy(frl_dataset_writer *writer) {
-    for (int i = 1; writer && i < FRL_DATASET_ARRAYS; i++)
+    for (int i = 1; writer && i < frl_dataset_arrays(&writer->summary); i++)
         if (writer->sinks[i].descriptor >= 0)
             close(writer->sinks[i].descriptor);
     free(writer);
 }
 
 void frl_dataset_begin_episode(frl_dataset_writer *writer, const float *observation) {
-    memcpy(writer->first_observation, observation, writer->summary.observation_size * sizeof(float));
+    memcpy(writer->first_observation, observation,
+           frl_dataset_observation_floats(&writer->summary) * sizeof(float));
+}
+
+static void put_observation(frl_dataset_writer *writer, const float *observation) {
+    const frl_dataset_images *images = &writer->summary.images;
+    put(writer, FRL_DATASET_OBSERVATIONS, observation, writer->summary.observation_size * sizeof(float));
+    const uint8_t *pixels = (const uint8_t *)(observation + writer->summary.observation_size);
+    for (int i = 0; i < images->count; pixels += images->at[i++].bytes)
+        put(writer, FRL_DATASET_IMAGES + i, pixels, images->at[i].bytes);
 }
 
 void frl_dataset_add_step(frl_dataset_writer *writer, const float *action, float reward,
                           const float *next_observation) {
     if (writer->failure.code != FRL_OK)
         return;
-    size_t observation_bytes = writer->summary.observation_size * sizeof(float);
     if (writer->episode_steps++ == 0)
-        put(writer, FRL_DATASET_OBSERVATIONS, writer->first_observation, observation_bytes);
-    put(writer, FRL_DATASET_OBSERVATIONS, next_observation, observation_bytes);
+        put_observation(writer, writer->first_observation);
+    put_observation(writer, next_observation);
     put(writer, FRL_DATASET_ACTIONS, action, writer->summary.action_size * sizeof(float));
     put(writer, FRL_DATASET_REWARDS, &reward, sizeof reward);
     if (++writer->summary.steps > FRL_MAX_DATASET_STEPS || writer->bytes > FRL_MAX_DATASET_BYTES)
@@ -128,9 +162,10 @@ static void append_waiting(frl_dataset_writer *writer, sink *waiting) {
 }
 
 static void write_header(frl_dataset_writer *writer) {
-    frl_stored_tensor arrays[FRL_DATASET_ARRAYS];
-    for (int i = 0; i < FRL_DATASET_ARRAYS; i++)
-        arrays[i] = frl_dataset_array(&writer->summary, i);
+    frl_stored_tensor arrays[FRL_DATASET_MOST_ARRAYS];
+    int array_count = frl_dataset_arrays(&writer->summary);
+    for (int i = 0; i < array_count; i++)
+        arrays[place_of(writer, i)] = frl_dataset_array(&writer->summary, i);
     frl_stored_text metadata[7] = {{"format", FRL_DATASET_FORMAT},
                                    {"format_version", FRL_DATASET_VERSION},
                                    {"action_kind", frl_dataset_action_word(writer->summary.action_kind)}};
@@ -151,16 +186,17 @@ static void write_header(frl_dataset_writer *writer) {
             metadata[count++] = (frl_stored_text){numbers[i].name, numbers[i].text};
     }
     sink *file = &writer->sinks[0];
-    if (!frl_safetensors_write_header(arrays, FRL_DATASET_ARRAYS, metadata, count, file->buffer, HEADER_BYTES,
+    size_t bytes = header_bytes(writer);
+    if (!frl_safetensors_write_header(arrays, array_count, metadata, count, file->buffer, bytes,
                                       &writer->failure))
         return;
-    if (pwrite(file->descriptor, file->buffer, HEADER_BYTES, 0) != HEADER_BYTES)
+    if (pwrite(file->descriptor, file->buffer, bytes, 0) != (ssize_t)bytes)
         fail_to_write(writer);
 }
 
 bool frl_dataset_writer_finish(frl_dataset_writer *writer, frl_error *error) {
     drain(writer, &writer->sinks[0], writer->sinks[0].descriptor);
-    for (int i = 1; i < FRL_DATASET_ARRAYS; i++)
+    for (int i = 1; i < frl_dataset_arrays(&writer->summary); i++)
         append_waiting(writer, &writer->sinks[i]);
     if (writer->failure.code == FRL_OK)
         write_header(writer);

@@ -14,6 +14,11 @@ typedef struct {
     int64_t steps, episodes;
 } frl_replay_size;
 
+// Why frames may not fit, for messages.
+#define FRL_UNSHARED_FRAMES                                                                                 \
+    "an image's frames do not move on by one with each step; give frames that are no history as channels, " \
+    "without env_frame_stack"
+
 enum { FRL_FRAME_SHIFTS = 4 };
 
 typedef struct {

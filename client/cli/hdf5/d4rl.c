@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { OBSERVATIONS, ACTIONS, REWARDS, TERMINALS, TIMEOUTS, NEXT_OBSERVATIONS, FIELDS };
 
@@ -28,12 +29,25 @@ typedef struct {
 
 typedef struct {
     frl_hdf5_array arrays[FIELDS]; // zeroed where absent
+    frl_dataset_summary shape;
     frl_dataset_writer *writer;
     bool mid_episode;
 } reader;
 
 static bool has(const reader *r, int field) {
     return r->arrays[field].name != NULL;
+}
+
+static bool find_shape(reader *r, frl_error *error) {
+    frl_hdf5_array *observations = &r->arrays[OBSERVATIONS];
+    r->shape.action_size = r->arrays[ACTIONS].width;
+    if (!frl_hdf5_looks_like_image(observations)) {
+        r->shape.observation_size = observations->width;
+        return true;
+    }
+    return frl_hdf5_take_image(observations, &r->shape.images, error) &&
+           (!has(r, NEXT_OBSERVATIONS) ||
+            frl_hdf5_take_image(&r->arrays[NEXT_OBSERVATIONS], &(frl_dataset_images){0}, error));
 }
 
 static bool open_fields(reader *r, hid_t file, frl_error *error) {
@@ -49,32 +63,43 @@ static bool open_fields(reader *r, hid_t file, frl_error *error) {
         return frl_fail(error, FRL_BAD_INPUT,
                         "`next_observations` has %d numbers in a row, and `observations` has %d",
                         r->arrays[NEXT_OBSERVATIONS].width, observations->width);
-    if (observations->rows * observations->width > FRL_MAX_DATASET_BYTES / (int64_t)sizeof(float))
+    if (!find_shape(r, error))
+        return false;
+    if (observations->rows * frl_dataset_observation_floats(&r->shape) >
+        FRL_MAX_DATASET_BYTES / sizeof(float))
         return frl_fail(error, FRL_BAD_INPUT, "`observations` is larger than the limit of %lld GiB",
                         FRL_MAX_DATASET_BYTES >> 30);
     return observations->rows > 0 ||
            frl_fail(error, FRL_BAD_INPUT, "it is empty: `observations` has no rows");
 }
 
+static bool read_observation(frl_hdf5_array *array, int64_t number, float *out, frl_error *error) {
+    return array->pixels ? frl_hdf5_read_pixels(array, number, (uint8_t *)out, error)
+                         : frl_hdf5_read_floats(array, number, out, error);
+}
+
 static bool read_row(reader *r, int64_t number, file_row *row, frl_error *error) {
     frl_hdf5_array *arrays = r->arrays;
-    if (frl_hdf5_read_floats(&arrays[OBSERVATIONS], number, row->observation, error) &&
+    if (read_observation(&arrays[OBSERVATIONS], number, row->observation, error) &&
         frl_hdf5_read_floats(&arrays[ACTIONS], number, row->action, error) &&
         frl_hdf5_read_floats(&arrays[REWARDS], number, &row->reward, error) &&
         frl_hdf5_read_flag(&arrays[TERMINALS], number, &row->terminal, error) &&
         (!has(r, TIMEOUTS) || frl_hdf5_read_flag(&arrays[TIMEOUTS], number, &row->timeout, error)) &&
         (!has(r, NEXT_OBSERVATIONS) ||
-         frl_hdf5_read_floats(&arrays[NEXT_OBSERVATIONS], number, row->next_observation, error)))
+         read_observation(&arrays[NEXT_OBSERVATIONS], number, row->next_observation, error)))
         return true;
     frl_error_prefix(error, "row %" PRId64, number);
     return false;
 }
 
 static bool leads_to(const reader *r, const file_row *row, const file_row *following) {
-    for (int i = 0; has(r, NEXT_OBSERVATIONS) && i < r->arrays[OBSERVATIONS].width; i++)
+    if (!has(r, NEXT_OBSERVATIONS))
+        return true;
+    for (int i = 0; i < r->shape.observation_size; i++)
         if (row->next_observation[i] != following->observation[i])
             return false;
-    return true;
+    return memcmp((const uint8_t *)row->next_observation, (const uint8_t *)following->observation,
+                  r->shape.images.bytes) == 0;
 }
 
 // `following` is NULL for the file's last row.
@@ -101,7 +126,7 @@ static void add_row(reader *r, const file_row *row, const file_row *following) {
 }
 
 static bool add_rows(reader *r, frl_error *error) {
-    size_t width = r->arrays[OBSERVATIONS].width;
+    size_t width = frl_dataset_observation_floats(&r->shape);
     float *memory = calloc(4 * width, sizeof *memory);
     if (!memory)
         return frl_fail(error, FRL_NO_MEMORY, "out of memory for observations");
@@ -122,11 +147,8 @@ static bool add_rows(reader *r, frl_error *error) {
 
 bool frl_convert_d4rl(frl_conversion *conversion, frl_error *error) {
     reader r = {0};
-    if (open_fields(&r, conversion->file, error)) {
-        frl_dataset_summary shape = {.observation_size = r.arrays[OBSERVATIONS].width,
-                                     .action_size = r.arrays[ACTIONS].width};
-        r.writer = frl_dataset_writer_create(conversion->descriptor, conversion->folder, &shape, error);
-    }
+    if (open_fields(&r, conversion->file, error))
+        r.writer = frl_dataset_writer_create(conversion->descriptor, conversion->folder, &r.shape, error);
     conversion->writer = r.writer;
     bool ok = r.writer && add_rows(&r, error);
     for (int i = 0; i < FIELDS; i++)

@@ -109,6 +109,8 @@ static bool read_shape(frl_hdf5_array *array, int max_width, frl_error *error) {
     if (array->shape[0] > FRL_MAX_DATASET_STEPS)
         return frl_fail(error, FRL_BAD_INPUT, "`%s` has more than the limit of %d rows", array->name,
                         FRL_MAX_DATASET_STEPS);
+    if (max_width == FRL_MAX_OBSERVATION_SIZE && frl_hdf5_looks_like_image(array))
+        max_width = FRL_MAX_IMAGE_PIXELS;
     double width = 1;
     for (int axis = 1; axis < array->rank; axis++)
         width *= (double)array->shape[axis];
@@ -121,10 +123,11 @@ static bool read_shape(frl_hdf5_array *array, int max_width, frl_error *error) {
 }
 
 // h5py stores a bool as an enum.
-static bool check_type(const frl_hdf5_array *array, size_t *item_bytes, frl_error *error) {
+static bool check_type(frl_hdf5_array *array, size_t *item_bytes, frl_error *error) {
     hid_t type = H5Dget_type(array->id);
     H5T_class_t kind = H5Tget_class(type);
     *item_bytes = H5Tget_size(type);
+    array->bytes = kind == H5T_INTEGER && *item_bytes == 1 && H5Tget_sign(type) == H5T_SGN_NONE;
     H5Tclose(type);
     return kind == H5T_INTEGER || kind == H5T_FLOAT || kind == H5T_ENUM ||
            frl_fail(error, FRL_BAD_INPUT, "`%s` must hold real numbers, integers or bools", array->name);
@@ -178,7 +181,7 @@ bool frl_hdf5_array_open(frl_hdf5_array *array, hid_t group, const char *name, i
     H5Pclose(layout);
 
     array->block_capacity = FRL_MAX(1, FRL_MIN(array->rows, BLOCK_NUMBERS / array->width));
-    array->block = malloc(array->block_capacity * array->width * sizeof *array->block);
+    array->block = malloc(array->block_capacity * array->width * sizeof(double));
     return readable && (array->block || frl_fail(error, FRL_NO_MEMORY, "out of memory for `%s`", name));
 }
 
@@ -193,6 +196,21 @@ bool frl_hdf5_expect_rows(const frl_hdf5_array *array, int64_t rows, const char 
     return array->rows == rows ||
            frl_fail(error, FRL_BAD_INPUT, "`%s` has %" PRId64 " rows, and must have %" PRId64 "%s",
                     array->name, array->rows, rows, reason);
+}
+
+bool frl_hdf5_looks_like_image(const frl_hdf5_array *array) {
+    return array->bytes && array->rank >= 3 && array->rank <= 1 + FRL_MAX_DATASET_IMAGE_RANK;
+}
+
+bool frl_hdf5_take_image(frl_hdf5_array *array, frl_dataset_images *images, frl_error *error) {
+    if (!frl_hdf5_looks_like_image(array))
+        return frl_fail(error, FRL_BAD_INPUT, "`%s` must be an image of uint8, as the other observations are",
+                        array->name);
+    int64_t shape[FRL_MAX_DATASET_IMAGE_RANK];
+    for (int axis = 1; axis < array->rank; axis++)
+        shape[axis - 1] = (int64_t)array->shape[axis];
+    array->pixels = true;
+    return frl_dataset_add_image(images, array->name, array->rank - 1, shape, error);
 }
 
 // Reading.
@@ -216,7 +234,8 @@ static bool read_block(frl_hdf5_array *array, int64_t first, frl_error *error) {
     hid_t from = H5Dget_space(array->id);
     hid_t to = H5Screate_simple(array->rank, count, NULL);
     bool ok = (H5Sselect_hyperslab(from, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
-               H5Dread(array->id, H5T_NATIVE_DOUBLE, to, from, transfer_options(), array->block) >= 0) ||
+               H5Dread(array->id, array->pixels ? H5T_NATIVE_UINT8 : H5T_NATIVE_DOUBLE, to, from,
+                       transfer_options(), array->block) >= 0) ||
               frl_fail(error, FRL_BAD_INPUT, "`%s` is damaged from here on (%s); copy the file again",
                        array->name, last_cause().text);
     H5Sclose(to);
@@ -226,10 +245,19 @@ static bool read_block(frl_hdf5_array *array, int64_t first, frl_error *error) {
     return ok;
 }
 
-static const double *read_row(frl_hdf5_array *array, int64_t row, frl_error *error) {
+static const void *read_row(frl_hdf5_array *array, int64_t row, frl_error *error) {
     bool held = row >= array->block_first && row < array->block_first + array->block_rows;
-    return held || read_block(array, row, error) ? array->block + (row - array->block_first) * array->width
-                                                 : NULL;
+    size_t row_bytes = array->width * (array->pixels ? 1 : sizeof(double));
+    return held || read_block(array, row, error)
+               ? (char *)array->block + (row - array->block_first) * row_bytes
+               : NULL;
+}
+
+bool frl_hdf5_read_pixels(frl_hdf5_array *array, int64_t row, uint8_t *out, frl_error *error) {
+    const uint8_t *pixels = read_row(array, row, error);
+    if (pixels)
+        memcpy(out, pixels, array->width);
+    return pixels != NULL;
 }
 
 bool frl_hdf5_read_floats(frl_hdf5_array *array, int64_t row, float *out, frl_error *error) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/buffer.h"
-#include "core/base/limits.h"
+#include "core/format/dataset_images.h"
 
 #include <hdf5.h>
 
@@ -22,8 +22,10 @@ typedef struct {
     hsize_t shape[H5S_MAX_RANK];
     int64_t rows;
     int width;
+    bool bytes;  // it is stored as uint8
+    bool pixels; // and is to be read so
 
-    double *block;
+    void *block; // of doubles, or of pixels
     int64_t block_capacity, block_first, block_rows;
 } frl_hdf5_array;
 
@@ -34,6 +36,13 @@ void frl_hdf5_array_close(frl_hdf5_array *array); // a zeroed one is fine
 
 // `reason` follows "and must have <rows>".
 bool frl_hdf5_expect_rows(const frl_hdf5_array *array, int64_t rows, const char *reason, frl_error *error);
+
+// Whether it has the type and the rank of an image.
+bool frl_hdf5_looks_like_image(const frl_hdf5_array *array);
+
+// Before the first read. Makes it one of pixels, and adds it to the images.
+bool frl_hdf5_take_image(frl_hdf5_array *array, frl_dataset_images *images, frl_error *error);
+bool frl_hdf5_read_pixels(frl_hdf5_array *array, int64_t row, uint8_t *out, frl_error *error);
 
 // Each refuses what is no finite float, or neither 0 nor 1.
 bool frl_hdf5_read_floats(frl_hdf5_array *array, int64_t row, float *out, frl_error *error);

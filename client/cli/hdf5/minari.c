@@ -14,6 +14,7 @@ enum { ACTIONS, REWARDS, TERMINATIONS, TRUNCATIONS, STEP_FIELDS };
 typedef struct {
     frl_conversion *conversion;
     frl_minari_spaces spaces; // after the first episode, with every width known
+    frl_dataset_summary shape;
     float *observation;
 
     // Of the episode at hand.
@@ -62,6 +63,21 @@ static bool open_part(reader *r, hid_t group, int index, frl_error *error) {
     return false;
 }
 
+// The first episode shows which parts are images.
+static bool find_images(reader *r, frl_error *error) {
+    frl_dataset_images images = {0};
+    for (int i = 0; i < r->spaces.part_count; i++) {
+        frl_minari_part *part = &r->spaces.parts[i];
+        part->pixels &= r->conversion->writer || frl_hdf5_looks_like_image(&r->parts[i]);
+        if (part->pixels && !frl_hdf5_take_image(&r->parts[i], &images, error))
+            return false;
+    }
+    if (!r->conversion->writer)
+        r->shape.images = images;
+    return memcmp(&images, &r->shape.images, sizeof images) == 0 ||
+           frl_fail(error, FRL_BAD_INPUT, "its images have another shape than those of episode 0");
+}
+
 static bool open_arrays(reader *r, hid_t group, frl_error *error) {
     static const char *const names[STEP_FIELDS] = {"actions", "rewards", "terminations", "truncations"};
     const frl_hdf5_array *actions = &r->fields[ACTIONS];
@@ -75,26 +91,27 @@ static bool open_arrays(reader *r, hid_t group, frl_error *error) {
     for (int i = 0; i < r->spaces.part_count; i++)
         if (!open_part(r, group, i, error))
             return false;
-    return expect_width(actions, &r->spaces.action_width, error);
+    return expect_width(actions, &r->spaces.action_width, error) && find_images(r, error);
 }
 
 static int flat_width(const frl_minari_part *part) {
-    return part->count ? part->count : part->width;
+    return part->pixels ? 0 : part->count ? part->count : part->width;
 }
 
 static bool start_writing(reader *r, frl_error *error) {
-    frl_dataset_summary shape = {.action_size = r->spaces.action_width,
-                                 .action_kind = r->spaces.action_kind,
-                                 .origin = r->spaces.origin};
+    frl_dataset_summary *shape = &r->shape;
+    shape->action_size = r->spaces.action_width;
+    shape->action_kind = r->spaces.action_kind;
+    shape->origin = r->spaces.origin;
     for (int i = 0; i < r->spaces.part_count; i++)
-        shape.observation_size += flat_width(&r->spaces.parts[i]);
-    if (shape.observation_size < 1 || shape.observation_size > FRL_MAX_OBSERVATION_SIZE)
+        shape->observation_size += flat_width(&r->spaces.parts[i]);
+    if (shape->observation_size > FRL_MAX_OBSERVATION_SIZE)
         return frl_fail(error, FRL_BAD_INPUT, "`observations` has %d numbers a step, and the limit is %d",
-                        shape.observation_size, FRL_MAX_OBSERVATION_SIZE);
-    if (!(r->observation = calloc(shape.observation_size, sizeof *r->observation)))
+                        shape->observation_size, FRL_MAX_OBSERVATION_SIZE);
+    if (!(r->observation = calloc(frl_dataset_observation_floats(shape), sizeof *r->observation)))
         return frl_fail(error, FRL_NO_MEMORY, "out of memory for an observation");
     frl_conversion *conversion = r->conversion;
-    conversion->writer = frl_dataset_writer_create(conversion->descriptor, conversion->folder, &shape, error);
+    conversion->writer = frl_dataset_writer_create(conversion->descriptor, conversion->folder, shape, error);
     return conversion->writer != NULL;
 }
 
@@ -110,11 +127,20 @@ static bool make_one_hot(const frl_minari_part *part, float *values, frl_error *
 
 static bool read_observation(reader *r, frl_error *error) {
     float *out = r->observation;
-    for (int i = 0; i < r->spaces.part_count; out += flat_width(&r->spaces.parts[i++]))
-        if (!frl_hdf5_read_floats(&r->parts[i], r->step, out, error) ||
-            (r->spaces.parts[i].count && !make_one_hot(&r->spaces.parts[i], out, error)))
-            return false;
-    return true;
+    uint8_t *pixels = (uint8_t *)(out + r->shape.observation_size);
+    bool ok = true;
+    for (int i = 0; ok && i < r->spaces.part_count; i++) {
+        const frl_minari_part *part = &r->spaces.parts[i];
+        if (part->pixels) {
+            ok = frl_hdf5_read_pixels(&r->parts[i], r->step, pixels, error);
+            pixels += part->width;
+        } else {
+            ok = frl_hdf5_read_floats(&r->parts[i], r->step, out, error) &&
+                 (!part->count || make_one_hot(part, out, error));
+            out += flat_width(part);
+        }
+    }
+    return ok;
 }
 
 static bool read_end_flag(reader *r, int field, bool *flag, frl_error *error) {

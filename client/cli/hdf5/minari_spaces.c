@@ -86,12 +86,27 @@ static bool is_image(const json_t *box) {
            json_number_value(json_array_get(shape, 1)) >= LEAST_IMAGE_SIDE;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): the parser bounds the depth
+static bool all_equal(const json_t *nested, double value) {
+    for (size_t i = 0; i < json_array_size(nested); i++)
+        if (!all_equal(json_array_get(nested, i), value))
+            return false;
+    return json_is_array(nested) || (json_is_number(nested) && json_number_value(nested) == value);
+}
+
+// As for an env's space. The array's type and rank decide the rest.
+static bool spans_pixels(const json_t *space) {
+    return !space || (all_equal(json_object_get(space, "low"), 0) &&
+                      all_equal(json_object_get(space, "high"), UINT8_MAX));
+}
+
 static bool add_part(frl_minari_spaces *spaces, const json_t *space, const char *name, frl_error *error) {
     if (spaces->part_count == FRL_MAX_DATASET_PARTS)
         return frl_fail(error, FRL_BAD_INPUT, "`observations` has more than the limit of %d parts",
                         FRL_MAX_DATASET_PARTS);
     frl_minari_part *part = &spaces->parts[spaces->part_count++];
-    *part = (frl_minari_part){.width = box_width(space), .image = is_image(space)};
+    *part =
+        (frl_minari_part){.width = box_width(space), .image = is_image(space), .pixels = spans_pixels(space)};
     snprintf(part->name, sizeof part->name, "%s", name);
     if (!space || is(space, "Box") || is(space, "MultiBinary"))
         return true;

@@ -9,6 +9,7 @@ typedef struct {
     int width;                     // as stored; 0 if the metadata does not say
     int count, start;              // of a Discrete, which becomes one-hot; else 0
     bool image;                    // Minari may have stored it as JPEG
+    bool pixels;                   // its space lets it be an image; after the first episode, it is one
 } frl_minari_part;
 
 typedef struct {
