@@ -4,6 +4,7 @@
 #include "core/algo/algorithms.h"
 #include "core/base/file.h"
 #include "core/base/scratch_file.h"
+#include "core/env/images.h"
 #include "core/job/round_size.h"
 #include "core/job/trainer_state.h"
 #include "server/recorder.h"
@@ -54,6 +55,18 @@ static const char *storage_remedy(const frl_settings *settings) {
     return algorithm->offline ? "set replay_storage: mmap" : "lower buffer_size, or set replay_storage: mmap";
 }
 
+// Channels other than those of grey or colour may be frames, which replay would then store many times.
+static const char *stacking_hint(const frl_job_plan *plan) {
+    frl_images images = frl_images_of(&plan->spaces);
+    bool suspect = false;
+    for (int i = 0; i < images.count; i++)
+        suspect |= images.at[i].image.channels != 1 && images.at[i].image.channels != 3;
+    return suspect && plan->settings.env_frame_stack == 1 ? ". If the image's channels are stacked frames, "
+                                                            "set env_frame_stack to their number, and replay "
+                                                            "stores each once"
+                                                          : "";
+}
+
 static bool check_memory(frl_job_plan *plan, uint64_t memory_bytes, frl_error *error) {
     // Each round in flight has its steps and a copy of the weights; each actor has a copy too.
     frl_job_needs *needs = &plan->needs;
@@ -72,10 +85,11 @@ static bool check_memory(frl_job_plan *plan, uint64_t memory_bytes, frl_error *e
     return frl_fail(
         error, FRL_BAD_INPUT,
         "the job needs %.0f MiB of memory, %.0f MiB of it for %s, and the daemon may use %.0f MiB; "
-        "%s",
+        "%s%s",
         (double)needs->memory_bytes / MEBIBYTE, (double)needs->replay_bytes / MEBIBYTE,
         on_policy ? "rollouts" : "replay", (double)memory_bytes / MEBIBYTE,
-        needs->replay_bytes > needs->memory_bytes / 2 ? storage_remedy(&plan->settings) : rest);
+        needs->replay_bytes > needs->memory_bytes / 2 ? storage_remedy(&plan->settings) : rest,
+        stacking_hint(plan));
 }
 
 bool frl_job_plan_complete(frl_job_plan *plan, bool expensive_env, int cores, uint64_t memory_bytes,

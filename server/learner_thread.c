@@ -40,6 +40,11 @@ static void write_metric(void *context, int64_t step, const char *name, double v
     learner->metrics_written = true;
 }
 
+static void log_warning(void *context, const char *warning) {
+    const frl_learner_thread *learner = context;
+    frl_run_dir_log(learner->config.run_dir, "warning: %s", warning);
+}
+
 static bool is_stopping(void *context) {
     frl_learner_thread *learner = context;
     return atomic_load_explicit(&learner->stopping, memory_order_relaxed);
@@ -76,7 +81,8 @@ static bool await_stop(frl_learner_thread *learner) {
 
 static bool prepare(frl_learner_thread *learner, frl_error *error) {
     frl_learning *learning = &learner->learning;
-    frl_trainer_hooks hooks = {.context = learner, .metric = write_metric, .cancelled = is_stopping};
+    frl_trainer_hooks hooks = {
+        .context = learner, .metric = write_metric, .warn = log_warning, .cancelled = is_stopping};
     if (!frl_learning_open(learning, learner->config.budget, hooks, error))
         return false;
     learner->outline = (frl_learner_outline){

@@ -2,8 +2,25 @@
 // it.
 #include "core/job/trainer_internal.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
+static void warn_of_frames(const frl_trainer *trainer) {
+    const frl_replay *replay = &trainer->learner.replay;
+    char warning[320];
+    snprintf(warning, sizeof warning,
+             "replay is full at %" PRId64 " of its %" PRId64
+             " steps, since episodes are very short or " FRL_UNSHARED_FRAMES,
+             replay->stored.end - replay->stored.first, replay->size.steps);
+    trainer->hooks.warn(trainer->hooks.context, warning);
+}
+
 static void add(frl_trainer *trainer, const frl_transition *transition) {
-    frl_replay_add(&trainer->learner.replay, trainer->session, transition);
+    frl_replay *replay = &trainer->learner.replay;
+    bool was_short = replay->short_of_frames;
+    frl_replay_add(replay, trainer->session, transition);
+    if (replay->short_of_frames && !was_short && trainer->hooks.warn)
+        warn_of_frames(trainer);
 }
 
 static void restart(frl_trainer *trainer, int slot) {

@@ -173,6 +173,7 @@ typedef struct {
     // Replay.
     int64_t buffer_size;
     int return_steps; // `n_steps`, off-policy and offline
+    int env_frame_stack;
     frl_replay_storage replay_storage;
     frl_replay_sampler replay_sampler;
     double prioritized_replay_alpha, prioritized_replay_beta0, prioritized_replay_eps;

@@ -20,6 +20,8 @@ typedef struct {
     void *context;
     // A point of a curve, under CleanRL's name for it. `name` lasts only for the call. May be NULL.
     void (*metric)(void *context, int64_t step, const char *name, double value);
+    // Words for the job's log. May be NULL.
+    void (*warn)(void *context, const char *warning);
     // Asked between updates, so it must be cheap; true ends frl_trainer_learn with FRL_CANCELLED. May be
     // NULL.
     bool (*cancelled)(void *context);

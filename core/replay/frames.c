@@ -18,6 +18,24 @@ static bool is_cut(const frl_frames *frames) {
     return frames->image.frames != frames->given.image.frames;
 }
 
+static bool plan_cuts(frl_graph *g, frl_frames *frames, const frl_settings *settings) {
+    frl_image *image = &frames->image;
+    int cuts = settings->env_frame_stack;
+    *image = frames->given.image;
+    if (cuts > 1 && image->channels % cuts) {
+        frl_graph_fail(
+            g,
+            "env_frame_stack is %d, which does not divide the channels (%d) of the env's %dx%d image; "
+            "leave it out, unless the env stacks frames along its channels",
+            cuts, image->channels, image->height, image->width);
+        return false;
+    }
+    if (cuts > 1)
+        *image =
+            (frl_image){image->frames * cuts, image->channels / cuts, image->height, image->width, false};
+    return true;
+}
+
 // One step brings as many new frames as the env takes steps for it, up to its own stack.
 static int plan_shifts(frl_frames *frames, const frl_settings *settings) {
     int env_frames = FRL_MAX(1, frames->image.frames / FRL_MAX(1, settings->transforms.frame_stack));
@@ -32,7 +50,8 @@ frl_frames frl_frames_declare(frl_graph *g, const frl_spaces *spaces, int image,
     frl_frames frames = {.given = frl_images_of(spaces).at[image],
                          .slots = FRL_MAX(1, settings->n_envs),
                          .transitions = (int)size.steps};
-    frames.image = frames.given.image;
+    if (!plan_cuts(g, &frames, settings))
+        return frames;
     int64_t per_step = plan_shifts(&frames, settings);
 
     // An episode starts with one frame. A whole stack is kept for each slot's oldest transition, and for the

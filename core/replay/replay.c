@@ -59,6 +59,8 @@ frl_replay frl_replay_declare(frl_graph *g, const frl_spaces *spaces, const frl_
     replay.links = frl_add_state(g, table, "replay.links");
     replay.sampler = frl_sampler_declare(g, settings, (int)size.steps);
     replay.image_count = frl_images_of(spaces).count;
+    if (settings->env_frame_stack > 1 && !replay.image_count)
+        frl_graph_fail(g, "env_frame_stack is for images, and %s has none; leave it out", settings->env);
     for (int i = 0; i < replay.image_count; i++)
         replay.images[i] = frl_frames_declare(g, spaces, i, settings, in_episodes);
     return replay;
@@ -167,8 +169,10 @@ static void add_frames(frl_replay *replay, frl_session *session, const frl_trans
     for (int i = 0; i < replay->image_count; i++)
         frl_frames_add(&replay->images[i], session, transition, &place);
     for (int i = 0; i < replay->image_count; i++)
-        while (!frl_frames_fit(&replay->images[i]))
+        while (!frl_frames_fit(&replay->images[i])) {
             drop_oldest(replay);
+            replay->short_of_frames = true;
+        }
 }
 
 static void add_to_slot(frl_replay *replay, frl_session *session, const frl_transition *transition,

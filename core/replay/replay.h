@@ -38,6 +38,7 @@ typedef struct {
     float *newest_observations; // per slot
     float *row;
     frl_ring_guard guard;
+    bool short_of_frames; // a transition has been dropped for them
 } frl_replay;
 
 typedef struct {

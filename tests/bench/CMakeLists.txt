@@ -12,6 +12,9 @@ target_link_libraries(bench_estimators PRIVATE frl_core frl_backends)
 add_executable(bench_replay replay.c)
 target_link_libraries(bench_replay PRIVATE frl_core frl_backends)
 
+add_executable(bench_replay_frames replay_frames.c)
+target_link_libraries(bench_replay_frames PRIVATE frl_core frl_backends)
+
 add_executable(bench_recurrence recurrence.c)
 target_link_libraries(bench_recurrence PRIVATE frl_core frl_backends)
 

@@ -164,6 +164,7 @@ static const frl_env_type *const probes[] = {
     PROBE("BarsBox", .pictures = {{"far", 3, {11, 9, 3}}, {"near", 3, {1, 9, 15}}}, .numbers = true,
           .box = true),
     PROBE("Bar84", .pictures = {{"", 3, {84, 84, 1}}}),
+    PROBE("Bar84Channels", .pictures = {{"", 3, {84, 84, 4}}}),
     PROBE("BarScreen", .pictures = {{"", 3, {210, 160, 3}}}),
 };
 

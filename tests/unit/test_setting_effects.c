@@ -9,7 +9,7 @@ static const char elsewhere[] =
     " algo env preset zoo policy max_episode_steps action_repeat frame_stack replay_storage save_dataset "
     "eval_episodes eval_every eval_max_steps log_every device threads actors pacing chunk_steps policy_lag "
     "actor_timeout sde_sample_freq remote_actors max_policy_lag checkpoint_every keep_checkpoints "
-    "final_checkpoint init_from env_kwargs python python_path working_dir ";
+    "env_frame_stack final_checkpoint init_from env_kwargs python python_path working_dir ";
 
 typedef struct {
     const char *name;
