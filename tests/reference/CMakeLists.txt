@@ -12,6 +12,6 @@ add_library(replay_probe MODULE ../unit/replay_rig.c)
 target_link_libraries(replay_probe PRIVATE frl_core frl_backends)
 set_target_properties(replay_probe PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-add_library(graph_probe MODULE graph_probe.c $<TARGET_OBJECTS:frl_graph>)
+add_library(graph_probe MODULE graph_probe.c ${PROJECT_SOURCE_DIR}/core/nn/rnn.c $<TARGET_OBJECTS:frl_graph>)
 target_link_libraries(graph_probe PRIVATE frl_backends)
 set_target_properties(graph_probe PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

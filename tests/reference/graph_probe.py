@@ -17,6 +17,11 @@ class Params(ctypes.Structure):
     _fields_ = (("first", ctypes.c_int), ("count", ctypes.c_int))
 
 
+def expect_close(actual, expected, context):
+    expected = expected.detach().numpy().reshape(actual.shape)
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=2e-5 * np.abs(expected).max(), err_msg=context)
+
+
 class Graph:
     def __init__(self, build_dir, rows):
         self.library = library = ctypes.CDLL(str(build_dir / "tests" / "graph_probe.so"))

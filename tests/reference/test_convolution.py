@@ -5,7 +5,7 @@ import ctypes
 import numpy as np
 import pytest
 import torch
-from graph_probe import Graph
+from graph_probe import Graph, expect_close
 
 NATURE = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
 
@@ -19,11 +19,6 @@ class Image(ctypes.Structure):
 
 class Window(ctypes.Structure):
     _fields_ = (("size", ctypes.c_int), ("stride", ctypes.c_int))
-
-
-def expect_close(actual, expected, context):
-    expected = expected.detach().numpy().reshape(actual.shape)
-    np.testing.assert_allclose(actual, expected, rtol=0, atol=2e-5 * np.abs(expected).max(), err_msg=context)
 
 
 def check_layers(graph, node, x, layers, input_state=None):
