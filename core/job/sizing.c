@@ -86,6 +86,15 @@ static void add_state_bytes(const frl_learner *learner, frl_job_needs *needs) {
     needs->memory_bytes += needs->replay_bytes;
 }
 
+// Each thread packs a copy of the weights of the scan that it is on.
+static size_t packed_floats(const frl_graph *g, const frl_plan *plan) {
+    size_t floats = 0;
+    for (const frl_step *step = plan->steps; step < plan->steps + plan->step_count; step++)
+        if (frl_op_is(step->def.op, FRL_IS_SCAN))
+            floats = FRL_MAX(floats, frl_state_items(&g->states[step->def.states[0].id]));
+    return floats;
+}
+
 static bool add_plan_bytes(const frl_graph *g, frl_job_needs *needs, frl_error *error) {
     frl_arena arena = {0};
     bool planned = true;
@@ -95,6 +104,7 @@ static bool add_plan_bytes(const frl_graph *g, frl_job_needs *needs, frl_error *
         int64_t rows = FRL_ROUND_UP(g->programs[id].max_rows, WIDEST_LANES * needs->threads);
         size_t unbatched_floats = plan.unbatched_floats * WIDEST_LANES * needs->threads;
         needs->memory_bytes += (plan.row_floats * rows + unbatched_floats) * sizeof(float);
+        needs->memory_bytes += planned ? packed_floats(g, &plan) * needs->threads * sizeof(float) : 0;
     }
     frl_arena_free(&arena);
     return planned;
