@@ -30,7 +30,7 @@ static frl_node log_sum_exp(frl_graph *g, const frl_node *terms, int count) {
 
 // log of the integral of exp Q(s, a) over a, up to a constant, by importance sampling. The actions are drawn
 // uniformly, from the policy at s, and from the policy at s'.
-static frl_node soft_maximum(frl_learner *learner, frl_mlp critics, frl_observation obs,
+static frl_node soft_maximum(frl_learner *learner, frl_network critics, frl_observation obs,
                              frl_distribution policy, frl_distribution next_policy) {
     enum { UNIFORM, PRESENT, NEXT, PROPOSALS };
     frl_graph *g = learner->graph;
@@ -63,7 +63,7 @@ void frl_build_cql(frl_learner *learner) {
     frl_graph *g = learner->graph;
     const frl_settings *settings = &learner->settings;
     frl_soft_actor actor = frl_soft_actor_create(learner);
-    frl_critics critics = frl_critics_create(learner, 1, true);
+    frl_critics critics = frl_critics_create(learner, actor.encoder, 1, true);
 
     // The actor's network runs once for each of the two observations, and serves every draw.
     frl_begin_update(learner, "update", 1);

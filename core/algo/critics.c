@@ -1,11 +1,24 @@
 #include "core/algo/critics.h"
 
-frl_critics frl_critics_create(frl_learner *learner, int outputs, bool with_target) {
+#include <stdio.h>
+
+frl_network frl_critic_network(frl_learner *learner, const char *name, frl_encoder actors, int actions,
+                               frl_mlp_spec spec) {
+    frl_graph *g = learner->graph;
+    bool shared = learner->settings.cnn.shared;
+    char encoder_name[FRL_MAX_STATE_NAME_BYTES];
+    snprintf(encoder_name, sizeof encoder_name, "%s.encoder", name);
+    frl_encoder encoder =
+        shared ? actors : frl_encoder_create(g, encoder_name, &learner->settings, &learner->spaces);
+    spec.inputs = encoder.critic_size + actions;
+    return frl_network_create(g, name, encoder, shared, spec);
+}
+
+frl_critics frl_critics_create(frl_learner *learner, frl_encoder actors, int outputs, bool with_target) {
     frl_graph *g = learner->graph;
     const frl_settings *settings = &learner->settings;
     frl_mlp_spec spec = {
         .members = settings->n_critics,
-        .inputs = frl_critic_input_size(&learner->spaces) + learner->spaces.action.size,
         .hidden = settings->net_arch.critic,
         .outputs = outputs,
         .activation = settings->activation_fn,
@@ -13,14 +26,15 @@ frl_critics frl_critics_create(frl_learner *learner, int outputs, bool with_targ
         .dropout_rate = settings->dropout_rate,
         .layer_norm = settings->layer_norm,
     };
-    frl_critics critics = {.online = frl_mlp_create(g, "critics", spec)};
+    frl_critics critics = {
+        .online = frl_critic_network(learner, "critics", actors, learner->spaces.action.size, spec)};
     if (with_target)
-        critics.target = frl_mlp_target(g, critics.online);
+        critics.target = frl_network_target(g, critics.online);
     critics.adam = frl_adam_create(g, critics.online.params, FRL_ADAM_EPSILON, 0);
     return critics;
 }
 
-frl_node frl_least_q(frl_graph *g, frl_mlp critics, frl_observation obs, frl_node action) {
+frl_node frl_least_q(frl_graph *g, frl_network critics, frl_observation obs, frl_node action) {
     return frl_smallest(g, frl_apply_q(g, critics, obs, action), FRL_MEMBERS);
 }
 
@@ -45,10 +59,19 @@ void frl_critics_improve(frl_learner *learner, const frl_critics *critics, frl_n
     frl_report(learner, "losses/qf_loss", loss);
 }
 
+void frl_follow_shared_encoder(frl_learner *learner, const frl_critics *critics) {
+    if (critics->online.borrows)
+        frl_polyak(learner->graph, critics->target.encoder.params, critics->online.encoder.params,
+                   learner->settings.tau);
+}
+
 void frl_critics_finish(frl_learner *learner, const frl_critics *critics) {
     const frl_settings *settings = &learner->settings;
-    if (settings->target_update_interval == 1)
+    bool has_moved = settings->target_update_interval == 1;
+    if (has_moved && !critics->online.borrows)
         return;
     frl_begin_update(learner, "targets", settings->target_update_interval);
-    frl_polyak(learner->graph, critics->target.params, critics->online.params, settings->tau);
+    if (!has_moved)
+        frl_polyak(learner->graph, critics->target.params, critics->online.params, settings->tau);
+    frl_follow_shared_encoder(learner, critics);
 }

@@ -9,7 +9,7 @@ static const double adam_beta1 = 0.5;
 void frl_build_crossq(frl_learner *learner) {
     frl_graph *g = learner->graph;
     frl_soft_actor actor = frl_soft_actor_create(learner);
-    frl_critics critics = frl_critics_create(learner, 1, false);
+    frl_critics critics = frl_critics_create(learner, actor.encoder, 1, false);
     actor.adam.beta1 = critics.adam.beta1 = adam_beta1;
 
     // The present and the next step go through the critics as one batch, so that neither is foreign to its
@@ -19,9 +19,9 @@ void frl_build_crossq(frl_learner *learner) {
     frl_sample next = frl_soft_sample(g, &actor, batch.next_obs);
     enum { NOW, NEXT, STEPS };
     frl_node q[STEPS];
-    q[NOW] = frl_concat(g, batch.obs.for_critic, batch.action);
-    q[NEXT] = frl_concat(g, batch.next_obs.for_critic, next.action);
-    frl_apply_jointly(g, frl_in_training(critics.online), q, STEPS);
+    q[NOW] = frl_critic_input(g, critics.online, batch.obs, batch.action);
+    q[NEXT] = frl_critic_input(g, critics.online, batch.next_obs, next.action);
+    frl_apply_jointly(g, frl_in_training(critics.online.layers), q, STEPS);
 
     frl_node next_value = frl_soft_value(learner, &actor, frl_smallest(g, q[NEXT], FRL_MEMBERS), next);
     frl_node target = frl_bellman_target(g, batch, next_value);

@@ -8,22 +8,23 @@
 // A plain network is all head. A duelling one has its last hidden layer twice, on a shared trunk: once for
 // the actions' advantages and once for the state's value.
 typedef struct {
+    frl_encoder encoder;
     frl_mlp trunk, head, value;
-    frl_params params; // of all three
+    frl_params params; // of all four
 } q_network;
 
 static q_network create_network(frl_learner *learner) {
     frl_graph *g = learner->graph;
     const frl_settings *settings = &learner->settings;
     frl_layers hidden = settings->net_arch.critic;
+    frl_state first = {g->state_count};
+    q_network q = {.encoder = frl_encoder_create(g, "q.encoder", settings, &learner->spaces)};
     frl_mlp_spec spec = {
-        .inputs = frl_visible_size(&learner->spaces),
+        .inputs = q.encoder.actor_size,
         .hidden = hidden,
         .outputs = learner->spaces.action.count,
         .activation = settings->activation_fn,
     };
-    frl_state first = {g->state_count};
-    q_network q = {0};
     if (settings->dueling && hidden.count > 1) {
         frl_mlp_spec trunk = spec;
         trunk.hidden.count = hidden.count - 2;
@@ -42,6 +43,7 @@ static q_network create_network(frl_learner *learner) {
 static q_network create_target(frl_graph *g, const q_network *online) {
     frl_state first = {g->state_count};
     q_network target;
+    target.encoder = frl_encoder_target(g, online->encoder);
     target.trunk = frl_mlp_target(g, online->trunk);
     target.head = frl_mlp_target(g, online->head);
     target.value = frl_mlp_target(g, online->value);
@@ -51,7 +53,7 @@ static q_network create_target(frl_graph *g, const q_network *online) {
 
 // One column per action, allowed or not. The network is the policy, so it reads what an actor may.
 static frl_node q_values(frl_graph *g, const q_network *q, frl_observation obs) {
-    frl_node x = obs.for_actor;
+    frl_node x = frl_encode(g, q->encoder, obs).for_actor;
     if (q->trunk.params.count)
         x = frl_unary(g, q->trunk.activation, frl_apply(g, q->trunk, x));
     frl_node head = frl_apply(g, q->head, x);

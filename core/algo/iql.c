@@ -6,14 +6,13 @@
 
 #include <math.h>
 
-static frl_mlp create_value_network(frl_learner *learner) {
+static frl_network create_value_network(frl_learner *learner, const frl_actor *actor) {
     frl_mlp_spec spec = {
-        .inputs = frl_critic_input_size(&learner->spaces),
         .hidden = learner->settings.net_arch.critic,
         .outputs = 1,
         .activation = learner->settings.activation_fn,
     };
-    return frl_mlp_create(learner->graph, "value", spec);
+    return frl_critic_network(learner, "value", actor->encoder, 0, spec);
 }
 
 // |expectile - 1(u < 0)| u^2
@@ -34,16 +33,16 @@ void frl_build_iql(frl_learner *learner) {
     const frl_settings *settings = &learner->settings;
     frl_actor actor = frl_actor_create(learner);
     frl_adam actor_adam = frl_adam_create(g, actor.params, FRL_ADAM_EPSILON, 0);
-    frl_mlp value = create_value_network(learner);
+    frl_network value = create_value_network(learner, &actor);
     frl_adam value_adam = frl_adam_create(g, value.params, FRL_ADAM_EPSILON, 0);
-    frl_critics critics = frl_critics_create(learner, 1, true);
+    frl_critics critics = frl_critics_create(learner, actor.encoder, 1, true);
     frl_actor_add_acting(learner, &actor);
 
     frl_begin_update(learner, "update", 1);
     frl_batch batch = frl_sample_batch(learner);
-    frl_node target = frl_bellman_target(g, batch, frl_apply(g, value, batch.next_obs.for_critic));
+    frl_node target = frl_bellman_target(g, batch, frl_apply_v(g, value, batch.next_obs));
     frl_node slow_q = frl_least_q(g, critics.target, batch.obs, batch.action);
-    frl_node v = frl_apply(g, value, batch.obs.for_critic);
+    frl_node v = frl_apply_v(g, value, batch.obs);
     frl_node advantage = frl_sub(g, slow_q, v);
 
     // V moves towards an upper expectile of Q over the dataset's actions: nearly the best of them.

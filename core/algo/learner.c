@@ -2,6 +2,7 @@
 
 #include "core/algo/algorithms.h"
 #include "core/job/round_size.h"
+#include "core/nn/encoder_inputs.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -90,7 +91,8 @@ bool frl_learner_build(frl_learner *learner, const frl_settings *settings, const
     if (!algorithm)
         return frl_fail(error, FRL_BAD_INPUT, "there is no algorithm \"%s\"", settings->algo);
     if (!fit_actions(&learner->spaces.action, algorithm, settings, error) ||
-        !check_mask(spaces, settings, error) || (!algorithm->offline && !check_room(settings, error)))
+        !check_mask(spaces, settings, error) || !frl_check_encoder_inputs(settings, spaces, error) ||
+        (!algorithm->offline && !check_room(settings, error)))
         return false;
     frl_graph *g = learner->graph = frl_graph_create(settings->seed, error);
     if (!g)
@@ -133,10 +135,26 @@ void frl_begin_periodic(frl_learner *learner, const char *name, int every) {
     learner->periodic = (frl_update){frl_begin(learner->graph, name, 1), every, 0};
 }
 
+// Images are too large to copy, and their features may serve again. So the program goes on, or else stops
+// here.
+static void stop_unless_due(frl_learner *learner, const char *name, int delay) {
+    frl_graph *g = learner->graph;
+    frl_state counter = frl_add_state(g, (frl_state_def){.cols = 1}, "%s.waited", name);
+    frl_node waited = frl_shift(g, frl_read(g, counter), 1);
+    frl_node early = frl_at_most(g, waited, frl_constant(g, delay - 1));
+    frl_store(g, counter, frl_mul(g, waited, early));
+    frl_stop_if(g, early);
+    learner->first_delayed = (frl_state){g->state_count};
+}
+
 frl_observation frl_delay(frl_learner *learner, const char *name, int delay, frl_observation carried) {
     frl_graph *g = learner->graph;
     if (delay == 1)
         return carried;
+    if (frl_encoder_inputs_of(&learner->settings, &learner->spaces).count) {
+        stop_unless_due(learner, name, delay);
+        return carried;
+    }
     if (carried.mask.id)
         frl_graph_fail(g, "a delayed update cannot have a mask");
     frl_state_def def = {.rows = learner->settings.batch_size,

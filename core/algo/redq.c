@@ -8,12 +8,13 @@ void frl_build_redq(frl_learner *learner) {
     frl_graph *g = learner->graph;
     const frl_settings *settings = &learner->settings;
     frl_soft_actor actor = frl_soft_actor_create(learner);
-    frl_critics critics = frl_critics_create(learner, 1, true);
-    frl_mlp subset = frl_mlp_subset(g, critics.target, settings->n_target_critics);
+    frl_critics critics = frl_critics_create(learner, actor.encoder, 1, true);
+    frl_network subset = critics.target;
+    subset.layers = frl_mlp_subset(g, critics.target.layers, settings->n_target_critics);
 
     // All the critics move towards one target, which is the least of a fresh subset of their slow copies.
     frl_begin_update(learner, "update", 1);
-    frl_draw_members(g, subset.params, critics.target.params);
+    frl_draw_members(g, subset.layers.params, critics.target.layers.params);
     frl_batch batch = frl_sample_batch(learner);
     frl_sample next = frl_soft_sample(g, &actor, batch.next_obs);
     frl_node next_q = frl_least_q(g, subset, batch.next_obs, next.action);

@@ -6,7 +6,7 @@
 void frl_build_sac(frl_learner *learner) {
     frl_graph *g = learner->graph;
     frl_soft_actor actor = frl_soft_actor_create(learner);
-    frl_critics critics = frl_critics_create(learner, 1, true);
+    frl_critics critics = frl_critics_create(learner, actor.encoder, 1, true);
 
     // The critics move towards the soft Bellman target, which comes from their slow copies.
     frl_begin_update(learner, "update", 1);

@@ -17,13 +17,17 @@ static frl_distribution policy_from(frl_graph *g, const frl_soft_actor *actor, f
     return frl_gaussian(frl_slice(g, outputs, 0, actions), log_std);
 }
 
+static frl_node hidden_values(frl_graph *g, const frl_soft_actor *actor, frl_observation obs) {
+    return frl_apply_hidden(g, actor->network, frl_encode(g, actor->encoder, obs).for_actor);
+}
+
 static void add_acting(frl_learner *learner, const frl_soft_actor *actor) {
     frl_graph *g = learner->graph;
     frl_observation obs = frl_begin_act(learner);
     frl_end_act(learner, frl_tanh(g, frl_mode(g, frl_soft_policy(g, actor, obs))));
 
     frl_node keys;
-    frl_node hidden = frl_apply_hidden(g, actor->network, frl_begin_explore(learner, &keys).for_actor);
+    frl_node hidden = hidden_values(g, actor, frl_begin_explore(learner, &keys));
     frl_distribution policy = policy_from(g, actor, hidden);
     if (actor->sde.log_std.id) {
         policy.squashed = true;
@@ -37,19 +41,20 @@ static void add_acting(frl_learner *learner, const frl_soft_actor *actor) {
 frl_soft_actor frl_soft_actor_create(frl_learner *learner) {
     frl_graph *g = learner->graph;
     const frl_settings *settings = &learner->settings;
+    frl_state first = {g->state_count};
+    frl_soft_actor actor = {.encoder = frl_encoder_create(g, "actor.encoder", settings, &learner->spaces),
+                            .clip_mean = settings->sde.clip_mean};
     frl_mlp_spec spec = {
-        .inputs = frl_visible_size(&learner->spaces),
+        .inputs = actor.encoder.actor_size,
         .hidden = settings->net_arch.actor,
         .outputs = (settings->sde.on ? 1 : 2) * learner->spaces.action.size,
         .activation = settings->activation_fn,
         .batch_norm = settings->batch_norm,
     };
-    frl_soft_actor actor = {.clip_mean = settings->sde.clip_mean};
-    frl_state first = {g->state_count};
     if (settings->sde.on) // ahead of the network, whose running statistics are not trained
         actor.sde = frl_sde_create(g, settings, spec.inputs, learner->spaces.action.size, true);
     actor.network = frl_mlp_create(g, "actor", spec);
-    frl_params params = {first, actor.network.params.count + settings->sde.on};
+    frl_params params = {first, actor.encoder.params.count + settings->sde.on + actor.network.params.count};
     actor.adam = frl_adam_create(g, params, FRL_ADAM_EPSILON, 0);
     if (settings->ent_coef.automatic) {
         actor.log_alpha = frl_parameter(g, "log_alpha", 1, log(settings->ent_coef.value));
@@ -60,7 +65,7 @@ frl_soft_actor frl_soft_actor_create(frl_learner *learner) {
 }
 
 frl_distribution frl_soft_policy(frl_graph *g, const frl_soft_actor *actor, frl_observation obs) {
-    return policy_from(g, actor, frl_apply_hidden(g, actor->network, obs.for_actor));
+    return policy_from(g, actor, hidden_values(g, actor, obs));
 }
 
 frl_sample frl_soft_sample(frl_graph *g, const frl_soft_actor *actor, frl_observation obs) {

@@ -3,9 +3,11 @@
 #pragma once
 
 #include "core/algo/learner.h"
+#include "core/nn/encoder.h"
 #include "core/nn/sde.h"
 
 typedef struct {
+    frl_encoder encoder;
     frl_mlp network; // "actor": the means, then without gSDE the log standard deviations
     frl_sde sde;
     double clip_mean;     // with gSDE; 0 for no bound

@@ -3,18 +3,20 @@
 #include "core/algo/algorithms.h"
 #include "core/algo/critics.h"
 
-static frl_mlp create_actor(frl_learner *learner) {
+static frl_network create_actor(frl_learner *learner) {
+    frl_graph *g = learner->graph;
+    frl_encoder encoder = frl_encoder_create(g, "actor.encoder", &learner->settings, &learner->spaces);
     frl_mlp_spec spec = {
-        .inputs = frl_visible_size(&learner->spaces),
+        .inputs = encoder.actor_size,
         .hidden = learner->settings.net_arch.actor,
         .outputs = learner->spaces.action.size,
         .activation = learner->settings.activation_fn,
     };
-    return frl_mlp_create(learner->graph, "actor", spec);
+    return frl_network_create(g, "actor", encoder, false, spec);
 }
 
-static frl_node policy(frl_graph *g, frl_mlp actor, frl_observation obs) {
-    return frl_tanh(g, frl_apply(g, actor, obs.for_actor));
+static frl_node policy(frl_graph *g, frl_network actor, frl_observation obs) {
+    return frl_tanh(g, frl_apply_actor(g, actor, obs));
 }
 
 // Clipped noise on the target's action keeps the actor from exploiting a narrow peak of the critics.
@@ -27,7 +29,7 @@ static frl_node smoothed(frl_graph *g, const frl_settings *settings, frl_node ac
 }
 
 // The policy is deterministic: only `noise_type` makes it explore.
-static void add_acting(frl_learner *learner, frl_mlp actor) {
+static void add_acting(frl_learner *learner, frl_network actor) {
     frl_observation obs = frl_begin_act(learner);
     frl_end_act(learner, policy(learner->graph, actor, obs));
 
@@ -39,10 +41,10 @@ static void add_acting(frl_learner *learner, frl_mlp actor) {
 void frl_build_td3(frl_learner *learner) {
     frl_graph *g = learner->graph;
     const frl_settings *settings = &learner->settings;
-    frl_mlp actor = create_actor(learner);
-    frl_mlp target_actor = frl_mlp_target(g, actor);
+    frl_network actor = create_actor(learner);
+    frl_network target_actor = frl_network_target(g, actor);
     frl_adam actor_adam = frl_adam_create(g, actor.params, FRL_ADAM_EPSILON, 0);
-    frl_critics critics = frl_critics_create(learner, 1, true);
+    frl_critics critics = frl_critics_create(learner, actor.encoder, 1, true);
     add_acting(learner, actor);
 
     // The critics move towards the least of their slow copies' values, at the slow actor's action.
@@ -56,12 +58,13 @@ void frl_build_td3(frl_learner *learner) {
 
     // The actor climbs the first critic, and then all the slow copies follow.
     frl_observation obs = frl_delay(learner, "actor", settings->policy_delay, batch.obs);
-    frl_node value = frl_apply_q(g, frl_mlp_first_member(critics.online), obs, policy(g, actor, obs));
+    frl_node value = frl_apply_q(g, frl_first_member(critics.online), obs, policy(g, actor, obs));
     frl_node actor_loss = frl_neg(g, frl_mean(g, value));
     frl_node rate = frl_scheduled(learner, settings->learning_rate);
     frl_minimize(g, actor_adam, actor_loss, frl_actor_rate(learner, rate));
     frl_polyak(g, critics.target.params, critics.online.params, settings->tau);
     frl_polyak(g, target_actor.params, actor.params, settings->tau);
+    frl_follow_shared_encoder(learner, &critics); // a second time, as in Stable-Baselines3
 
     frl_report(learner, "charts/learning_rate", rate);
     frl_report(learner, "losses/actor_loss", actor_loss);

@@ -8,7 +8,7 @@ void frl_build_tqc(frl_learner *learner) {
     frl_graph *g = learner->graph;
     const frl_settings *settings = &learner->settings;
     frl_soft_actor actor = frl_soft_actor_create(learner);
-    frl_critics critics = frl_critics_create(learner, settings->n_quantiles, true);
+    frl_critics critics = frl_critics_create(learner, actor.encoder, settings->n_quantiles, true);
     int kept = settings->n_critics * (settings->n_quantiles - settings->top_quantiles_to_drop_per_net);
 
     // The targets are the lowest of all the slow critics' quantiles, pooled.

@@ -27,6 +27,7 @@
 #define FRL_MAX_ORTHOGONAL_WIDTH 4096 // of a layer's narrower side: the time grows with its cube
 #define FRL_MAX_CONV_WINDOW 64        // its side, and its stride
 #define FRL_MAX_CONV_FILTERS 1024
+#define FRL_MAX_ENCODER_LAYER_WEIGHTS (1 << 28)
 #define FRL_MAX_RECURRENT_LAYERS 8
 #define FRL_MAX_RECURRENT_WIDTH 4096
 #define FRL_MAX_CRITICS 32

@@ -61,6 +61,10 @@ static inline frl_extractor frl_policy_extractor(frl_policy_kind kind) {
     return (frl_extractor)(FRL_FLATTEN_EXTRACTOR + kind % FRL_MLP_LSTM_POLICY);
 }
 
+static inline frl_policy_kind frl_policy_with(frl_policy_kind kind, frl_extractor extractor) {
+    return (frl_policy_kind)(kind - frl_policy_extractor(kind) + extractor);
+}
+
 static inline bool frl_policy_convolves(frl_policy_kind kind) {
     return frl_policy_extractor(kind) != FRL_FLATTEN_EXTRACTOR;
 }

@@ -161,7 +161,7 @@ static bool settle_policy(frl_draft *draft, frl_error *error) {
             "or give %s a past with policy %s and frame_stack",
             frl_policy_kind_name(s->policy), s->algo, frl_policy_kind_name(s->policy - FRL_MLP_LSTM_POLICY));
     if (s->cnn.extractor != FRL_OWN_EXTRACTOR)
-        s->policy = s->policy - frl_policy_extractor(s->policy) + s->cnn.extractor;
+        s->policy = frl_policy_with(s->policy, s->cnn.extractor);
     s->cnn.extractor = FRL_OWN_EXTRACTOR;
     return frl_draft_take_policy_defaults(draft, error);
 }

@@ -65,6 +65,21 @@ const char *frl_setting_default_text(const frl_setting *row, const frl_algorithm
     return fallback ? fallback->yaml : NULL;
 }
 
+bool frl_setting_is_changed(const char *name, const frl_settings *settings) {
+    const frl_algorithm *algorithm = frl_algorithm_find(settings->algo);
+    const frl_setting *row = frl_setting_find(name, algorithm);
+    const char *text = row ? frl_setting_default_text(row, algorithm, settings->policy) : NULL;
+    frl_arena arena = {0};
+    frl_error error;
+    frl_settings plain = *settings;
+    const frl_yaml *value = text ? frl_yaml_load_value(&arena, "defaults", text, &error) : NULL;
+    bool changed =
+        value && row->type->parse(row, value, &plain, &error) &&
+        memcmp(FRL_SETTING_FIELD(char, row, &plain), FRL_SETTING_FIELD(char, row, settings), row->size) != 0;
+    frl_arena_free(&arena);
+    return changed;
+}
+
 const frl_setting_need *frl_setting_unmet_need(const frl_setting *row, const frl_settings *settings) {
     const frl_setting_need *needs[] = {&row->needed, &row->also_needed};
     for (size_t i = 0; i < FRL_COUNT(needs); i++)

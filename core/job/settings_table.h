@@ -79,6 +79,10 @@ const frl_setting_default *frl_setting_default_for(const frl_setting *row, const
 const char *frl_setting_default_text(const frl_setting *row, const frl_algorithm *algorithm,
                                      frl_policy_kind policy);
 
+// Whether the job's algorithm has this setting, and at another value than its default. Not for one with
+// parts.
+bool frl_setting_is_changed(const char *name, const frl_settings *settings);
+
 // Why the row has no effect with these settings, or NULL if it has one.
 const frl_setting_need *frl_setting_unmet_need(const frl_setting *row, const frl_settings *settings);
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/graph/build.h"
-#include "core/job/settings.h"
+#include "core/nn/encoder_inputs.h"
 #include "core/nn/observation.h"
 
 typedef struct {
@@ -11,12 +11,17 @@ typedef struct {
     // There may be none.
     frl_params params;
     const frl_settings *settings;
+    frl_encoder_inputs inputs;
     int actor_size, critic_size; // of what frl_encode gives
 } frl_encoder;
 
-// The settings must outlive it.
+// The job must have passed frl_check_encoder_inputs, and the settings must outlive the encoder.
 frl_encoder frl_encoder_create(frl_graph *g, const char *name, const frl_settings *settings,
                                const frl_spaces *spaces);
 
-// The same observation with no images: their features come ahead of its numbers.
+// A second encoder that starts equal to the first, to follow it by frl_polyak. An encoder has only one such.
+frl_encoder frl_encoder_target(frl_graph *g, frl_encoder source);
+
+// The same observation with no images: their features come ahead of its numbers. One that is encoded already
+// comes back as it is. A program convolves an image once, until the weights change, however often it asks.
 frl_observation frl_encode(frl_graph *g, frl_encoder encoder, frl_observation obs);

@@ -133,10 +133,6 @@ frl_node frl_apply(frl_graph *g, frl_mlp mlp, frl_node x) {
     return frl_apply_last(g, mlp, frl_apply_hidden(g, mlp, x));
 }
 
-frl_node frl_apply_q(frl_graph *g, frl_mlp critics, frl_observation obs, frl_node action) {
-    return frl_apply(g, critics, frl_concat(g, obs.for_critic, action));
-}
-
 frl_params frl_parameter(frl_graph *g, const char *name, int cols, double initial) {
     frl_state_def def = {.cols = cols, .weights = true, .fill.scale = initial};
     return (frl_params){frl_add_state(g, def, "%s", name), 1};

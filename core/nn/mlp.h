@@ -62,7 +62,6 @@ frl_node frl_apply_hidden(frl_graph *g, frl_mlp mlp, frl_node x);
 frl_node frl_apply_last(frl_graph *g, frl_mlp mlp, frl_node hidden);
 
 frl_node frl_apply(frl_graph *g, frl_mlp mlp, frl_node x);
-frl_node frl_apply_q(frl_graph *g, frl_mlp critics, frl_observation obs, frl_node action);
 
 // A trained row of numbers outside any network.
 frl_params frl_parameter(frl_graph *g, const char *name, int cols, double initial);

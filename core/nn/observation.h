@@ -12,8 +12,5 @@ typedef struct {
     frl_node mask;                   // not 0 for each choice that is allowed. None if the env has no masks
     frl_node images[FRL_MAX_IMAGES]; // each from frl_pixels
     int image_count;
+    bool encoded; // features have taken the place of its images
 } frl_observation;
-
-static inline int frl_critic_input_size(const frl_spaces *spaces) {
-    return frl_visible_size(spaces) + spaces->critic_only_size;
-}

@@ -1,14 +1,25 @@
 """SAC and its relatives beside a referee's own train(), from the same weights, batches and noise."""
 
+import copy
+
 import numpy as np
 import torch
-from sb3_referee import ACTIONS, OBSERVATIONS, History, Recorder, flat, linears, name_layers
+from image_referee import name_encoder, pictured
+from sb3_referee import ACTIONS, OBSERVATIONS, Drift, History, Recorder, flat, linears, name_layers
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.torch_layers import NatureCNN
 from stable_baselines3.common.vec_env import VecNormalize
 from trainer_probe import Trainer
 
 UPDATES, WARM_UP = 10, 150
 ACTIVATIONS = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh, "elu": torch.nn.ELU}
+
+
+def their_kwargs(network):
+    """Settings of the networks, as `policy_kwargs`."""
+    kwargs = copy.deepcopy(network)  # SB3 writes into them
+    kwargs |= {"activation_fn": ACTIVATIONS[network.get("activation_fn", "relu")]}
+    return kwargs | ({"features_extractor_class": NatureCNN} if "features_extractor_class" in network else {})
 
 
 def name_norms(name, members, kind, parts):
@@ -22,24 +33,27 @@ def name_norms(name, members, kind, parts):
 
 
 def name_critics(name, critics):
+    """With their encoder, which is under the actor's name if it is shared."""
+    owner = name.replace("critics", "actor") if critics.share_features_extractor else name
+    encoder = name_encoder(owner, critics.features_extractor)
     norms = name_norms(name, critics.q_networks, torch.nn.LayerNorm, {"weight": "weight", "bias": "bias"})
-    return name_layers(name, *map(linears, critics.q_networks)) | norms
+    return name_layers(name, *map(linears, critics.q_networks)) | norms | encoder
 
 
 class Match:
     """A referee that has collected some steps. Subclasses say how it differs from SAC."""
 
-    def __init__(self, model_class, monkeypatch, ours_only, network, shared):
+    def __init__(self, model_class, monkeypatch, ours_only, network, shared, space=None):
         self.monkeypatch = monkeypatch
         self.job = {"algo": model_class.__name__.lower(), "steps": WARM_UP, "learning_starts": 0}
         self.job |= {"gradient_steps": UPDATES, "train_freq": WARM_UP, "chunk_steps": WARM_UP}
         self.job |= ours_only | network | shared
 
-        recorder = Recorder(1)
+        recorder = Recorder(1, env_class=Drift if space is None else pictured(space))
         env = VecNormalize(recorder, **ours_only["normalize"]) if "normalize" in ours_only else recorder
-        policy_kwargs = network | {"activation_fn": ACTIVATIONS[network.get("activation_fn", "relu")]}
+        policy = ours_only.get("policy", "MlpPolicy")
         self.model = model_class(
-            "MlpPolicy", env, learning_starts=WARM_UP, policy_kwargs=policy_kwargs, seed=1, **shared
+            policy, env, learning_starts=WARM_UP, policy_kwargs=their_kwargs(network), seed=1, **shared
         )
         self.model.set_logger(Logger(None, []))
         self.model.learn(WARM_UP)  # only collects
@@ -68,7 +82,7 @@ class Match:
         return name_layers("actor", [*linears(actor.latent_pi), [actor.mu, actor.log_std]])
 
     def trained(self):
-        tensors = self.name_actor()
+        tensors = self.name_actor() | name_encoder("actor", self.model.actor.features_extractor)
         if self.model.log_ent_coef is not None:
             tensors["log_alpha"] = [self.model.log_ent_coef]
         return tensors | name_critics("critics", self.model.critic)

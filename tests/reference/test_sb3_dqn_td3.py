@@ -7,33 +7,46 @@ then learns from the steps that it took.
 import numpy as np
 import pytest
 import torch
-from sb3_referee import ACTIONS, OBSERVATIONS, History, Recorder, assert_close, flat, linears, name_layers
-from soft_referee import ACTIVATIONS, name_critics
+from image_referee import name_encoder, pictured
+from sb3_referee import (
+    ACTIONS,
+    OBSERVATIONS,
+    Drift,
+    History,
+    Recorder,
+    assert_close,
+    flat,
+    linears,
+    name_layers,
+)
+from soft_referee import name_critics, their_kwargs
 from stable_baselines3 import DDPG, DQN, TD3
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
 from trainer_probe import Trainer
 
 
+def name_network(name, network, layers):
+    return name_layers(name, linears(layers)) | name_encoder(name, network.features_extractor)
+
+
 def name_tensors(model):
     """The trained tensors, and the targets."""
     if isinstance(model, DQN):
-        return name_layers("q", linears(model.q_net.q_net)), name_layers(
-            "target.q", linears(model.q_net_target.q_net)
-        )
+        online, target = model.q_net, model.q_net_target
+        return name_network("q", online, online.q_net), name_network("target.q", target, target.q_net)
     return (
-        name_layers("actor", linears(model.actor.mu)) | name_critics("critics", model.critic),
-        name_layers("target.actor", linears(model.actor_target.mu))
+        name_network("actor", model.actor, model.actor.mu) | name_critics("critics", model.critic),
+        name_network("target.actor", model.actor_target, model.actor_target.mu)
         | name_critics("target.critics", model.critic_target),
     )
 
 
-def make_model(model_class, network, shared, slots):
-    kwargs = network | {"activation_fn": ACTIVATIONS[network.get("activation_fn", "relu")]}
+def make_model(model_class, network, shared, slots, policy="MlpPolicy", space=None):
     if isinstance(shared.get("learning_rate"), str):
         shared = shared | {"learning_rate": LinearSchedule(float(shared["learning_rate"][4:]), 0, 1)}
-    env = Recorder(slots, discrete=model_class is DQN)
-    model = model_class("MlpPolicy", env, policy_kwargs=kwargs, seed=1, **shared)
+    env = Recorder(slots, discrete=model_class is DQN, env_class=Drift if space is None else pictured(space))
+    model = model_class(policy, env, policy_kwargs=their_kwargs(network), seed=1, **shared)
     model.set_logger(Logger(None, []))
     for parts in name_tensors(model)[1].values():  # so that a move shows even before the first update
         for part in parts:

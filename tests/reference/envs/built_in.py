@@ -12,7 +12,10 @@ MAX_ACTION_SIZE = 1024
 
 class Spaces(ctypes.Structure):
     _fields_ = [
-        *((name, ctypes.c_int) for name in ["observation_size", "critic_only_size", "mask_size", "pixel_size"]),
+        *(
+            (name, ctypes.c_int)
+            for name in ["observation_size", "critic_only_size", "mask_size", "pixel_size"]
+        ),
         *((name, ctypes.c_int) for name in ["kind", "size", "count", "start"]),
         *((name, ctypes.c_float * MAX_ACTION_SIZE) for name in ["low", "high"]),
     ]
