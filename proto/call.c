@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEPT_BUFFER_BYTES = 8 << 20 }; // a buffer that grew past this is given back when it empties
-
 bool frl_call_on_server(const frl_call *call) {
     return call->connection->side->server;
 }
@@ -30,12 +28,11 @@ bool frl_call_carries_bulk(const frl_call *call) {
 }
 
 // Only a bulk call keeps room for its next message, so that the sizes of the others say what they hold.
-void frl_call_drop_front(const frl_call *call, frl_buffer *buffer, size_t size) {
+void frl_call_drop_front(const frl_call *call, frl_buffer *buffer, size_t size, size_t kept_bytes) {
     if (size == 0)
         return;
     size_t rest_size = buffer->size - size;
-    if (frl_call_carries_bulk(call) &&
-        buffer->capacity <= FRL_MAX((size_t)KEPT_BUFFER_BYTES, 4 * rest_size)) {
+    if (frl_call_carries_bulk(call) && buffer->capacity <= FRL_MAX(kept_bytes, 4 * rest_size)) {
         memmove(buffer->data, buffer->data + size, rest_size);
         buffer->size = rest_size;
         return;
@@ -199,7 +196,7 @@ void frl_call_consume_outbox(frl_call *call, size_t size) {
     call->outbox_sent += size;
     if (frl_call_queued_bytes(call) > 0)
         return;
-    frl_call_drop_front(call, &call->outbox, call->outbox_sent);
+    frl_call_drop_front(call, &call->outbox, call->outbox_sent, FRL_KEPT_BUFFER_BYTES);
     call->outbox_sent = 0;
 }
 
@@ -213,7 +210,7 @@ static bool enqueue(frl_call *call, const ProtobufCMessage *message) {
         return false;
     }
     if (call->outbox_sent >= frl_call_queued_bytes(call)) {
-        frl_call_drop_front(call, &call->outbox, call->outbox_sent);
+        frl_call_drop_front(call, &call->outbox, call->outbox_sent, FRL_KEPT_BUFFER_BYTES);
         call->outbox_sent = 0;
     }
     uint8_t prefix[FRL_PREFIX_BYTES] = {0};

@@ -44,6 +44,14 @@ static bool must_wait(const frl_call *call) {
            frl_connection_is_backlogged(call->connection);
 }
 
+// Chunks of images are large and keep coming, and fresh pages for each would cost more than its copies do.
+static size_t kept_inbox_bytes(frl_call *call, size_t delivered_bytes) {
+    const int small_messages_between = 64;
+    if (frl_call_on_server(call) && delivered_bytes > FRL_KEPT_BUFFER_BYTES / 2)
+        call->roomy_until = call->messages_received + small_messages_between;
+    return call->messages_received < call->roomy_until ? FRL_IMAGE_ROUND_BYTES : FRL_KEPT_BUFFER_BYTES;
+}
+
 // False if a whole one has to wait.
 static bool deliver_whole_messages(frl_call *call) {
     if (call->inbox.failed)
@@ -61,7 +69,7 @@ static bool deliver_whole_messages(frl_call *call) {
         deliver(call, prefix + FRL_PREFIX_BYTES, size);
         used += FRL_PREFIX_BYTES + size;
     }
-    frl_call_drop_front(call, &call->inbox, used);
+    frl_call_drop_front(call, &call->inbox, used, kept_inbox_bytes(call, used));
     call->connection->holds_requests |= held;
     return !held;
 }

@@ -37,6 +37,7 @@ struct frl_call {
     frl_buffer inbox; // messages with their prefixes; the last may be partial
     frl_arena message_memory;
     uint64_t messages_received;
+    uint64_t roomy_until; // the count of messages up to which a large inbox is kept
     bool input_ended, input_end_reported;
 
     frl_buffer outbox;

@@ -112,7 +112,7 @@ static void *allocate(void *context, size_t size) {
     void *block = NULL;
     if (size + ALLOCATION_OVERHEAD_BYTES <= arena->allowance_bytes) {
         arena->allowance_bytes -= size + ALLOCATION_OVERHEAD_BYTES;
-        block = frl_arena_alloc(arena->memory, size, 1);
+        block = frl_arena_alloc_raw(arena->memory, size);
     }
     arena->exhausted |= !block;
     return block;

@@ -13,20 +13,30 @@ struct frl_arena_block {
 };
 
 // One block per allocation, so that sanitizers see each one's bounds.
-void *frl_arena_alloc(frl_arena *arena, size_t count, size_t item_bytes) {
+static void *add_block(frl_arena *arena, size_t count, size_t item_bytes, bool zeroed) {
     size_t bytes = 0;
     struct frl_arena_block *block = NULL;
-    if (!__builtin_mul_overflow(count, item_bytes, &bytes) && bytes < SIZE_MAX / 2)
-        block = calloc(1, sizeof *block + CACHE_LINE_BYTES + bytes);
+    if (!__builtin_mul_overflow(count, item_bytes, &bytes) && bytes < SIZE_MAX / 2) {
+        size_t whole_bytes = sizeof *block + CACHE_LINE_BYTES + bytes;
+        block = zeroed ? calloc(1, whole_bytes) : malloc(whole_bytes);
+    }
     if (!block) {
         arena->failed = true;
         return NULL;
     }
-    block->next = arena->blocks;
+    *block = (struct frl_arena_block){.next = arena->blocks};
     arena->blocks = block;
     arena->bytes += bytes;
     char *start = (char *)(block + 1);
     return start + (-(uintptr_t)start % CACHE_LINE_BYTES);
+}
+
+void *frl_arena_alloc(frl_arena *arena, size_t count, size_t item_bytes) {
+    return add_block(arena, count, item_bytes, true);
+}
+
+void *frl_arena_alloc_raw(frl_arena *arena, size_t bytes) {
+    return add_block(arena, bytes, 1, false);
 }
 
 void *frl_arena_map(frl_arena *arena, int descriptor, size_t bytes) {

@@ -12,6 +12,9 @@ typedef struct {
 
 void *frl_arena_alloc(frl_arena *arena, size_t count, size_t item_bytes);
 
+// Not zeroed, for a caller that writes it all.
+void *frl_arena_alloc_raw(frl_arena *arena, size_t bytes);
+
 // Whole pages: of a file, which may then be closed, or with -1 of fresh memory. On failure errno is set.
 void *frl_arena_map(frl_arena *arena, int descriptor, size_t bytes);
 
