@@ -40,11 +40,16 @@ static void expect_accuracy(frl_op op, double (*exact)(double), double epsilons)
     }
 }
 
+static double sigmoid(double x) {
+    return 1 / (1 + exp(-x));
+}
+
 static void functions_are_accurate(void) {
     frl_rng rng = frl_rng_for(3, FRL_STREAM_WEIGHTS, 0);
     for (int i = 0; i < POINTS; i++)
         inputs[i] = (float)frl_rng_uniform(&rng, -87, 88);
     expect_accuracy(FRL_OP_EXP, exp, 1.5);
+    expect_accuracy(FRL_OP_SIGMOID, sigmoid, 2);
     for (int i = 0; i < POINTS; i++)
         inputs[i] = (float)(i % 2 ? exp(frl_rng_uniform(&rng, -87, 88)) : frl_rng_uniform(&rng, 0.5, 2));
     expect_accuracy(FRL_OP_LOG, log, 2.5);
@@ -58,12 +63,27 @@ static void special_values_come_out_right(void) {
         frl_op op;
         float in, out;
     } cases[] = {
-        {FRL_OP_EXP, 0, 1},          {FRL_OP_EXP, 100, INFINITY}, {FRL_OP_EXP, -200, 0},
-        {FRL_OP_EXP, -INFINITY, 0},  {FRL_OP_EXP, NAN, NAN},      {FRL_OP_LOG, 1, 0},
-        {FRL_OP_LOG, 0, -INFINITY},  {FRL_OP_LOG, -1, NAN},       {FRL_OP_LOG, INFINITY, INFINITY},
-        {FRL_OP_LOG, NAN, NAN},      {FRL_OP_TANH, 0, 0},         {FRL_OP_TANH, 20, 1},
-        {FRL_OP_TANH, -FLT_MAX, -1}, {FRL_OP_TANH, INFINITY, 1},  {FRL_OP_TANH, NAN, NAN},
-        {FRL_OP_RELU, NAN, NAN},     {FRL_OP_ELU, NAN, NAN},      {FRL_OP_ELU, 100, 100},
+        {FRL_OP_EXP, 0, 1},
+        {FRL_OP_EXP, 100, INFINITY},
+        {FRL_OP_EXP, -200, 0},
+        {FRL_OP_EXP, -INFINITY, 0},
+        {FRL_OP_EXP, NAN, NAN},
+        {FRL_OP_LOG, 1, 0},
+        {FRL_OP_LOG, 0, -INFINITY},
+        {FRL_OP_LOG, -1, NAN},
+        {FRL_OP_LOG, INFINITY, INFINITY},
+        {FRL_OP_LOG, NAN, NAN},
+        {FRL_OP_TANH, 0, 0},
+        {FRL_OP_TANH, 20, 1},
+        {FRL_OP_TANH, -FLT_MAX, -1},
+        {FRL_OP_TANH, INFINITY, 1},
+        {FRL_OP_TANH, NAN, NAN},
+        {FRL_OP_RELU, NAN, NAN},
+        {FRL_OP_ELU, NAN, NAN},
+        {FRL_OP_ELU, 100, 100},
+        {FRL_OP_SIGMOID, INFINITY, 1},
+        {FRL_OP_SIGMOID, -200, 0},
+        {FRL_OP_SIGMOID, NAN, NAN},
     };
     for (int v = 0; tested_variant(v); v++)
         for (size_t i = 0; i < FRL_COUNT(cases); i++) {
