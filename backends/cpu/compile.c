@@ -1,5 +1,6 @@
 // Turns a plan into tasks: it lays out a slice's arena, picks the work for each step, and cuts the phases.
 #include "backends/cpu/steps.h"
+#include "core/graph/state_memory.h"
 
 static frl_cpu_work *const work_for[FRL_OP_COUNT] = {
     [FRL_OP_CONSTANT] = frl_cpu_fill,
@@ -49,6 +50,8 @@ static frl_cpu_work *const work_for[FRL_OP_COUNT] = {
     [FRL_OP_DRAW_MEMBERS] = frl_cpu_draw_members,
     [FRL_OP_POLYAK] = frl_cpu_polyak,
 };
+
+enum { LEAST_PACKED_WEIGHTS = 1 << 16 };
 
 typedef struct {
     frl_cpu_session *session;
@@ -128,6 +131,30 @@ static bool choose_blas(compiler *c, frl_error *error) {
     }
     c->program->blas_scratch = reserve(c, scratch_floats);
     return scratch_floats == 0 || frl_blas_load(&c->session->blas, error);
+}
+
+static bool is_ever_written(const frl_graph *g, const frl_node_def *reader) {
+    for (int id = 1; id < g->node_count; id++)
+        if (frl_nodes_conflict(&g->nodes[id], reader))
+            return true;
+    return false;
+}
+
+// An actor keeps a second copy of each large layer that only the host changes, for runs on few rows.
+static void choose_packed_layers(compiler *c) {
+    const frl_graph *g = c->session->base.graph;
+    for (int s = 1; !c->session->options.training && s < c->plan.step_count; s++) {
+        const frl_node_def *def = &c->plan.steps[s].def;
+        const frl_state_def *layer = &g->states[def->states[0].id];
+        if (def->op == FRL_OP_LINEAR && layer->members == 1 && layer->rows >= FRL_WIDEST_STRIP &&
+            frl_state_items(layer) >= LEAST_PACKED_WEIGHTS && !is_ever_written(g, def)) {
+            frl_cpu_state *weights = &c->session->states[def->states[0].id];
+            if (!weights->packed)
+                weights->packed =
+                    FRL_NEW(&c->session->arena, float, frl_filter_scratch_floats(layer->rows, layer->cols));
+            c->steps[s].use_packed = true;
+        }
+    }
 }
 
 static void reserve_filter_scratch(compiler *c) {
@@ -236,12 +263,13 @@ bool frl_cpu_compile(frl_cpu_session *session, frl_program program, frl_error *e
         reserve_regions(&c);
         describe_steps(&c);
         reserve_filter_scratch(&c);
+        choose_packed_layers(&c);
         reserve_for_scans(&c);
         if (!choose_blas(&c, error))
             return false;
         add_tasks(&c);
         for (int slice = 0; slice < slices; slice++)
-            c.program->arenas[slice] = FRL_NEW(arena, float, c.arena_floats);
+            c.program->arenas[slice] = frl_work_memory(arena, c.arena_floats, &session->options);
     }
     return !arena->failed || frl_fail(error, FRL_NO_MEMORY, "out of memory for \"%s\"", c.program->def->name);
 }

@@ -76,6 +76,7 @@ typedef struct {
     const float *x, *dy, *operand;
     const float *weights, *bias;
     float *scratch;   // of frl_filter_scratch_floats
+    bool is_packed;   // the last call with this scratch was a forward pass with the same weights
     ptrdiff_t stride; // from one filter to the next
     frl_image input;
     frl_window window;
@@ -133,7 +134,7 @@ typedef struct {
     void (*convolve_weight_gradient)(const frl_convolution *convolution, float *bias_gradient,
                                      const bool accumulate[2]);
 
-    // Adds up the parts, and returns the sum of the squares.
+    // Adds up the parts, into `sum` unless it is NULL, and returns the sum of the squares.
     float (*sum_gradients)(float *sum, const frl_gradient_span *span);
     // Adds up the parts, steps the weights, and moves `targets` towards them unless it is NULL.
     void (*adam)(float *weights, float *means, float *squares, float *targets, const frl_gradient_span *span,

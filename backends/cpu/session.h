@@ -21,7 +21,9 @@ typedef struct {
     size_t stride;        // items from one row to the next
     size_t member_stride; // of weights, a whole number of cache lines
     float **partial; // of weights that are trained: each slice's share of the gradient, in the same layout
-    float *gradient; // their sum, where clipping needs it twice
+    float *gradient; // their sum, where clipping needs it twice and there are more than two
+    float *packed;   // of a large layer in an actor: its weights as a convolution's kernel lays them out
+    bool is_packed;  // since the last write
 } frl_cpu_state;
 
 // Where a value lies in a slice's arena. All count floats, and a stride of zero broadcasts.
@@ -36,7 +38,7 @@ typedef struct {
     frl_shape in_shape; // of the first input
     ptrdiff_t shared;   // floats in the arena that the other slices read in the next phase
     int pass_length;    // of an element-wise pass that starts here, or of scans that share a meeting
-    bool use_blas;
+    bool use_blas, use_packed;
 } frl_cpu_step;
 
 typedef struct frl_cpu_session frl_cpu_session;

@@ -14,10 +14,11 @@ size_t frl_cpu_weight_stride(int rows, int cols, int lanes) {
 }
 
 static void allocate_gradients(frl_cpu_session *session, frl_cpu_state *state, size_t floats) {
-    state->gradient = FRL_NEW(&session->arena, float, floats);
+    if (session->options.threads > 2)
+        state->gradient = frl_work_memory(&session->arena, floats, &session->options);
     state->partial = FRL_NEW(&session->arena, float *, session->options.threads);
     for (int slice = 0; state->partial && slice < session->options.threads; slice++)
-        state->partial[slice] = FRL_NEW(&session->arena, float, floats);
+        state->partial[slice] = frl_work_memory(&session->arena, floats, &session->options);
 }
 
 bool frl_cpu_allocate_states(frl_cpu_session *session, frl_error *error) {
@@ -66,6 +67,7 @@ static void copy_rows(frl_session *session, frl_state id, int first_row, int row
 
 void frl_cpu_write(frl_session *session, frl_state state, int first_row, int rows, const void *data) {
     copy_rows(session, state, first_row, rows, data, NULL);
+    ((frl_cpu_session *)session)->states[state.id].is_packed = false;
 }
 
 void frl_cpu_read(frl_session *session, frl_state state, int first_row, int rows, void *data) {

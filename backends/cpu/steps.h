@@ -16,7 +16,7 @@ frl_cpu_work frl_cpu_draw, frl_cpu_noise, frl_cpu_read_state, frl_cpu_gather, fr
 frl_cpu_work frl_cpu_scan_back, frl_cpu_stop_if;
 
 // steps_images.c
-frl_cpu_work frl_cpu_pixels, frl_cpu_convolve;
+frl_cpu_work frl_cpu_pixels, frl_cpu_convolve, frl_cpu_product_of_few_rows;
 
 // steps_recurrence.c
 frl_cpu_work frl_cpu_prepare_scan, frl_cpu_scan_sequences, frl_cpu_trace_parts;

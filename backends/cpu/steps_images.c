@@ -65,3 +65,15 @@ void frl_cpu_convolve(const frl_cpu_slice *slice, const frl_cpu_step *step) {
         slice->kernels->convolve_weight_gradient(&c, frl_cpu_state_of(slice, step, 1)->partial[slice->index],
                                                  def->accumulate);
 }
+
+// A layer is a convolution of one pixel. That kernel's time follows the rows, and it sums in the same order.
+void frl_cpu_product_of_few_rows(const frl_cpu_slice *slice, const frl_cpu_step *step) {
+    frl_cpu_state *weights = &slice->session->states[step->step->def.states[0].id];
+    frl_convolution c = convolution_of(slice, step);
+    c.input = (frl_image){1, step->in_shape.cols, 1, 1, false};
+    c.window = (frl_window){1, 1};
+    c.scratch = weights->packed;
+    c.is_packed = weights->is_packed;
+    slice->kernels->convolve(&c);
+    weights->is_packed = true;
+}

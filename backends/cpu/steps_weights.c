@@ -12,6 +12,10 @@ void frl_cpu_product(const frl_cpu_slice *slice, const frl_cpu_step *step) {
     const frl_node_def *def = &step->step->def;
     const frl_cpu_state *weights = frl_cpu_state_of(slice, step, 0);
     bool forward = def->op == FRL_OP_LINEAR;
+    if (step->use_packed && 4 * slice->rows < 3 * slice->kernels->lanes) {
+        frl_cpu_product_of_few_rows(slice, step);
+        return;
+    }
     for (int member = 0; member < def->shape.members; member++) {
         frl_product product = {
             .y = frl_cpu_at(slice, &step->out, member, 0),
@@ -155,10 +159,11 @@ static double clipping_factor(const frl_cpu_slice *slice, const frl_cpu_step *st
     return fmin(1, step->step->def.values[FRL_MAX_NORM] / (sqrt(squares) + 1e-6));
 }
 
-// Finding the norm has already added up the slices' gradients.
+// Finding the norm has already added up the slices' gradients. Two are quicker to add again than to store.
 static frl_gradient_span span_of(const frl_cpu_step *step, const frl_cpu_state *param, const share *s) {
-    return clips(step) ? (frl_gradient_span){&param->gradient, 1, s->begin, s->end}
-                       : (frl_gradient_span){param->partial, s->session->options.threads, s->begin, s->end};
+    return clips(step) && param->gradient
+               ? (frl_gradient_span){&param->gradient, 1, s->begin, s->end}
+               : (frl_gradient_span){param->partial, s->session->options.threads, s->begin, s->end};
 }
 
 void frl_cpu_adam(const frl_cpu_slice *slice, const frl_cpu_step *step) {

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 // From this size, random rows miss the TLB less on huge pages, and a part-used one wastes little.
-enum { HUGE_TABLE_BYTES = 8 << 20 };
+enum { HUGE_TABLE_BYTES = 8 << 20, HUGE_WORK_BYTES = 4 << 20 };
 
 static void *on_disk(frl_arena *arena, size_t bytes, const char *directory, frl_error *error) {
     int descriptor = frl_scratch_file_open(directory, bytes, error);
@@ -32,6 +32,11 @@ static void *on_huge_pages(frl_arena *arena, size_t bytes) {
     return data;
 }
 
+float *frl_work_memory(frl_arena *arena, size_t floats, const frl_session_options *options) {
+    bool huge = options->training && floats >= HUGE_WORK_BYTES / sizeof(float);
+    return huge ? on_huge_pages(arena, floats * sizeof(float)) : FRL_NEW(arena, float, floats);
+}
+
 void *frl_state_memory(frl_arena *arena, const frl_state_def *state, size_t items,
                        const frl_session_options *options, frl_error *error) {
     size_t bytes = items * frl_dtype_bytes(state->dtype);
@@ -45,8 +50,9 @@ void *frl_state_memory(frl_arena *arena, const frl_state_def *state, size_t item
             frl_error_prefix(error, "replay cannot be kept on disk; free some space or lower buffer_size");
         return data;
     }
-    bool huge = !state->weights && bytes >= HUGE_TABLE_BYTES;
-    void *data = huge ? on_huge_pages(arena, bytes) : frl_arena_alloc(arena, bytes, 1);
+    void *data = state->weights              ? frl_work_memory(arena, items, options)
+                 : bytes >= HUGE_TABLE_BYTES ? on_huge_pages(arena, bytes)
+                                             : frl_arena_alloc(arena, bytes, 1);
     if (!data)
         frl_error_set(error, FRL_NO_MEMORY, "out of memory for \"%s\"", state->name);
     return data;

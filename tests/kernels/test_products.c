@@ -48,6 +48,10 @@ static void around_sweeps_and_panels(void) {
     }
 }
 
+static void a_layer_that_is_prefetched(void) {
+    check_layer(3, 700, 380);
+}
+
 #if defined(__x86_64__)
 static bool loads_blas(const trial *t, const frl_backend *backend, bool training) {
     frl_session *session = trial_open(t, backend, 1, training);
@@ -110,4 +114,5 @@ static void a_row_ignores_its_batch(void) {
 }
 
 KERNEL_TESTS(TEST(every_row_count), TEST(every_input_width), TEST(every_output_width_at_every_tile_width),
-             TEST(around_sweeps_and_panels), TEST(products_by_openblas), TEST(a_row_ignores_its_batch));
+             TEST(around_sweeps_and_panels), TEST(a_layer_that_is_prefetched), TEST(products_by_openblas),
+             TEST(a_row_ignores_its_batch));

@@ -13,7 +13,8 @@ typedef struct {
     frl_convolution c;
     int taps, padded_taps, positions, across; // `across` of the positions are in one line
     ptrdiff_t plane_floats, x_floats,
-        y_floats; // in one block: of a filter's result, the input and the result
+        y_floats;          // in one block: of a filter's result, the input and the result
+    ptrdiff_t line_floats; // from one line of windows to the next
     frl_cpu_word *tap_places;
     float *strips; // [strip][padded_taps][STRIP_FLOATS]: the weights, then the bias, or their gradients
 } layer;
@@ -27,6 +28,7 @@ static layer layer_of(const frl_convolution *c) {
     l.plane_floats = (ptrdiff_t)l.positions * LANES;
     l.x_floats = frl_image_pixels(in) * LANES;
     l.y_floats = l.plane_floats * c->filters;
+    l.line_floats = (ptrdiff_t)c->window.stride * in.width * LANES;
     l.tap_places = (frl_cpu_word *)c->scratch;
     l.strips = c->scratch + l.padded_taps;
 
@@ -62,13 +64,15 @@ static void list_sites(frl_cpu_word *places, const layer *l, int first, int coun
         places[i] = places[-1];
 }
 
-static void pack_filters(const layer *l) {
+// Copies weights and a bias, or their gradients, into the strips. Either may be NULL.
+static void pack_filters(const layer *l, const float *weights, const float *bias) {
     const frl_convolution *c = &l->c;
     for (int filter = 0; filter < c->filters; filter += LANES) {
-        for (ptrdiff_t tap = 0; tap < l->taps; tap += LANES)
+        for (ptrdiff_t tap = 0; weights && tap < l->taps; tap += LANES)
             transpose_part(in_strips(l, filter) + tap * STRIP_FLOATS, STRIP_FLOATS, (int)(l->taps - tap),
-                           c->weights + filter * c->stride + tap, c->stride, c->filters - filter);
-        store(bias_in_strips(l, filter), load(c->bias + filter));
+                           weights + filter * c->stride + tap, c->stride, c->filters - filter);
+        if (bias)
+            store(bias_in_strips(l, filter), load(bias + filter));
     }
 }
 
@@ -94,7 +98,7 @@ static void convolve_block(const layer *l, float *y, const float *x, int rows) {
         for (int filter = 0; filter < l->c.filters; filter += STRIP_FLOATS) {
             int left = l->c.filters - filter;
             run_strip(&(strip){(float *)sums, bias_in_strips(l, filter), x, in_strips(l, filter), sites,
-                               l->tap_places, count * rows, l->taps},
+                               l->tap_places, count * rows, l->taps, l->line_floats},
                       left);
             for (int part = 0; part < FRL_MIN(left, STRIP_FLOATS); part += LANES)
                 for (ptrdiff_t i = 0; i < count; i++)
@@ -115,7 +119,7 @@ static void finish(const frl_convolution *c, ptrdiff_t at, ptrdiff_t floats) {
 // Each sum runs from the bias through the taps in order, so a row's result ignores its batch.
 static void convolve(const frl_convolution *c) {
     layer l = layer_of(c);
-    pack_filters(&l);
+    pack_filters(&l, c->is_packed ? NULL : c->weights, c->bias);
     for (ptrdiff_t block = 0; block * LANES < c->rows; block++) {
         convolve_block(&l, c->out + block * l.y_floats, c->x + block * l.x_floats,
                        (int)FRL_MIN(LANES, c->rows - block * LANES));
@@ -145,7 +149,7 @@ static void add_block_gradient(const layer *l, const float *x, const float *dy, 
                 store(bias_in_strips(l, filter + part), load(bias_in_strips(l, filter + part)) + sum);
             }
             run_strip(&(strip){in_strips(l, filter), NULL, x, (float *)panel, l->tap_places, sites, l->taps,
-                               count * rows},
+                               count * rows, l->line_floats},
                       left);
         }
     }
@@ -155,13 +159,7 @@ static void convolve_weight_gradient(const frl_convolution *c, float *bias_gradi
                                      const bool accumulate[2]) {
     layer l = layer_of(c);
     memset(l.strips, 0, sizeof(float) * l.padded_taps * FRL_ROUND_UP(c->filters, STRIP_FLOATS));
-    for (int filter = 0; filter < c->filters; filter += LANES) {
-        for (ptrdiff_t tap = 0; accumulate[0] && tap < l.taps; tap += LANES)
-            transpose_part(in_strips(&l, filter) + tap * STRIP_FLOATS, STRIP_FLOATS, (int)(l.taps - tap),
-                           c->out + filter * c->stride + tap, c->stride, c->filters - filter);
-        if (accumulate[1])
-            store(bias_in_strips(&l, filter), load(bias_gradient + filter));
-    }
+    pack_filters(&l, accumulate[0] ? c->out : NULL, accumulate[1] ? bias_gradient : NULL);
     for (ptrdiff_t block = 0; block * LANES < c->rows; block++)
         add_block_gradient(&l, c->x + block * l.x_floats, c->dy + block * l.y_floats,
                            (int)FRL_MIN(LANES, c->rows - block * LANES));

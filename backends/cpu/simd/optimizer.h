@@ -21,7 +21,8 @@ static float sum_gradients(float *sum, const frl_gradient_span *span) {
     vec squares = {0};
     for (size_t i = s.begin; i < s.end; i += LANES) {
         vec gradient = gradient_at(s.partial, s.parts, i);
-        store(sum + i, gradient);
+        if (sum)
+            store(sum + i, gradient);
         squares += gradient * gradient;
     }
     return sum_lanes(squares);

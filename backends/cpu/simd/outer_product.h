@@ -14,7 +14,7 @@ typedef struct {
     const float *columns; // [rows][TILE_VECTORS][lanes]
     ptrdiff_t gradient_stride, dy_stride;
     int rows;
-    bool accumulate;
+    bool accumulate, prefetch;
 } panel;
 
 INLINE void outer_tile(int outs, int vectors, int out, const panel *p) {
@@ -25,6 +25,9 @@ INLINE void outer_tile(int outs, int vectors, int out, const panel *p) {
     } else {
         EACH_SUM(outs, vectors) t.sums[o][v] = (vec){0};
     }
+
+    if (p->prefetch)
+        EACH_SUM(outs, vectors) __builtin_prefetch(gradient + (outs + o) * p->gradient_stride + v * LANES, 1);
 
     const float *dy = p->dy + (ptrdiff_t)out * LANES;
     const float *columns = p->columns;
@@ -71,7 +74,8 @@ static void outer_product(const frl_outer_product *p) {
             vectors = next_vectors(FRL_CEIL_DIV(p->ins - col, LANES));
             fill_panel((float *)columns, p, row, rows, col, vectors);
             run_panel((panel){p->gradient + col, p->dy + (ptrdiff_t)row * p->outs, (const float *)columns,
-                              p->stride, (ptrdiff_t)p->outs * LANES, rows, p->accumulate || row > 0},
+                              p->stride, (ptrdiff_t)p->outs * LANES, rows, p->accumulate || row > 0,
+                              is_large_layer(p->outs, p->ins)},
                       vectors, p->outs);
         }
         row += rows;

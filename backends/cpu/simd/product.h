@@ -6,7 +6,7 @@
 #include "backends/cpu/simd/tile.h"
 
 // Depth per sweep, so that a tile's operands stay in the first-level cache while the weights stream by.
-enum { SWEEP_DEPTH = 256, STRIDED_SWEEP_DEPTH = 128 };
+enum { SWEEP_DEPTH = 256, STRIDED_SWEEP_DEPTH = 128, WEIGHTS_AHEAD = 32 };
 
 // Part of a product: a few blocks, and a stretch of the depth.
 typedef struct {
@@ -14,6 +14,7 @@ typedef struct {
     const float *x, *weights, *bias, *operand;
     ptrdiff_t x_stride, y_stride, out_stride, depth_stride;
     int depth;
+    bool prefetch;
     bool resume;     // y holds the sums of earlier stretches
     frl_op epilogue; // done in registers
 } sweep;
@@ -27,6 +28,19 @@ INLINE void finish_tile(frl_op epilogue, const tile *t, int outs, int vectors, i
     }
 }
 
+INLINE void sum_stretch(bool prefetch, tile *t, int outs, int vectors, int out, const sweep *s) {
+    const float *weights = s->weights + out * s->out_stride;
+    const float *x = s->x;
+    const float *end = x + (ptrdiff_t)s->depth * LANES;
+    do {
+        tile_step(t, outs, vectors, weights, s->out_stride, x, s->x_stride);
+        if (prefetch)
+            __builtin_prefetch(weights + WEIGHTS_AHEAD);
+        weights += s->depth_stride;
+        x += LANES;
+    } while (x != end);
+}
+
 INLINE void product_tile(int outs, int vectors, int out, const sweep *s) {
     tile t;
     if (s->resume) {
@@ -37,14 +51,10 @@ INLINE void product_tile(int outs, int vectors, int out, const sweep *s) {
         EACH_SUM(outs, vectors) t.sums[o][v] = (vec){0};
     }
 
-    const float *weights = s->weights + out * s->out_stride;
-    const float *x = s->x;
-    const float *end = x + (ptrdiff_t)s->depth * LANES;
-    do {
-        tile_step(&t, outs, vectors, weights, s->out_stride, x, s->x_stride);
-        weights += s->depth_stride;
-        x += LANES;
-    } while (x != end);
+    if (outs >= TILE_OUTS && s->prefetch)
+        sum_stretch(true, &t, outs, vectors, out, s);
+    else
+        sum_stretch(false, &t, outs, vectors, out, s);
 
     switch (s->epilogue) {
     case FRL_OP_RELU: finish_tile(FRL_OP_RELU, &t, outs, vectors, out, s); break;
@@ -67,7 +77,8 @@ static void product(const frl_product *p, frl_map_kernel *const maps[FRL_OP_COUN
                .x_stride = (ptrdiff_t)p->depth * LANES,
                .y_stride = (ptrdiff_t)p->outs * LANES,
                .out_stride = p->out_stride,
-               .depth_stride = p->depth_stride};
+               .depth_stride = p->depth_stride,
+               .prefetch = p->depth_stride > 1 && is_large_layer(p->outs, p->depth)};
 
     for (int k = 0; k < p->depth; k += s.depth) {
         s.depth = FRL_MIN(most_depth, p->depth - k);

@@ -3,6 +3,7 @@
 
 #include "backends/cpu/simd/vector.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 // The sums, three operands and one broadcast must fit in the registers: 16 on AVX2, 32 on AVX-512 and NEON.
@@ -12,6 +13,11 @@ enum { TILE_OUTS = 8 };
 enum { TILE_OUTS = 4 };
 #endif
 enum { TILE_VECTORS = 3, MOST_OUTS = 8 };
+
+// Weights that do not fit in the second-level cache. Products prefetch them.
+INLINE bool is_large_layer(int outs, int ins) {
+    return (int64_t)outs * ins >= 1 << 18;
+}
 
 typedef struct {
     vec sums[MOST_OUTS][TILE_VECTORS];
