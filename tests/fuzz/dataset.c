@@ -67,18 +67,21 @@ static void run(const uint8_t *data, size_t size) {
     frl_dataset_close(dataset);
 }
 
-void small_dataset(frl_action_kind actions, frl_buffer *out) {
+enum { SMALL_PIXEL_FLOATS = 9 };
+
+static void write_small(frl_action_kind actions, frl_dataset_images images, frl_buffer *out) {
     frl_spaces spaces = small_spaces(actions);
     frl_dataset_summary shape = {.observation_size = spaces.observation_size,
                                  .action_size = spaces.action.size,
                                  .action_kind = frl_dataset_actions_of(&spaces.action),
-                                 .origin = {"Small", 1}};
+                                 .origin = {"Small", 1},
+                                 .images = images};
     frl_error error;
     int descriptor = frl_file_unnamed(fuzz_scratch(), &error);
     FUZZ_REQUIRE_OK(descriptor >= 0, error);
     frl_dataset_writer *writer = frl_dataset_writer_create(descriptor, fuzz_scratch(), &shape, &error);
     FUZZ_REQUIRE_OK(writer, error);
-    const float numbers[SMALL_OBSERVATION_SIZE] = {1, 0};
+    const float numbers[SMALL_OBSERVATION_SIZE + SMALL_PIXEL_FLOATS] = {1, 0};
     for (int episode = 0; episode < 3; episode++) {
         frl_dataset_begin_episode(writer, numbers);
         for (int step = 0; step <= episode; step++)
@@ -92,7 +95,15 @@ void small_dataset(frl_action_kind actions, frl_buffer *out) {
     close(descriptor);
 }
 
+void small_dataset(frl_action_kind actions, frl_buffer *out) {
+    write_small(actions, (frl_dataset_images){0}, out);
+}
+
 static void prepare(void) {
+    frl_buffer pictured = {0};
+    write_small(FRL_ACTION_BOX, (frl_dataset_images){2, 33, {{2, {3, 3}, 9}, {3, {2, 3, 4}, 24}}}, &pictured);
+    fuzz_add_seed(pictured.data, pictured.size);
+    frl_buffer_free(&pictured);
     for (int kind = 0; kind < FRL_ACTION_KINDS; kind++) {
         frl_buffer file = {0};
         small_dataset(kind, &file);
