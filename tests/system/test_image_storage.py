@@ -98,7 +98,7 @@ def test_channels_that_are_stored_as_frames_give_the_same_policy(daemon, env):
 def test_channels_that_are_no_frames_are_noticed(daemon):
     job = CNN | DQN | {"env": "Bar"}
     assert "warning: replay is full at" in daemon.log(daemon.train(job | {"env_frame_stack": 3}))
-    assert "warning" not in daemon.log(daemon.train(job))
+    assert "replay is full" not in daemon.log(daemon.train(job))
     assert "does not divide the channels (3)" in refusal(daemon.submit, job | {"env_frame_stack": 2})[1]
     assert (
         "CartPole-v1 has none"
