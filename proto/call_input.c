@@ -49,7 +49,7 @@ static size_t kept_inbox_bytes(frl_call *call, size_t delivered_bytes) {
     const int small_messages_between = 64;
     if (frl_call_on_server(call) && delivered_bytes > FRL_KEPT_BUFFER_BYTES / 2)
         call->roomy_until = call->messages_received + small_messages_between;
-    return call->messages_received < call->roomy_until ? FRL_IMAGE_ROUND_BYTES : FRL_KEPT_BUFFER_BYTES;
+    return call->messages_received < call->roomy_until ? FRL_WIDE_ROUND_BYTES : FRL_KEPT_BUFFER_BYTES;
 }
 
 // False if a whole one has to wait.

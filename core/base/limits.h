@@ -38,7 +38,7 @@
 #define FRL_MAX_BUFFER_SIZE 2000000000 // with its final observations, a row number fits an i32
 #define FRL_MAX_RETURN_STEPS 1024
 #define FRL_MAX_POLICY_LAG 8
-#define FRL_IMAGE_ROUND_BYTES (64 << 20) // a larger round is cut into several, where that changes no result
+#define FRL_WIDE_ROUND_BYTES (64 << 20) // a larger round is cut into several, where that changes no result
 #define FRL_MAX_THREADS 64
 #define FRL_MAX_STEPS 1000000000000LL
 #define FRL_MAX_SEED ((1LL << 53) - 1) // every JSON reader holds it exactly

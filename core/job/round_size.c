@@ -24,7 +24,7 @@ int frl_fitting_round_steps(const frl_settings *settings, const frl_spaces *spac
 int frl_round_steps(const frl_settings *settings, const frl_spaces *spaces, int state_size) {
     bool is_free_choice = frl_algorithm_find(settings->algo)->on_policy && settings->pacing != FRL_FREE &&
                           settings->policy_lag == 0;
-    if (!spaces->pixel_size || !is_free_choice)
+    if (!(spaces->pixel_size || state_size) || !is_free_choice)
         return settings->chunk_steps;
-    return FRL_MAX(1, frl_fitting_round_steps(settings, spaces, state_size, FRL_IMAGE_ROUND_BYTES));
+    return FRL_MAX(1, frl_fitting_round_steps(settings, spaces, state_size, FRL_WIDE_ROUND_BYTES));
 }

@@ -12,5 +12,5 @@ uint64_t frl_round_bytes(const frl_settings *settings, const frl_spaces *spaces,
 int frl_fitting_round_steps(const frl_settings *settings, const frl_spaces *spaces, int state_size,
                             uint64_t bytes);
 
-// `chunk_steps`, or fewer if the round holds many images and its length changes no result.
+// `chunk_steps`, or fewer if the round holds many images or states and its length changes no result.
 int frl_round_steps(const frl_settings *settings, const frl_spaces *spaces, int state_size);

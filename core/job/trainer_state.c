@@ -2,6 +2,7 @@
 // cannot disagree. Each has a section of its own, under a name that later versions must keep.
 #include "core/job/trainer_state.h"
 
+#include "core/base/finite.h"
 #include "core/job/trainer_state_internal.h"
 
 #include <assert.h>
@@ -16,7 +17,7 @@ static_assert(sizeof(frl_replay_slot) == 40 && sizeof(frl_episode_totals) == 16 
               "these are stored as they lie");
 
 // What is checked of each value, on its way out as on its way in.
-typedef enum { BYTES, COUNTS, DOUBLES, FLOATS } value_kind;
+typedef enum { BYTES, COUNTS, DOUBLES, FLOATS, OBSERVATIONS } value_kind;
 
 typedef struct {
     frl_trainer *trainer;
@@ -26,7 +27,11 @@ typedef struct {
     frl_error error; // after which nothing more moves
 } transfer;
 
-static bool are_sound(value_kind kind, const void *data, size_t bytes) {
+static bool are_sound(const transfer *t, value_kind kind, const void *data, size_t bytes) {
+    const frl_spaces *spaces = &t->trainer->learner.spaces;
+    if (kind == OBSERVATIONS)
+        return frl_find_non_finite_in_rows(data, bytes / sizeof(float) / spaces->observation_size,
+                                           spaces->observation_size, frl_number_size(spaces)) < 0;
     bool sound = true;
     for (size_t i = 0; kind == COUNTS && i < bytes / sizeof(int64_t); i++)
         sound &= frl_is_count(((const int64_t *)data)[i]);
@@ -67,7 +72,7 @@ static bool move(transfer *t, section *s, void *data, size_t size) {
     if (!is_going(t) || (t->checkpoint && !frl_checkpoint_read(t->checkpoint, s->name, s->bytes, s->done,
                                                                data, size, &t->error)))
         return false;
-    if (!are_sound(s->kind, data, size))
+    if (!are_sound(t, s->kind, data, size))
         return t->writer ? frl_trainer_diverged(t->trainer, s->subject, &t->error)
                          : frl_checkpoint_unfit(t->checkpoint, s->name, &t->error);
     if (t->writer)
@@ -225,10 +230,8 @@ static void move_sequences(transfer *t, frl_sequences *sequences, int rows) {
 
 static void move_rollout(transfer *t, frl_rollout *rollout) {
     int rows = rollout->added;
-    // A chunk's numbers were checked as they came, and pixels are none.
-    value_kind kind = t->trainer->learner.spaces.pixel_size ? BYTES : FLOATS;
-    move_table(t, "rollout.observations", kind, rollout->observations, 0, rows);
-    move_table(t, "rollout.spare_observations", kind, rollout->observations, rollout->size,
+    move_table(t, "rollout.observations", OBSERVATIONS, rollout->observations, 0, rows);
+    move_table(t, "rollout.spare_observations", OBSERVATIONS, rollout->observations, rollout->size,
                rollout->spare_rows);
     ARRAY("rollout.records", FLOATS, rollout->host_records, (size_t)rows * (rollout->action_size + 1));
     ARRAY("rollout.rewards", FLOATS, rollout->host_rewards, rows);

@@ -2,6 +2,7 @@
 
 #include "core/graph/build.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum { LIST_COLUMNS = 3 };
@@ -118,6 +119,7 @@ void frl_sequences_allocate(frl_sequences *sequences, frl_arena *arena) {
 
 void frl_sequences_add(frl_sequences *sequences, frl_session *session, int row,
                        const frl_transition *transition) {
+    assert(transition->state);
     frl_upload_rows(session, sequences->actor_states, row, 1, transition->state);
     sequences->row_slots[row] = transition->slot;
     sequences->row_continues[row] = sequences->slot_continues[transition->slot];

@@ -24,6 +24,8 @@ const small_job small_jobs[SMALL_JOB_COUNT] = {
     {JOB("algo: ppo, pacing: free, n_steps: 8, chunk_steps: 4, batch_size: 4, n_epochs: 1"),
      FRL_ACTION_DISCRETE},
     {OFF_POLICY("algo: dqn, pacing: free, n_steps: 2"), FRL_ACTION_DISCRETE},
+    {JOB("algo: a2c, policy: MlpLstmPolicy, lstm_hidden_size: 2, n_envs: 2, n_steps: 8, chunk_steps: 4"),
+     FRL_ACTION_DISCRETE},
 };
 
 frl_spaces small_spaces(frl_action_kind actions) {
@@ -88,6 +90,8 @@ bool small_round(const small_job *job, frl_trainer *trainer, frl_error *error) {
                               : frl_trainer_order(trainer, round);
     frl_arena arena = {0};
     frl_chunk chunk = small_chunk(&order, settings->n_envs, &trainer->learner.spaces, &arena);
+    chunk.state_size = trainer->learner.rollout.sequences.state_size;
+    chunk.states = FRL_NEW(&arena, float, (size_t)chunk.steps *chunk.slots *chunk.state_size);
     bool learnt = is_free ? frl_trainer_learn_chunk(trainer, &order, &chunk, &progress, error)
                           : frl_trainer_learn(trainer, &chunk, 1, error);
     frl_arena_free(&arena);

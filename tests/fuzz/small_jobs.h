@@ -9,7 +9,7 @@ typedef struct {
     frl_action_kind actions;
 } small_job;
 
-enum { SMALL_JOB_COUNT = 10, SMALL_OBSERVATION_SIZE = 2 };
+enum { SMALL_JOB_COUNT = 11, SMALL_OBSERVATION_SIZE = 2 };
 extern const small_job small_jobs[SMALL_JOB_COUNT];
 
 frl_spaces small_spaces(frl_action_kind actions);

@@ -145,7 +145,7 @@ typedef struct {
 static lease open_with(frl_collector_config config) {
     lease l = {0};
     config.max_steps = MAX_STEPS;
-    config.needs = NEEDS;
+    config.needs = config.needs.memory_size ? config.needs : NEEDS;
     l.collector = frl_collector_create(&config, &l.error);
     FRL_ASSERT_OK(l.collector, l.error);
     l.agent.spaces = frl_collector_spaces(l.collector);
@@ -219,6 +219,35 @@ START_TEST(nothing_crosses_a_reset) {
             ck_assert_int_eq(c->flags[row], counter == 3 ? FRL_STEP_TRUNCATED : 0);
         }
         ck_assert_int_eq(c->ends, end);
+    }
+    frl_collector_destroy(l.collector);
+}
+END_TEST
+
+START_TEST(only_a_recurrent_policy_sends_the_state_that_each_step_began_from) {
+    lease l = open_lease(&PROBE, 0, 2);
+    ck_assert_int_eq(run(&l, (frl_order){.steps = 3})->state_size, 0);
+    frl_collector_destroy(l.collector);
+
+    frl_slot_needs needs = NEEDS;
+    needs.recurrent = true;
+    l = open_with((frl_collector_config){.env = &PROBE, .slots = 2, .needs = needs});
+    l.agent.uses_context = true;
+    float left[2] = {0}; // by each slot's last step: the sum of its memory, which its log-probability shows
+    for (int round = 0; round < 4; round++) {
+        const frl_chunk *c =
+            run(&l, (frl_order){.first_step = 3 * round + 1, .steps = 3, .priming = round == 0});
+        ck_assert_int_eq(c->state_size, 2);
+        for (int row = 0; row < 6; row++) {
+            float counter = c->observations[row * PROBE_SIZE + COUNTER];
+            const float *state = c->states + 2 * row;
+            if (counter == 0)
+                ck_assert(state[0] == 0 && state[1] == 0);
+            else
+                ck_assert_float_eq_tol(state[0] + state[1], left[row % 2], 1e-3f);
+            left[row % 2] = c->log_probs[row] + 1 + counter;
+            ck_assert_float_gt(left[row % 2], 0);
+        }
     }
     frl_collector_destroy(l.collector);
 }
@@ -415,6 +444,7 @@ END_TEST
 
 Suite *frl_test_suite(void) {
     return FRL_SUITE("collector", nothing_crosses_a_reset,
+                     only_a_recurrent_policy_sends_the_state_that_each_step_began_from,
                      random_steps_come_first_and_have_no_log_probability,
                      a_slot_does_not_depend_on_its_lease_or_on_chunk_length, priming_leaves_no_trace,
                      no_two_streams_are_equal, saved_slots_continue_bit_for_bit_under_another_split,

@@ -137,6 +137,32 @@ START_TEST(values_follow_episodes_under_free_pacing) {
     }
 }
 
+static script_outcome back_to_zero(int age, int64_t step, float action) {
+    (void)age, (void)step, (void)action;
+    return (script_outcome){0, 1, 0};
+}
+
+START_TEST(a_critic_begins_anew_after_dropped_steps) {
+    float by_age[LONGEST + 1];
+    values_by_age("", by_age);
+    scripted s;
+    open_job(&s, "", "pacing: free\nmax_policy_lag: 0\nn_steps: 2\nbatch_size: 2\nclip_range: 1e-5");
+    scripted_lease lease = {0, .slots = 1};
+    frl_progress start = frl_trainer_progress(s.trainer);
+    scripted_deliver(&s, &lease, endless);
+    frl_order order = scripted_collect_lease(&s, &lease, back_to_zero);
+    scripted_learn_chunk(&s, &order, start);
+    ck_assert_int_eq(frl_trainer_progress(s.trainer).dropped_steps, 2);
+
+    // The episode goes on from its first observation. Only the actor knows that it is not a new one.
+    scripted_deliver(&s, &lease, endless);
+    float value = 0;
+    scripted_read(&s, "rollout.values", 1, &value);
+    ck_assert_float_eq_tol(value, by_age[0], 2e-6f);
+    ck_assert(s.states[0] != 0 && scripted_metric(&s, "losses/clipfrac") == 0);
+    scripted_close(&s);
+}
+
 START_TEST(a_state_that_is_not_finite_is_refused) {
     scripted s;
     open_job(&s, "", "n_envs: 2\nn_steps: 4\nbatch_size: 8");
@@ -147,15 +173,21 @@ START_TEST(a_state_that_is_not_finite_is_refused) {
     scripted_close(&s);
 }
 
-static uint64_t memory_for(int steps) {
+static frl_job_needs needs_for(int slots, int steps) {
     char job[MOST_JOB_BYTES];
-    snprintf(job, sizeof job, STILL_PPO "n_steps: %d\nbatch_size: %d", steps, steps);
+    snprintf(job, sizeof job, STILL_PPO "n_envs: %d\nn_steps: %d\nbatch_size: %d", slots, steps, steps);
     frl_settings settings = frl_job_text_settings(job);
     frl_spaces spaces = {SCRIPT_OBSERVATIONS, .action = {FRL_ACTION_DISCRETE, .size = 1, .count = 2}};
     frl_job_needs needs;
     frl_error error;
     FRL_ASSERT_OK(frl_job_measure(&settings, &spaces, 1, &needs, &error), error);
-    return needs.memory_bytes;
+    return needs;
+}
+
+START_TEST(memory_is_linear_and_large_rounds_are_cut) {
+    ck_assert_uint_le(needs_for(1, 10000).memory_bytes, 10 * needs_for(1, 1000).memory_bytes);
+    ck_assert_int_eq(needs_for(1, 10000).round_steps, 10000);
+    ck_assert_int_eq(needs_for(100, 10000).round_steps, 5000);
 }
 
 static script_outcome waves(int age, int64_t step, float action) {
@@ -164,7 +196,6 @@ static script_outcome waves(int age, int64_t step, float action) {
 }
 
 START_TEST(one_sequence_may_have_ten_thousand_steps) {
-    ck_assert_uint_le(memory_for(10000), 10 * memory_for(1000));
     scripted s;
     open_job(&s, "", "n_steps: 10000\nbatch_size: 10000\nsteps: 10000\nclip_range: 1e-5");
     scripted_train(&s, waves);
@@ -176,6 +207,7 @@ START_TEST(one_sequence_may_have_ten_thousand_steps) {
 Suite *frl_test_suite(void) {
     return FRL_SUITE("recurrent", the_ratio_is_one_before_the_first_update,
                      values_follow_episodes_through_chunks_rollouts_and_lost_actors,
-                     values_follow_episodes_under_free_pacing, a_state_that_is_not_finite_is_refused,
+                     values_follow_episodes_under_free_pacing, a_critic_begins_anew_after_dropped_steps,
+                     a_state_that_is_not_finite_is_refused, memory_is_linear_and_large_rounds_are_cut,
                      one_sequence_may_have_ten_thousand_steps);
 }
