@@ -14,6 +14,16 @@ static bool makes(frl_plugin_env *env, const char *mistake) {
     return strcmp(env->kwarg_text(env, "mistake", ""), mistake) == 0;
 }
 
+// `image` is one more than its order of channels.
+static void add_image(frl_plugin_env *env) {
+    static const int shape[] = {1, 2, 3};
+    int order = (int)env->kwarg_number(env, "image", 0) - 1;
+    frl_plugin_image eye = {makes(env, "twin") ? "echo" : "eye", 3, makes(env, "shape") ? NULL : shape, order,
+                            false};
+    if (order >= 0)
+        env->add_image(env, &eye);
+}
+
 static bool open_env(frl_plugin_env *env) {
     if (makes(env, "json"))
         return env->refuse(env, "got %s\n", env->kwargs_json(env));
@@ -33,6 +43,7 @@ static bool open_env(frl_plugin_env *env) {
     frl_plugin_part gear = {makes(env, "names") ? "echo" : "gear", 1, 2, 4, makes(env, "blind"), 0, NULL};
     if (!makes(env, "nothing")) {
         env->add_observation(env, &echo);
+        add_image(env);
         env->add_observation(env, &gear);
     }
     return true;
@@ -43,6 +54,8 @@ static bool reset(frl_plugin_env *env, int slot, uint64_t seed) {
     env->observations[(slot + 1) * env->observation_size - 1] = 4;
     for (int i = 0; i < env->mask_size; i++)
         env->masks[slot * env->mask_size + i] = i % 2 == 0;
+    for (int i = 0; i < env->pixels_size; i++)
+        env->pixels[slot * env->pixels_size + i] = (uint8_t)(255 - slot * i);
     puts("reset");
     return true;
 }

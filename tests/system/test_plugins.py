@@ -99,6 +99,18 @@ def test_every_kind_of_action(drive, odd, kind, name, size, mask):
     assert driver.metrics() == {"info/slot": 0.5}
 
 
+@pytest.mark.parametrize(("order", "channels"), [(0, 1), (1, 1), (2, 3)])
+def test_an_image_lies_as_bytes_behind_the_numbers(drive, odd, order, channels):
+    driver = drive(odd, {"image": order + 1, "masked": True}, slots=2)
+    driver.step(1)
+    assert driver.spaces()["observation"]["parts"][1]["image"]["channels"] == channels
+    assert driver.observations[:, :6].tolist() == [[1, 0, 1, 1, 0, 1]] * 2
+    assert driver.observations[:, 6:].view("u1").tolist() == [
+        [*[255] * 6, 0, 0],
+        [*range(255, 249, -1), 0, 0],
+    ]
+
+
 def test_integer_actions_are_rounded(drive, odd):
     driver = drive(odd, {"kind": 0, "size": 3, "mistake": "integers"})
     driver.step([-0.6, 0.5, 0.7])
@@ -117,7 +129,7 @@ def test_the_header_is_also_cpp(drive, build):
     [
         ({"mistake": "json", "any": [1, "é"]}, 'got {"mistake": "json", "any": [1, "\\u00e9"]}'),
         ({"sise": 1}, 'unknown key "sise"; did you mean "size"?'),
-        ({"colour": 1}, 'unknown key "colour"; this env takes mistake, kind, masked, size'),
+        ({"colour": 1}, 'unknown key "colour"; this env takes mistake, kind, masked, size, image'),
         ({"size": "2"}, '"size" must be a number'),
         ({"mistake": 2}, '"mistake" must be a text; put it in quotes'),
         ({"mistake": "nothing"}, "there is no observation; call `add_observation` in `open`"),
@@ -126,6 +138,9 @@ def test_the_header_is_also_cpp(drive, build):
         ({"mistake": "bounds", "kind": 0}, "action 0 spans [-1, nan], which holds no number"),
         ({"mistake": "state"}, "go together; set all or none"),
         ({"mistake": "metric"}, 'cannot add the metric "losses/mine"'),
+        ({"mistake": "twin", "image": 1}, 'are named "echo"; give each its own name'),
+        ({"mistake": "shape", "image": 1}, 'image "eye" has 0 axes'),
+        ({"image": 4}, "`channel_order` is 3"),
         ({"size": 0}, "there is no action"),
         ({"size": 2}, "a discrete action has 1 dimension, not 2"),
         ({"size": 2000, "kind": 0}, "an action may have 1024 dimensions"),

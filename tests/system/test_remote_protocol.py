@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import grpc
+import numpy as np
 import pytest
 from daemon_process import DEADLINE_SECONDS, SMALL_PPO, policy_bytes, refusal, wait_until
 from remote_actors import PlayedActor, describe, succeeded
@@ -198,6 +199,28 @@ def test_an_actor_checks_what_the_daemon_sends(played_daemon, actors, build_dir)
             complaint = message.failure.message or message.description.error.message
         assert expected in complaint and actor.process.poll() is None
         actor.process.kill()
+
+
+def test_a_pixel_travels_as_one_byte_and_a_stacked_frame_once(daemon, played_daemon, actors):
+    slots, steps, frames, frame_bytes = 2, 12, 4, 3 * 10 * 12
+    job = SMALL_PPO | {"env": "Bar", "frame_stack": frames, "steps": 64, "eval_episodes": 0}
+    assignment = {"env": "Bar", "slots": slots, "max_order_steps": steps, "device": "cpu"}
+    assignment |= {"policy": policy_bytes(daemon.train(job)), "heartbeat_seconds": 1}
+    played_daemon.scripts.put(
+        [{"offer": {"job_id": "1", "env": "Bar"}}, {"assignment": assignment}, {"order": {"steps": steps}}]
+    )
+    actors.start(played_daemon.address)
+    _, _, answer = (played_daemon.heard.get(timeout=DEADLINE_SECONDS) for _ in range(3))
+
+    # Whole stacks come only with the first observation, and after the tenth step, which ends the episode.
+    assert list(answer.chunk.repeated_frames) == [step != 9 for step in range(steps) for _ in range(slots)]
+    assert len(answer.chunk.observations) == slots * (2 * frames + steps - 1) * frame_bytes
+    assert answer.ByteSize() < slots * (3 * frames + steps) * frame_bytes
+    sent = np.frombuffer(answer.chunk.observations, np.uint8).reshape(-1, 3, 10, 12)
+    last_stacks = np.frombuffer(answer.chunk.final_observations, np.uint8).reshape(slots, frames, 3, 10, 12)
+    newest = sent[slots * frames :][: 9 * slots].reshape(9, slots, 3, 10, 12)
+    assert (last_stacks[:, :-1] == newest[-3:].swapaxes(0, 1)).all()
+    assert ((newest > 127).sum(axis=-1) == 3).all()  # the bar is three pixels wide
 
 
 def test_an_actor_tries_again_unless_the_refusal_cannot_heal(played_daemon, actors):
