@@ -48,7 +48,10 @@ def as_sb3_has_it(row, frames):
 
 @pytest.mark.parametrize("frames", [1, 3])
 def test_stacks_are_those_of_vec_frame_stack(drive, frames):
-    ours = drive(Noise, transforms=(0, 1, frames))
+    env = Noise()
+    ours = drive(env, transforms=(0, 1, frames))
+    env.random = Noise().random  # opening it has drawn some
+    ours.reset()
     theirs = VecFrameStack(DummyVecEnv([Noise]), frames)
 
     def assert_shows(expected):
