@@ -2,10 +2,12 @@
 
 - algo: ppo
   settings:
-    atari_wrapper: true
-    frame_stack: 4
-    policy: CnnPolicy
-    steps: 10_000_000
+    <<: &common
+      atari_wrapper: true
+      frame_stack: 4
+      policy: CnnPolicy
+      steps: 10_000_000
+      eval_max_steps: 27_000 # the half hour after which ALE ends a game
     n_envs: 8
     n_steps: 128
     n_epochs: 4
@@ -16,20 +18,15 @@
 
 - algo: a2c
   settings:
-    atari_wrapper: true
-    frame_stack: 4
-    policy: CnnPolicy
-    steps: 10_000_000
+    <<: *common
     n_envs: 16
     ent_coef: 0.01
     vf_coef: 0.25
+    rms_prop_tf_like: true
 
 - algo: dqn
   settings:
-    atari_wrapper: true
-    frame_stack: 4
-    policy: CnnPolicy
-    steps: 10_000_000
+    <<: *common
     buffer_size: 100_000
     learning_starts: 100_000
     target_update_interval: 1000

@@ -109,6 +109,7 @@ typedef struct {
     float step_size;       // the rate over the first moment's bias correction
     float root_correction; // one over the root of the second moment's
     float epsilon;
+    float inner_epsilon; // under RMSprop's root
     float tau;
 } frl_adam_factors;
 

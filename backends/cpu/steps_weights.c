@@ -203,6 +203,7 @@ void frl_cpu_rmsprop(const frl_cpu_slice *slice, const frl_cpu_step *step) {
         .one_minus_beta2 = (float)(1 - def->values[FRL_BETA2]),
         .step_size = *frl_cpu_at(slice, &step->in[0], 0, 0),
         .epsilon = (float)def->values[FRL_EPSILON],
+        .inner_epsilon = (float)def->values[FRL_INNER_EPSILON],
     };
     for (share s = share_of(slice, def); next_part(&s);) {
         const frl_cpu_state *param = frl_cpu_state_of(slice, step, 0) + s.param;

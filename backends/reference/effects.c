@@ -109,7 +109,8 @@ static void rmsprop(frl_reference_session *s, const frl_node_def *def) {
         for (size_t i = 0; i < items(s, param); i++) {
             double gradient = clip * s->gradients[param.id][i];
             double square = decay * squares[i] + (1 - decay) * gradient * gradient;
-            weights[i] = (float)(weights[i] - rate * gradient / (sqrt(square) + def->values[FRL_EPSILON]));
+            double root = sqrt(square + def->values[FRL_INNER_EPSILON]);
+            weights[i] = (float)(weights[i] - rate * gradient / (root + def->values[FRL_EPSILON]));
             squares[i] = (float)square;
         }
     }

@@ -85,7 +85,8 @@ frl_actor_critic frl_actor_critic_create(frl_learner *learner, double lambda) {
         n.critic = create_critic(learner, &n.actor);
     frl_params params = frl_params_since(g, n.actor.params.first);
     n.optimizer = settings->use_rms_prop
-                      ? frl_rmsprop_create(g, params, settings->rms_prop_eps, settings->max_grad_norm)
+                      ? (settings->rms_prop_tf_like ? frl_tf_like_rmsprop_create : frl_rmsprop_create)(
+                            g, params, settings->rms_prop_eps, settings->max_grad_norm)
                       : frl_adam_create(g, params, adam_epsilon, settings->max_grad_norm);
     frl_actor_add_acting(learner, &n.actor);
 

@@ -105,8 +105,9 @@ typedef enum {
 } frl_op;
 
 enum { FRL_OP_INPUTS = 3, FRL_OP_STATES = 4 };
-enum { FRL_BETA1, FRL_BETA2, FRL_EPSILON, FRL_MAX_NORM, FRL_TAU, FRL_OP_VALUES }; // places in `values`
-enum { FRL_ADAM_PARAMS, FRL_ADAM_MEANS, FRL_ADAM_SQUARES, FRL_ADAM_TARGETS };     // places in `states`
+// Places in `values`. RMSprop adds FRL_INNER_EPSILON under its root.
+enum { FRL_BETA1, FRL_BETA2, FRL_EPSILON, FRL_MAX_NORM, FRL_TAU, FRL_INNER_EPSILON, FRL_OP_VALUES };
+enum { FRL_ADAM_PARAMS, FRL_ADAM_MEANS, FRL_ADAM_SQUARES, FRL_ADAM_TARGETS }; // places in `states`
 
 typedef struct {
     frl_op op;

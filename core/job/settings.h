@@ -169,7 +169,7 @@ typedef struct {
     bool normalize_advantage;
     double vf_coef;
     double max_grad_norm;
-    bool use_rms_prop;
+    bool use_rms_prop, rms_prop_tf_like;
     double rms_prop_eps;
     bool ortho_init;
     double log_std_init;

@@ -32,7 +32,9 @@ static bool check_transforms(frl_transforms given, frl_transforms own, frl_error
         const char *name;
         int given, own;
     } counts[] = {{"frame_stack", FRL_MAX(1, given.frame_stack), FRL_MAX(1, own.frame_stack)},
-                  {"action_repeat", FRL_MAX(1, given.action_repeat), FRL_MAX(1, own.action_repeat)}};
+                  {"action_repeat", FRL_MAX(1, given.action_repeat), FRL_MAX(1, own.action_repeat)},
+                  {"atari_wrapper.frame_skip",
+                   (given.atari.on && own.atari.on ? given : own).atari.frame_skip, own.atari.frame_skip}};
     for (size_t i = 0; i < FRL_COUNT(counts); i++)
         if (counts[i].given != counts[i].own)
             return REFUSE("the policy was trained with %s %d, and this job has %d; set it to %d",

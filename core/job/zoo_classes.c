@@ -1,6 +1,7 @@
 // The keys of a zoo entry that name Python classes. A few of those have a setting that does the same.
 #include "core/job/zoo_keys.h"
 
+#include <stdio.h>
 #include <string.h>
 
 // "Adam" for th.optim.Adam.
@@ -12,6 +13,11 @@ static const char *class_name(const frl_yaml *node) {
 static bool fail_lacks(frl_yaml_item item, const char *remark, frl_error *error) {
     return frl_yaml_fail(item.key, error, "fastrl does not have the %s %s%s", item.key->text,
                          frl_yaml_describe(item.value).text, remark);
+}
+
+static bool is_number(const frl_yaml *node, double wanted) {
+    double value = 0;
+    return frl_yaml_number(node, &value) && value == wanted;
 }
 
 // Networks.
@@ -34,6 +40,30 @@ static bool read_frame_skip(const frl_zoo_reading *reading, const frl_yaml *name
     return frl_zoo_set(reading, "action_repeat", skip ? skip->text : "4", name, error);
 }
 
+static bool is_atari_wrapper(const frl_yaml *name) {
+    return strcmp(name->text, "stable_baselines3.common.atari_wrappers.AtariWrapper") == 0;
+}
+
+// The wrapper's own sticky actions come on top of the env's, so its 0 is our `auto`.
+static bool read_atari_wrapper(const frl_zoo_reading *reading, const frl_yaml *name,
+                               const frl_yaml *arguments, frl_error *error) {
+    if (reading->draft->settings.transforms.action_repeat > 1)
+        return frl_yaml_fail(name, error, "fastrl repeats actions only outside AtariWrapper; put that first");
+    bool ok = frl_zoo_set(reading, "atari_wrapper", "true", name, error);
+    for (int i = 0; ok && i < arguments->count; i++) {
+        frl_yaml_item argument = arguments->items[i];
+        if (!argument.key)
+            return frl_yaml_fail(name, error, "AtariWrapper takes arguments by name, as in `noop_max: 30`");
+        char part[2 * FRL_MAX_NAME_BYTES];
+        snprintf(part, sizeof part, "atari_wrapper.%s", argument.key->text);
+        frl_yaml key = *argument.key;
+        key.text = part;
+        if (strcmp(argument.key->text, "action_repeat_probability") != 0 || !is_number(argument.value, 0))
+            ok = frl_zoo_read_setting(reading, (frl_yaml_item){&key, argument.value}, error);
+    }
+    return ok;
+}
+
 bool frl_zoo_read_wrappers(const frl_zoo_reading *reading, frl_yaml_item item, frl_error *error) {
     bool wraps_env = strcmp(item.key->text, "env_wrapper") == 0;
     bool several = item.value->kind == FRL_YAML_LIST;
@@ -48,6 +78,8 @@ bool frl_zoo_read_wrappers(const frl_zoo_reading *reading, frl_yaml_item item, f
                                item.key->text, frl_yaml_describe(one).text);
         else if (wraps_env && strcmp(name->text, "rl_zoo3.wrappers.FrameSkip") == 0)
             ok = read_frame_skip(reading, name, has_arguments ? one->items[0].value : one, error);
+        else if (wraps_env && is_atari_wrapper(name))
+            ok = read_atari_wrapper(reading, name, has_arguments ? one->items[0].value : one, error);
         else if (!(wraps_env && is_flattening(name)))
             frl_buffer_printf(&lacked, "%s%.200s", lacked.size > 0 ? ", nor " : "", name->text);
     }
@@ -97,6 +129,10 @@ static const frl_yaml *optimizer_class(const frl_zoo_reading *reading) {
     return frl_yaml_find(reading->policy_kwargs, "optimizer_class");
 }
 
+static bool is_rms_prop(const frl_yaml *class) {
+    return strcmp(class_name(class), "RMSprop") == 0 || strcmp(class_name(class), "RMSpropTFLike") == 0;
+}
+
 // A2C's own two keys count only where no class is named.
 bool frl_zoo_read_rms_prop(const frl_zoo_reading *reading, frl_yaml_item item, frl_error *error) {
     bool outranked = is_a2c(reading) && optimizer_class(reading);
@@ -106,17 +142,15 @@ bool frl_zoo_read_rms_prop(const frl_zoo_reading *reading, frl_yaml_item item, f
 bool frl_zoo_read_optimizer_class(const frl_zoo_reading *reading, frl_yaml_item item, frl_error *error) {
     if (strcmp(class_name(item.value), "Adam") == 0)
         return !is_a2c(reading) || frl_zoo_set(reading, "use_rms_prop", "false", item.key, error);
-    if (!is_a2c(reading) || strcmp(class_name(item.value), "RMSprop") != 0)
-        return fail_lacks(item, is_a2c(reading) ? ", only Adam and RMSprop" : ", only Adam", error);
+    if (!is_a2c(reading) || !is_rms_prop(item.value))
+        return fail_lacks(item, is_a2c(reading) ? ", only Adam, RMSprop and RMSpropTFLike" : ", only Adam",
+                          error);
     const frl_yaml *kwargs = frl_yaml_find(reading->policy_kwargs, "optimizer_kwargs");
     const frl_yaml *eps = kwargs ? frl_yaml_find(kwargs, "eps") : NULL;
+    bool tf_like = strcmp(class_name(item.value), "RMSpropTFLike") == 0;
     return frl_zoo_set(reading, "use_rms_prop", "true", item.key, error) &&
+           frl_zoo_set(reading, "rms_prop_tf_like", tf_like ? "true" : "false", item.key, error) &&
            frl_zoo_set(reading, "rms_prop_eps", eps ? eps->text : "1e-8", item.key, error); // PyTorch's
-}
-
-static bool is_number(const frl_yaml *node, double wanted) {
-    double value = 0;
-    return frl_yaml_number(node, &value) && value == wanted;
 }
 
 // Given any arguments, Stable-Baselines3 leaves the rest at PyTorch's defaults, and not at its own.
@@ -138,7 +172,7 @@ bool frl_zoo_read_optimizer_kwargs(const frl_zoo_reading *reading, frl_yaml_item
     if (is_a2c(reading) && !named && !(use_rms_prop && frl_yaml_bool(use_rms_prop, &on) && !on))
         return frl_zoo_read_idle(reading, item, error); // A2C replaces them
     bool adam = !named || strcmp(class_name(named), "Adam") == 0;
-    if (item.value->kind == FRL_YAML_NULL || (!adam && strcmp(class_name(named), "RMSprop") != 0))
+    if (item.value->kind == FRL_YAML_NULL || (!adam && !is_rms_prop(named)))
         return true; // there are none, or the class is refused
     if (item.value->kind != FRL_YAML_MAPPING)
         return fail_lacks(item, "; write them like dict(eps=1e-5)", error);

@@ -34,6 +34,8 @@ static bool fail_no_memory(frl_error *error) {
     return frl_fail(error, FRL_NO_MEMORY, "out of memory while reading a zoo file");
 }
 
+#define RECURRENT_PPO "ppo_lstm" // to the zoo, an algorithm of its own
+
 // NULL if the file has some other name.
 static const frl_algorithm *algorithm_in_name(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -41,7 +43,7 @@ static const frl_algorithm *algorithm_in_name(const char *path) {
     char stem[FRL_MAX_NAME_BYTES] = "";
     for (size_t i = 0; name[i] && name[i] != '.' && i + 1 < sizeof stem; i++)
         stem[i] = (char)tolower((unsigned char)name[i]);
-    return frl_algorithm_find(stem);
+    return frl_algorithm_find(strcmp(stem, RECURRENT_PPO) == 0 ? "ppo" : stem);
 }
 
 const frl_yaml *frl_zoo_algorithm(const frl_yaml *path, frl_arena *arena, frl_error *error) {
@@ -64,7 +66,7 @@ const frl_yaml *frl_zoo_algorithm(const frl_yaml *path, frl_arena *arena, frl_er
     return algo;
 }
 
-static bool locate(const frl_yaml *path, const char *algo, char file[FRL_MAX_PATH_BYTES], frl_error *error) {
+static bool locate(const frl_yaml *path, const char *stem, char file[FRL_MAX_PATH_BYTES], frl_error *error) {
     bool from_home = strncmp(path->text, "~/", 2) == 0;
     const char *slash = path->line > 0 && path->text[0] != '/' ? strrchr(path->source, '/') : NULL;
     char folder[FRL_MAX_PATH_BYTES] = "";
@@ -76,7 +78,7 @@ static bool locate(const frl_yaml *path, const char *algo, char file[FRL_MAX_PAT
         return false;
 
     char own_name[FRL_MAX_NAME_BYTES];
-    snprintf(own_name, sizeof own_name, "%s.yml", algo);
+    snprintf(own_name, sizeof own_name, "%s.yml", stem);
     struct stat status;
     bool is_folder = stat(named, &status) == 0 && S_ISDIR(status.st_mode);
     return frl_path_join(file, FRL_MAX_PATH_BYTES, is_folder ? named : "", is_folder ? own_name : named,
@@ -178,10 +180,11 @@ static bool fail_no_entry(const frl_yaml *tree, const char *id, frl_error *error
                          id, nearest.best ? ", but one for " : "", nearest.best ? nearest.best : "");
 }
 
-bool frl_zoo_find_entry(frl_zoo_files *files, const frl_yaml *path, const char *algo, const char *env,
-                        frl_yaml_item *entry, frl_error *error) {
+bool frl_zoo_find_entry(frl_zoo_files *files, const frl_yaml *path, const char *algo, bool recurrent,
+                        const char *env, frl_yaml_item *entry, frl_error *error) {
     char file[FRL_MAX_PATH_BYTES];
-    const frl_yaml *tree = locate(path, algo, file, error) ? load(files, path, file, error) : NULL;
+    const char *stem = recurrent && strcmp(algo, "ppo") == 0 ? RECURRENT_PPO : algo;
+    const frl_yaml *tree = locate(path, stem, file, error) ? load(files, path, file, error) : NULL;
     if (!tree)
         return false;
     const frl_algorithm *named = algorithm_in_name(file);

@@ -18,10 +18,10 @@ typedef struct frl_zoo_files {
 // The algorithm that a file is named after, as "ppo" for ppo.yml, with the place of `path`. NULL on failure.
 const frl_yaml *frl_zoo_algorithm(const frl_yaml *path, frl_arena *arena, frl_error *error);
 
-// The env's entry, with its name as the key. `path` names a file, or a folder that holds ALGO.yml. If it is
-// relative and stands in a file, it starts from that file's folder.
-bool frl_zoo_find_entry(frl_zoo_files *files, const frl_yaml *path, const char *algo, const char *env,
-                        frl_yaml_item *entry, frl_error *error);
+// The env's entry, with its name as the key. `path` names a file, or a folder that holds ALGO.yml (for a
+// `recurrent` PPO, ppo_lstm.yml). If it is relative and stands in a file, it starts from that file's folder.
+bool frl_zoo_find_entry(frl_zoo_files *files, const frl_yaml *path, const char *algo, bool recurrent,
+                        const char *env, frl_yaml_item *entry, frl_error *error);
 
 // Adds a line to the notes, unless it is there.
 void frl_zoo_note(frl_zoo_files *files, const frl_yaml *place, const char *format, ...) FRL_PRINTF(3);

@@ -17,6 +17,14 @@ frl_adam frl_rmsprop_create(frl_graph *g, frl_params params, double epsilon, dou
                       .epsilon = epsilon, .max_grad_norm = max_grad_norm};
 }
 
+frl_adam frl_tf_like_rmsprop_create(frl_graph *g, frl_params params, double epsilon, double max_grad_norm) {
+    frl_adam rmsprop = frl_rmsprop_create(g, params, 0, max_grad_norm);
+    rmsprop.inner_epsilon = epsilon;
+    for (int i = 0; i < rmsprop.squares.count; i++)
+        g->states[frl_state_after(rmsprop.squares.first, i).id].fill = (frl_fill){FRL_FILL, .scale = 1};
+    return rmsprop;
+}
+
 void frl_minimize(frl_graph *g, frl_adam adam, frl_node loss, frl_node learning_rate) {
     frl_node_def def = {
         FRL_OP_RMSPROP,
@@ -26,6 +34,7 @@ void frl_minimize(frl_graph *g, frl_adam adam, frl_node loss, frl_node learning_
         .values = {[FRL_BETA1] = adam.beta1,
                    [FRL_BETA2] = adam.beta2,
                    [FRL_EPSILON] = adam.epsilon,
+                   [FRL_INNER_EPSILON] = adam.inner_epsilon,
                    [FRL_MAX_NORM] = adam.max_grad_norm},
     };
     if (adam.means.count) {

@@ -1,6 +1,7 @@
 """Times whole fastrl jobs beside Stable-Baselines3, with their memory and start. Use an idle machine."""
 
 import argparse
+import itertools
 import json
 import os
 import platform
@@ -46,7 +47,7 @@ def describe_machine() -> dict[str, Any]:
 
 def measure_ours(client: Path, workload: Workload, seconds: float, runs: int) -> dict[str, Any]:
     print(f"{workload.name}: fastrl", file=sys.stderr)
-    run = ours.best_run(client, workload, seconds, runs)
+    run = ours.best_run(client, workload, max(seconds, workload.least_seconds), runs)
     return {
         "workload": workload.name,
         "steps": run.steps,
@@ -63,9 +64,15 @@ def measure_peer(workload: Workload, seconds: float, runs: int) -> dict[str, Any
     from . import peer  # only here, because it needs PyTorch
 
     print(f"{workload.name}: Stable-Baselines3", file=sys.stderr)
-    rates = {threads: peer.best_run(workload, seconds, runs, threads).rate for threads in sorted({1, CORES})}
-    threads = max(rates, key=lambda count: rates[count])
-    return {"steps_per_second": rates[threads], "threads": threads, **peer.VERSIONS}
+    ways = list(itertools.product(sorted({1, CORES}), workload.vec_envs))
+    trial_runs = (
+        runs if len(workload.vec_envs) == 1 else 1
+    )  # of many ways, only the fastest gets all its runs
+    rates = {way: peer.best_run(workload, seconds, trial_runs, *way).rate for way in ways}
+    threads, vec_env = best = max(rates, key=lambda way: rates[way])
+    if runs > trial_runs:
+        rates[best] = max(rates[best], peer.best_run(workload, seconds, runs - trial_runs, *best).rate)
+    return {"steps_per_second": rates[best], "threads": threads, "vec_env": vec_env, **peer.VERSIONS}
 
 
 def verdict(met: bool) -> str:
@@ -76,7 +83,8 @@ def format_row(row: dict[str, Any]) -> list[str]:
     target = f"{row['target_ratio']:g}x"
     comparison = ["-", "-", target, "-"]
     if "peer" in row:
-        peer = f"{row['peer']['steps_per_second']:,.0f} ({row['peer']['threads']})"
+        way = f"{row['peer']['threads']}{', subprocesses' * (row['peer']['vec_env'] == 'SubprocVecEnv')}"
+        peer = f"{row['peer']['steps_per_second']:,.0f} ({way})"
         comparison = [peer, f"{row['ratio']:.1f}x", target, verdict(row["ratio"] >= row["target_ratio"])]
     memory = [f"{row['peak_mb']:.1f}", f"{row['budget_mb']:.1f}", verdict(row["peak_mb"] < row["budget_mb"])]
     return [row["workload"], f"{row['steps_per_second']:,.0f}", *comparison, *memory]

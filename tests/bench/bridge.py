@@ -43,7 +43,8 @@ class Constant(gymnasium.Env[Any, Any]):
                 spaces.Discrete(6),
                 {"action_mask": np.ones(6, np.int8), "p": 1},
             ),
-            "image": (box(32, 32, 3, dtype=np.uint8), spaces.Discrete(6), {}),
+            "bytes": (box(32, 32, 3, dtype=np.uint8), spaces.Discrete(6), {}),
+            "image": (spaces.Box(0, 255, (84, 84, 3), np.uint8), spaces.Discrete(6), {}),
         }
         self.observation_space, self.action_space, info = cases[kind]
         self.result = (self.observation_space.sample(), 1.0, False, False, info)
@@ -60,7 +61,8 @@ CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "Box of 17": (CONSTANT, {"kind": "vector"}),
     "Dict of 4 parts, info of 4 keys": (CONSTANT, {"kind": "dict"}),
     "Discrete of 500, mask in info": (CONSTANT, {"kind": "masked"}),
-    "uint8 Box of 32 x 32 x 3": (CONSTANT, {"kind": "image"}),
+    "uint8 Box of 32 x 32 x 3, 0 to 1": (CONSTANT, {"kind": "bytes"}),
+    "Image of 84 x 84 x 3": (CONSTANT, {"kind": "image"}),
     "gym:MountainCar-v0": ("gym:MountainCar-v0", {}),
 }
 

@@ -73,8 +73,12 @@ def train(client: Path, job: Job, seed: int, folder: Path, dataset: Future[Resul
     if dataset:
         words = [word.replace(DATASET, json.dumps(dataset.result()["run_dir"])) for word in words]
     shutil.rmtree(run_dir, ignore_errors=True)
-    words += ["--seed", str(seed), "--set", "threads=1", "--json", "--out", str(run_dir)]
-    done = subprocess.run([client, "train", *words], capture_output=True, text=True, check=False)
+    words += ["--seed", str(seed), "--json", "--out", str(run_dir)]
+    words += [] if job.is_long else ["--set", "threads=1"]
+    environment = {"FASTRL_PYTHON": sys.executable} | dict(os.environ)
+    done = subprocess.run(
+        [client, "train", *words], env=environment, capture_output=True, text=True, check=False
+    )
     if done.returncode != 0:
         raise BenchError(
             f"{job.name}, seed {seed}: fastrl-client exited with {done.returncode}:\n{done.stderr}"
@@ -134,10 +138,12 @@ def run_all(jobs: list[Job], seeds: list[int], at_once: int, folder: Path) -> di
     pool = ThreadPoolExecutor(at_once)
     try:
         for job in jobs:
-            for seed in seeds:
+            for seed in seeds[:1] if job.is_long else seeds:
                 dataset = runs[DATASET_JOB, seed] if DATASET in job.flags else None
                 runs[job.name, seed] = pool.submit(train, client, job, seed, folder, dataset)
-        return {job.name: [runs[job.name, seed].result() for seed in seeds] for job in jobs}
+        return {
+            job.name: [run.result() for (name, _), run in runs.items() if name == job.name] for job in jobs
+        }
     finally:
         pool.shutdown(cancel_futures=True)
 

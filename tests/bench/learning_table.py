@@ -20,6 +20,7 @@ class Job:
     bar: float | None = None
     score: str = EVALUATION
     above: tuple[str, ...] = ()  # jobs whose scores it must pass
+    is_long: bool = False  # it runs on the first seed only, with all the cores
 
 
 def cleanrl(algo: str, env: str, bar: float) -> Job:
@@ -55,6 +56,11 @@ def offline_hopper(algo: str, above: tuple[str, ...] = (DATASET_JOB, "bc-hopper"
 
 
 REINFORCE = "--algo reinforce --env CartPole-v1 --steps 500000 --set eval_episodes=100"
+# The zoo's settings, with larger steps for a run of a tenth of its length.
+PONG = (
+    "--algo ppo --env gym:PongNoFrameskip-v4 --preset atari --steps 1000000 --set learning_rate=4e-4 "
+    "--set clip_range=0.2 --set gae_lambda=0.9 --set eval_episodes=20"
+)
 
 TABLE = [
     Job("sac-halfcheetah", "--algo sac --env HalfCheetah-v5 --preset cleanrl --steps 100000", 5000),
@@ -83,5 +89,6 @@ TABLE = [
     offline_hopper("iql"),
     offline_hopper("cql"),
     Job("ppo-stool", "examples/robot/job.yaml", 3, TRACKING),
+    Job("ppo-pong", PONG, -10, is_long=True),
 ]
 JOBS = {job.name: job for job in TABLE}

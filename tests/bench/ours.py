@@ -4,6 +4,7 @@ import json
 import math
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -44,6 +45,8 @@ def train(client: Path, workload: Workload, cycles: int, watch: Callable[[int], 
     ]
     for name, value in (workload.settings | {"eval_episodes": 0}).items():
         command += ["--set", f"{name}={json.dumps(value)}"]
+    if workload.env.startswith("gym:"):  # the peer's own packages
+        command += ["--set", f"python={json.dumps(sys.executable)}"]
 
     with tempfile.TemporaryDirectory(prefix="fastrl-bench-") as folder:
         log = Path(folder, "stderr")

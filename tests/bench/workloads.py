@@ -24,6 +24,12 @@ class Workload:
     target: float  # times the peer's speed
     settings: dict[str, Any] = field(default_factory=dict)
     transition_bytes: int = 0  # the least that replay can hold a step in
+    least_seconds: float = 0  # of a fastrl job, where its start would weigh too much in a shorter one
+    vec_envs: tuple[str, ...] = ("DummyVecEnv",)  # the peer gets the faster
+
+    @property
+    def is_recurrent(self) -> bool:
+        return "Lstm" in self.settings.get("policy", "")
 
     def setting(self, name: str) -> int:
         return int((DEFAULTS[self.algo] | self.settings)[name])
@@ -73,6 +79,25 @@ PENDULUM_PPO = {
 }
 PENDULUM_SAC = {"net_arch": [64, 64], "batch_size": 100}
 CARTPOLE_DQN = {"net_arch": [120, 84], "batch_size": 128, "train_freq": 10, "learning_starts": 1000}
+PONG_PPO = {
+    "policy": "CnnPolicy",
+    "atari_wrapper": True,
+    "frame_stack": 4,
+    "n_envs": 8,
+    "n_steps": 128,
+    "batch_size": 256,
+    "n_epochs": 4,
+}
+PONG_LSTM = PONG_PPO | {"policy": "CnnLstmPolicy", "lstm_hidden_size": 128}
+CARTPOLE_LSTM = {
+    "policy": "MlpLstmPolicy",
+    "lstm_hidden_size": 64,
+    "n_envs": 8,
+    "n_steps": 128,
+    "batch_size": 128,  # sb3-contrib's default
+}
+PONG = "gym:PongNoFrameskip-v4"
+VEC_ENVS = ("DummyVecEnv", "SubprocVecEnv")
 
 WORKLOADS = {
     workload.name: workload
@@ -83,6 +108,9 @@ WORKLOADS = {
         Workload("ppo-pendulum", "ppo", "Pendulum-v1", 60, PENDULUM_PPO),
         Workload("ppo-cheetah", "ppo", "HalfCheetah-v5", 10),
         Workload("dqn-cartpole", "dqn", "CartPole-v1", 18, CARTPOLE_DQN, transition_bytes(4, 1)),
+        Workload("ppo-pong", "ppo", PONG, 1.3, PONG_PPO, least_seconds=15, vec_envs=VEC_ENVS),
+        Workload("ppo-pong-lstm", "ppo", PONG, 1.3, PONG_LSTM, least_seconds=15, vec_envs=VEC_ENVS),
+        Workload("ppo-lstm", "ppo", "CartPole-v1", 8, CARTPOLE_LSTM, vec_envs=VEC_ENVS),
     ]
 }
 

@@ -268,10 +268,12 @@ static frl_node rmsprop(trial *t) {
     frl_node y = trial_layer(t, x, 2, 7);
     frl_params squares = frl_mirror(g, params, "square", false);
     frl_backward(g, frl_mean(g, frl_square(g, y)), params);
-    frl_emit(g, (frl_node_def){
-                    FRL_OP_RMSPROP, .inputs = {frl_constant(g, 0.1)}, .states = {params.first, squares.first},
-                    .count = params.count,
-                    .values = {[FRL_BETA2] = 0.7, [FRL_EPSILON] = 0.05, [FRL_MAX_NORM] = 0.1 * t->variety}});
+    frl_emit(g, (frl_node_def){FRL_OP_RMSPROP, .inputs = {frl_constant(g, 0.1)},
+                               .states = {params.first, squares.first}, .count = params.count,
+                               .values = {[FRL_BETA2] = 0.7,
+                                          [FRL_EPSILON] = 0.05,
+                                          [FRL_INNER_EPSILON] = 0.02 * t->variety,
+                                          [FRL_MAX_NORM] = 0.1 * t->variety}});
     return frl_linear(g, x, params.first, frl_state_after(params.first, 1));
 }
 

@@ -6,6 +6,7 @@ import torch
 from on_policy_referee import ROLLOUTS, SLOTS, both_spaces, follow, linear, name_tensors
 from sb3_referee import Recorder, assert_close, flat
 from stable_baselines3 import A2C
+from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
 from trainer_probe import TERMINATED
 
 STEPS = 13
@@ -28,6 +29,12 @@ def assert_gradients_match(trainer, tensors):
         pytest.param({}, {}, {}, id="defaults"),
         pytest.param({"device": "reference"}, {}, {"rms_prop_eps": 1e-2}, id="reference"),
         pytest.param({"estimator": "td0"}, {"gae_lambda": 0}, {"use_rms_prop": False}, id="adam-td0"),
+        pytest.param(
+            {"rms_prop_tf_like": True},
+            {"policy_kwargs": {"optimizer_class": RMSpropTFLike, "optimizer_kwargs": {"eps": 0.3}}},
+            {"rms_prop_eps": 0.3, "learning_rate": 0.1},
+            id="tf-like",
+        ),
         pytest.param(
             {"threads": 3, "learning_rate": "lin_2e-3"},
             {"learning_rate": linear(2e-3)},

@@ -11,8 +11,8 @@ import torch
 import yaml
 from zoo_referee import import_manager, zoo_settings
 
-ALGOS = ["a2c", "ppo", "dqn", "ddpg", "td3", "sac", "tqc", "crossq"]
-LACKED = r"CnnPolicy|HerReplayBuffer|RMSpropTFLike|GELU"
+ALGOS = ["a2c", "ppo", "ppo_lstm", "dqn", "ddpg", "td3", "sac", "tqc", "crossq"]
+LACKED = r"HerReplayBuffer|GELU"
 # The referee reads these off the model that they built.
 SPENT_ON_OTHERS = {"policy_kwargs", "action_noise", "optimizer_class", "optimizer_kwargs"}
 
@@ -58,7 +58,9 @@ def lacked_features(entry):
     wrappers = entry.get("env_wrapper", [])
     wrappers = [wrappers] if isinstance(wrappers, str) else wrappers
     names = [wrapper if isinstance(wrapper, str) else next(iter(wrapper)) for wrapper in wrappers]
-    return [name for name in names if not name.endswith(".FrameSkip")] + re.findall(LACKED, str(entry))
+    return [name for name in names if not name.endswith((".FrameSkip", ".AtariWrapper"))] + re.findall(
+        LACKED, str(entry)
+    )
 
 
 def env_for(name, built_in):
@@ -110,7 +112,9 @@ def test_each_entry_resolves_as_in_the_zoo_or_names_what_it_lacks(
         assert (f'so it gets "{name}"' in notes) == (env.removeprefix("gym:") != name)
         env_id = "Unlisted-v0" if name == "default" else name
         theirs, given = zoo_settings(manager, file, algo, env_id, tmp_path)
-        assert_as_in_the_zoo(ours, notes, resolve(algo=algo, env=env)[0], theirs, given)
+        assert_as_in_the_zoo(
+            ours, notes, resolve(algo=ours["algo"], env=env, policy=ours["policy"])[0], theirs, given
+        )
         for_built_in += env in built_in
     counts = [len(entries), len(entries) - refused, for_built_in, refused]
     assert counts == documented_counts(source_dir, algo)
@@ -146,6 +150,7 @@ OWN_ENTRIES = [
     ("a2c", "use_rms_prop: true\npolicy_kwargs: dict(optimizer_class=th.optim.Adam)"),
     ("a2c", "rms_prop_eps: 0.1\npolicy_kwargs: dict(optimizer_class=th.optim.RMSprop)"),
     ("a2c", "policy_kwargs: dict(optimizer_class=th.optim.RMSprop, optimizer_kwargs=dict(eps=1e-3))"),
+    ("a2c", "policy_kwargs: dict(optimizer_class=RMSpropTFLike)"),
     ("a2c", "policy_kwargs: dict(optimizer_kwargs=dict(eps=1e-3, weight_decay=0.1))"),
     ("sac", "ent_coef: auto_0.1\ntrain_freq: [2, step]\npolicy_kwargs: dict(log_std_init=-1, net_arch=None)"),
     ("sac", "n_steps: 3\npolicy_kwargs: \"{'net_arch': {'pi': (8,), 'qf': (4, 4)}, 'n_critics': 3}\""),
@@ -174,6 +179,19 @@ def test_the_zoo_preset_has_the_zoo_s_settings(zoo_package, resolve, source_dir)
             job = {"algo": entry["algo"], "env": env}
             from_zoo, _ = resolve(zoo=str(zoo_package / "hyperparams"), **job, **pacing)
             assert from_zoo and from_zoo == resolve(preset="zoo", **job)[0]
+
+
+@pytest.mark.parametrize("algo", ["ppo", "a2c", "dqn"])
+def test_the_atari_preset_has_the_zoo_s_settings(algo, zoo_package, resolve):
+    job = {"algo": algo, "env": "gym:ALE/Pong-v5"}
+    from_zoo, _ = resolve(zoo=str(zoo_package / "hyperparams"), eval_max_steps=27_000, **job)
+    assert from_zoo and from_zoo == resolve(preset="atari", **job)[0]
+
+
+def test_a_recurrent_policy_gets_a_folder_s_ppo_lstm_file(zoo_package, resolve):
+    folder, job = zoo_package / "hyperparams", {"env": "gym:PongNoFrameskip-v4"}
+    ours, _ = resolve(zoo=str(folder), algo="ppo", policy="CnnLstmPolicy", **job)
+    assert ours["lstm_hidden_size"] == 128 and ours == resolve(zoo=str(folder / "ppo_lstm.yml"), **job)[0]
 
 
 def test_the_page_s_examples_run_as_it_says(zoo_package, source_dir, bin_dir, tmp_path):

@@ -8,9 +8,12 @@ import sys
 from types import SimpleNamespace
 from unittest import mock
 
+import gymnasium
 import torch
 import yaml
+from stable_baselines3.common import atari_wrappers
 from stable_baselines3.common.noise import ActionNoise, NormalActionNoise
+from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
 from stable_baselines3.common.vec_env import VecFrameStack, unwrap_vec_wrapper
 
 # For tuning and publishing, and the zoo's two modules that would change Gymnasium for the other tests.
@@ -78,6 +81,32 @@ def as_setting(value):
     return value
 
 
+class Screens(gymnasium.Env):
+    """Stands in for a game, which would take a tenth of a second to load in each slot."""
+
+    observation_space = gymnasium.spaces.Box(0, 255, (36, 36, 1), "uint8")
+    action_space = gymnasium.spaces.Discrete(3)
+
+    def __init__(self, render_mode=None):
+        pass
+
+
+class AtariArguments(gymnasium.Wrapper):
+    """Stands in for AtariWrapper, and keeps what that would have been given."""
+
+    defaults = defaults_of(atari_wrappers.AtariWrapper)
+
+    def __init__(self, env, **arguments):
+        super().__init__(env)
+        self.atari_wrapper = self.defaults | arguments
+        self.atari_wrapper["action_repeat_probability"] = (
+            self.atari_wrapper["action_repeat_probability"] or "auto"
+        )
+
+
+gymnasium.register("ZooScreens-v0", f"{__name__}:Screens")
+
+
 def env_settings(model):
     normalizer = model.get_vec_normalize_env()
     normalize = {"norm_obs": False, "norm_reward": False}
@@ -89,6 +118,7 @@ def env_settings(model):
     stack = unwrap_vec_wrapper(model.env, VecFrameStack)
     first = model.env.unwrapped.envs[0]
     return {
+        "atari_wrapper": first.has_wrapper_attr("atari_wrapper") and first.get_wrapper_attr("atari_wrapper"),
         "n_envs": model.n_envs,
         "normalize": normalize,
         "frame_stack": stack.stacked_obs.n_stack if stack else 1,
@@ -102,8 +132,12 @@ def optimizer_settings(algo, policy):
         return {}
     if policy.optimizer_class is torch.optim.Adam:
         return {"use_rms_prop": False}
-    assert policy.optimizer_class is torch.optim.RMSprop
-    return {"use_rms_prop": True, "rms_prop_eps": policy.optimizer.defaults["eps"]}
+    assert policy.optimizer_class in (torch.optim.RMSprop, RMSpropTFLike)
+    return {
+        "use_rms_prop": True,
+        "rms_prop_tf_like": policy.optimizer_class is RMSpropTFLike,
+        "rms_prop_eps": policy.optimizer.defaults["eps"],
+    }
 
 
 def noise_settings(noise):
@@ -115,7 +149,7 @@ def noise_settings(noise):
 
 def zoo_settings(module, file, algo, env_id, folder):
     """Every setting that the zoo would use, and the names of those that the entry gives."""
-    stand_in = "CartPole-v1" if algo == "dqn" else "Pendulum-v1"
+    stand_in = "ZooScreens-v0" if env_id == "atari" else "CartPole-v1" if algo == "dqn" else "Pendulum-v1"
 
     class Manager(module.ExperimentManager):
         def read_hyperparameters(self):
@@ -132,7 +166,10 @@ def zoo_settings(module, file, algo, env_id, folder):
         device="cpu",
         config=str(file),
     )
-    with mock.patch.object(manager, "_save_config"):
+    with (
+        mock.patch.object(manager, "_save_config"),
+        mock.patch.object(atari_wrappers, "AtariWrapper", AtariArguments),
+    ):
         model, _ = manager.setup_experiment()
     given = manager._hyperparams | manager._hyperparams.get("policy_kwargs", {})
     values = defaults_of(type(model.policy)) | defaults_of(type(model)) | given

@@ -81,7 +81,7 @@ static void expect_entry_resolves(const frl_preset *preset, const frl_yaml *entr
     ck_assert(algo && frl_yaml_find(entry, "settings") && entry->count == (envs ? 3 : 2));
     for (int i = 0; i < (envs ? envs->count : 1); i++) {
         frl_job_arguments flags = {.algo = algo->text,
-                                   .env = envs ? envs->items[i].value->text : "any",
+                                   .env = envs ? envs->items[i].value->text : "gym:any",
                                    .preset = preset->name,
                                    SET("dataset=any")};
         flags.assignment_count = frl_algorithm_find(algo->text)->offline ? 1 : 0;

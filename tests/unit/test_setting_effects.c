@@ -37,7 +37,7 @@ static const change changes[] = {
     {"baseline", BOTH}, {"bootstrap_truncated", BOTH}, {"clip_range", {"1e-4"}}, {"clip_range_vf", {"1e-4"}},
     {"pessimistic_value_loss", BOTH, {"clip_range_vf=1e-4"}}, {"target_kl", {"1e-9"}},
     {"normalize_advantage", BOTH}, {"ent_coef", {"0.1"}}, {"vf_coef", {"2"}}, {"max_grad_norm", {"1e-3"}},
-    {"use_rms_prop", BOTH}, {"rms_prop_eps", {"0.1"}},
+    {"use_rms_prop", BOTH}, {"rms_prop_eps", {"0.1"}}, {"rms_prop_tf_like", BOTH},
 
     {"learning_starts", {"10"}}, {"train_freq", {"3"}}, {"gradient_steps", {"2"}}, {"tau", {"0.5"}},
     {"target_update_interval", {"5"}, {"tau=0.5"}}, {"noise_type", {"normal"}}, {"noise_std", {"0.5"}, {"noise_type=normal"}},

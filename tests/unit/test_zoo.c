@@ -143,7 +143,7 @@ START_TEST(refusals_name_the_line_and_the_feature) {
     }
     FRL_ASSERT_FAILS(resolve_entry("{}", FLAGS(.env = "Pendulum-v0")), error, FRL_BAD_INPUT,
                      "no entry for Pendulum-v0, and none called default, but one for Pendulum-v1");
-    FRL_ASSERT_FAILS(resolve(FLAGS(.zoo = "ppo_lstm.yml", .env = "a")), error, FRL_BAD_INPUT, "give --algo");
+    FRL_ASSERT_FAILS(resolve(FLAGS(.zoo = "qrdqn.yml", .env = "a")), error, FRL_BAD_INPUT, "give --algo");
     FRL_ASSERT_FAILS(resolve(FLAGS(.zoo = "ppo.yml")), error, FRL_BAD_INPUT, "give --env");
     FRL_ASSERT_FAILS(resolve(FLAGS(.zoo = frl_scratch_write("ppo.yml", PPO_JOB), .env = "a")), error,
                      FRL_BAD_INPUT, "this is a job file");

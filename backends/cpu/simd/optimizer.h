@@ -53,7 +53,7 @@ static void rmsprop(float *weights, float *squares, const frl_gradient_span *spa
     for (size_t i = s.begin; i < s.end; i += LANES) {
         vec gradient = gradient_at(s.partial, s.parts, i) * f.gradient_scale;
         vec square = multiply_add(load(squares + i), splat(f.beta2), gradient * gradient * f.one_minus_beta2);
-        vec direction = gradient / (real_sqrt(square) + f.epsilon);
+        vec direction = gradient / (real_sqrt(square + f.inner_epsilon) + f.epsilon);
         store(squares + i, square);
         store(weights + i, multiply_add(direction, splat(-f.step_size), load(weights + i)));
     }

@@ -59,6 +59,9 @@ static const frl_setting rows[] = {
     {"rms_prop_eps", &frl_type_number, FIELD(rms_prop_eps), .defaults = {{"a2c", "1e-5"}}, FROM(1e-30, LARGE),
      .needed = {uses_rmsprop, "use_rms_prop", "unless use_rms_prop is true"},
      .help = "What RMSprop adds to the root of the mean square, before it divides by it."},
+    {"rms_prop_tf_like", &frl_type_bool, FIELD(rms_prop_tf_like), .defaults = {{"a2c", "false"}},
+     .needed = {uses_rmsprop, "use_rms_prop", "unless use_rms_prop is true"},
+     .help = "Stable-Baselines3's RMSpropTFLike: mean squares start at 1, and `rms_prop_eps` goes under the root."},
 };
 // clang-format on
 
