@@ -207,12 +207,11 @@ static bool apply_zoo(frl_draft *draft, const job_input *input, const frl_yaml *
         return true;
     const frl_yaml *higher_layers[] = {input->file, &input->flags};
     const frl_yaml *policy = find_given(input, "policy");
-    bool recurrent = policy && strcasestr(policy->text, "Lstm");
     frl_yaml_item entry;
     draft->zoo_files = input->zoo_files;
     return parse_early(draft, "env", env, error) &&
-           frl_zoo_find_entry(input->zoo_files, zoo, draft->algorithm->name, recurrent, env->text, &entry,
-                              error) &&
+           frl_zoo_find_entry(input->zoo_files, zoo, draft->algorithm->name, policy ? policy->text : NULL,
+                              env->text, &entry, error) &&
            frl_zoo_apply_entry(draft, entry, higher_layers, FRL_COUNT(higher_layers), error);
 }
 

@@ -36,14 +36,23 @@ static bool fail_no_memory(frl_error *error) {
 
 #define RECURRENT_PPO "ppo_lstm" // to the zoo, an algorithm of its own
 
-// NULL if the file has some other name.
-static const frl_algorithm *algorithm_in_name(const char *path) {
+typedef struct {
+    char text[FRL_MAX_NAME_BYTES];
+} file_stem;
+
+static file_stem stem_of(const char *path) {
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
-    char stem[FRL_MAX_NAME_BYTES] = "";
-    for (size_t i = 0; name[i] && name[i] != '.' && i + 1 < sizeof stem; i++)
-        stem[i] = (char)tolower((unsigned char)name[i]);
-    return frl_algorithm_find(strcmp(stem, RECURRENT_PPO) == 0 ? "ppo" : stem);
+    file_stem stem = {0};
+    for (size_t i = 0; name[i] && name[i] != '.' && i + 1 < sizeof stem.text; i++)
+        stem.text[i] = (char)tolower((unsigned char)name[i]);
+    return stem;
+}
+
+// NULL if the file has some other name.
+static const frl_algorithm *algorithm_in_name(const char *path) {
+    file_stem stem = stem_of(path);
+    return frl_algorithm_find(strcmp(stem.text, RECURRENT_PPO) == 0 ? "ppo" : stem.text);
 }
 
 const frl_yaml *frl_zoo_algorithm(const frl_yaml *path, frl_arena *arena, frl_error *error) {
@@ -180,10 +189,24 @@ static bool fail_no_entry(const frl_yaml *tree, const char *id, frl_error *error
                          id, nearest.best ? ", but one for " : "", nearest.best ? nearest.best : "");
 }
 
-bool frl_zoo_find_entry(frl_zoo_files *files, const frl_yaml *path, const char *algo, bool recurrent,
+static bool is_recurrent(const char *policy) {
+    return strcasestr(policy, "Lstm") != NULL;
+}
+
+// The zoo's own default entry makes this mistake, which sb3-contrib refuses too.
+static bool check_recurrent(const frl_yaml *entry, frl_error *error) {
+    const frl_yaml *policy = frl_yaml_find(entry, "policy");
+    return !policy || is_recurrent(policy->text) ||
+           frl_yaml_fail(policy, error,
+                         RECURRENT_PPO
+                         " needs a recurrent policy, not %s; give one, as in --set policy=MlpLstmPolicy",
+                         frl_yaml_describe(policy).text);
+}
+
+bool frl_zoo_find_entry(frl_zoo_files *files, const frl_yaml *path, const char *algo, const char *policy,
                         const char *env, frl_yaml_item *entry, frl_error *error) {
     char file[FRL_MAX_PATH_BYTES];
-    const char *stem = recurrent && strcmp(algo, "ppo") == 0 ? RECURRENT_PPO : algo;
+    const char *stem = policy && is_recurrent(policy) && strcmp(algo, "ppo") == 0 ? RECURRENT_PPO : algo;
     const frl_yaml *tree = locate(path, stem, file, error) ? load(files, path, file, error) : NULL;
     if (!tree)
         return false;
@@ -200,6 +223,8 @@ bool frl_zoo_find_entry(frl_zoo_files *files, const frl_yaml *path, const char *
         frl_zoo_note(files, entry->key, "%s has no entry of its own, so it gets %s", id,
                      frl_yaml_describe(entry->key).text);
     }
+    if (!policy && strcmp(stem_of(file).text, RECURRENT_PPO) == 0 && !check_recurrent(entry->value, error))
+        return false;
     return entry->value->kind == FRL_YAML_MAPPING ||
            frl_yaml_fail(entry->key, error,
                          "the entry %s must hold indented lines like `n_timesteps: 1e6`, not %s",

@@ -19,8 +19,9 @@ typedef struct frl_zoo_files {
 const frl_yaml *frl_zoo_algorithm(const frl_yaml *path, frl_arena *arena, frl_error *error);
 
 // The env's entry, with its name as the key. `path` names a file, or a folder that holds ALGO.yml (for a
-// `recurrent` PPO, ppo_lstm.yml). If it is relative and stands in a file, it starts from that file's folder.
-bool frl_zoo_find_entry(frl_zoo_files *files, const frl_yaml *path, const char *algo, bool recurrent,
+// recurrent PPO, ppo_lstm.yml). If it is relative and stands in a file, it starts from that file's folder.
+// `policy` is the job's own, or NULL.
+bool frl_zoo_find_entry(frl_zoo_files *files, const frl_yaml *path, const char *algo, const char *policy,
                         const char *env, frl_yaml_item *entry, frl_error *error);
 
 // Adds a line to the notes, unless it is there.

@@ -100,6 +100,10 @@ def test_each_entry_resolves_as_in_the_zoo_or_names_what_it_lacks(
     for name, entry in entries.items():
         env = env_for(name, built_in)
         ours, notes = resolve(zoo=str(file), env=env)
+        if algo == "ppo_lstm" and "Lstm" not in entry["policy"]:  # which the zoo cannot train either
+            assert ours is None and "needs a recurrent policy" in notes
+            refused += 1
+            continue
         if lacked := lacked_features(entry):
             assert ours is None and env not in built_in, name
             assert all(feature in notes for feature in lacked), notes

@@ -59,7 +59,7 @@ def built_networks(policy):
     if hasattr(policy, "mlp_extractor"):
         return {"pi": widths(policy.mlp_extractor.policy_net), "vf": widths(policy.mlp_extractor.value_net)}
     if hasattr(policy, "q_net"):
-        return widths(policy.q_net)[:-1]
+        return widths(policy.q_net.q_net)[:-1]
     actor = (
         widths(policy.actor.latent_pi) if hasattr(policy.actor, "latent_pi") else widths(policy.actor.mu)[:-1]
     )

@@ -67,6 +67,15 @@ def test_the_daemon_does_not_link_mujoco(bin_dir):
     assert not uses_mujoco("fastrld")
 
 
+def test_nothing_links_or_bundles_the_gpl_atari_emulator(bin_dir):
+    own = bin_dir.parent / "lib/fastrl"
+    binaries = [*bin_dir.glob("fastrl*"), own / "libfastrl.so", own / "fastrl-hdf5"]
+    assert len(binaries) >= 5
+    for binary in binaries:
+        assert not re.search(r"libale|ale_py", subprocess.check_output(["ldd", binary], text=True)), binary
+        assert not re.search(rb"ALEInterface|[Ss]tella", binary.read_bytes()), binary
+
+
 def test_only_the_clients_converter_links_hdf5(includes, bin_dir):
     def uses_hdf5(program):
         libraries = subprocess.check_output(["ldd", bin_dir / program], text=True)

@@ -2,6 +2,7 @@
 #include "core/env/builtin.h"
 #include "core/env/wrapper.h"
 #include "core/job/rewards.h"
+#include "core/policy/atari_json.h"
 #include "core/policy/json.h"
 #include "core/replay/chunk.h"
 #include "tests/unit/job_text.h"
@@ -183,6 +184,45 @@ START_TEST(a_scaled_reward_stays_finite) {
 }
 END_TEST
 
+#define PONG_JOB "algo: ppo\nenv: gym:ALE/Pong-v5\n"
+
+START_TEST(atari_pays_the_learner_signs_ahead_of_the_scale) {
+    frl_settings clipped = frl_job_text_settings(PONG_JOB "atari_wrapper: true\nreward_scale: 3");
+    ck_assert(frl_learner_reward(&clipped, 50) == 3 && frl_learner_reward(&clipped, -0.1f) == -3);
+    ck_assert(frl_learner_reward(&clipped, 0) == 0);
+    frl_settings whole = frl_job_text_settings(PONG_JOB "atari_wrapper: {clip_reward: false}");
+    frl_settings off = frl_job_text_settings(PONG_JOB "preset: atari\natari_wrapper: false");
+    ck_assert(frl_learner_reward(&whole, 50) == 50 && frl_learner_reward(&off, 50) == 50);
+}
+END_TEST
+
+START_TEST(atari_options_survive_a_policy_file_and_damaged_ones_are_refused) {
+    frl_atari given =
+        frl_job_text_settings(PONG_JOB "atari_wrapper: {noop_max: 0, action_repeat_probability: 0.1}")
+            .transforms.atari;
+    json_t *json = frl_atari_to_json(&given);
+    frl_atari read;
+    ck_assert(frl_atari_from_json(&read, json) && read.noop_max == 0 &&
+              read.action_repeat_probability == 0.1);
+    ck_assert_str_eq(frl_atari_text_of(read).text, frl_atari_text_of(given).text);
+    static const char *const damage[] = {"{\"noop_max\": -1}",
+                                         "{\"frame_skip\": 0}",
+                                         "{\"frame_skip\": 4294967300}",
+                                         "{\"screen_size\": 161}",
+                                         "{\"clip_reward\": 1}",
+                                         "{\"action_repeat_probability\": 2}",
+                                         "{\"action_repeat_probability\": \"own\"}",
+                                         "{\"other\": 1}"};
+    for (size_t i = 0; i < FRL_COUNT(damage); i++) {
+        json_t *damaged = json_loads(damage[i], 0, NULL);
+        json_object_update_missing(damaged, json);
+        ck_assert_msg(!frl_atari_from_json(&read, damaged), "accepted %s", damage[i]);
+        json_decref(damaged);
+    }
+    json_decref(json);
+}
+END_TEST
+
 START_TEST(a_policy_files_transforms_are_checked) {
     static const char *const CASES[][2] = {
         {"\"none\"", "3"}, // only this one is sound
@@ -209,5 +249,6 @@ Suite *frl_test_suite(void) {
                      so_does_a_wrapped_one, a_state_of_any_bytes_can_be_stepped,
                      an_inner_failure_names_the_env_once, a_stack_is_held_to_the_observation_limit,
                      the_settings_are_read_or_refused, a_scaled_reward_stays_finite,
-                     a_policy_files_transforms_are_checked);
+                     a_policy_files_transforms_are_checked, atari_pays_the_learner_signs_ahead_of_the_scale,
+                     atari_options_survive_a_policy_file_and_damaged_ones_are_refused);
 }

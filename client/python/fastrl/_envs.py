@@ -103,15 +103,14 @@ def latest_version(name: str) -> Any:
 
 
 def is_stock(spec: Any) -> bool:
-    """Whether a process that has only imported Gymnasium knows the same env by this id."""
-    if not str(spec.entry_point).startswith("gymnasium."):
-        return False
-    return stock_description(spec.id) == ascii(spec)
+    """Whether an actor, which imports only Gymnasium and ale-py by itself, knows the same env by this id."""
+    package = str(spec.entry_point).partition(".")[0]
+    return package in ("gymnasium", "ale_py") and stock_description(spec.id, package) == ascii(spec)
 
 
 @functools.cache
-def stock_description(gym_id: str) -> str:
-    code = "import sys, gymnasium; print(ascii(gymnasium.registry.get(sys.argv[1])))"
+def stock_description(gym_id: str, package: str) -> str:
+    code = f"import sys, gymnasium, {package}; print(ascii(gymnasium.registry.get(sys.argv[1])))"
     done = subprocess.run([sys.executable, "-c", code, gym_id], capture_output=True, check=False)
     return done.stdout.decode(errors="replace").strip().rpartition("\n")[2]
 

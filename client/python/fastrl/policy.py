@@ -64,6 +64,7 @@ class Policy:
         action_names: A name for each action dimension, if the env gave them.
         frame_stack: The observations that it sees at once.
         action_repeat: The env steps for which each action was held in training.
+        atari_wrapper: The options of the Atari preprocessing that it was trained with, or None.
         state_size: The floats that a recurrent policy carries from step to step, and 0 for any other.
     """
 
@@ -79,6 +80,7 @@ class Policy:
         self.action_names: tuple[str, ...] = tuple(description["action_names"].split("\n")[:-1])
         self.frame_stack: int = description["transforms"]["frame_stack"]
         self.action_repeat: int = description["transforms"]["action_repeat"]
+        self.atari_wrapper: dict[str, Any] | None = description["transforms"].get("atari_wrapper")
         self.state_size: int = description["state_size"]
 
         action = description["spaces"]["action"]
@@ -91,6 +93,20 @@ class Policy:
         self._gives_vector = kind == "box" and len(self._action_shape) == 1
         is_plain = self.frame_stack == 1 and not self._inputs.images and not self.state_size
         self._quick_shape = self.observation_shapes.get("", (self._inputs.frame_size,)) if is_plain else None
+
+    def preprocess(self, env: Any) -> Any:
+        """A Gymnasium env under the policy's `atari_wrapper`, or the env itself if it has none.
+
+        Rewards stay the game's points. After a step that ends a life, `goes_on` tells whether the game does.
+        """
+        if self.atari_wrapper is None:
+            return env
+        from fastrl._bridge import atari, faults, making
+
+        try:
+            return atari.Game(making.take_time_limit(env)[0], self.atari_wrapper)
+        except faults.RefusalError as error:
+            raise InputError(str(error)) from None
 
     def predict(
         self,
