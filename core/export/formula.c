@@ -1,5 +1,6 @@
 #include "core/export/formula.h"
 
+#include "core/base/finite.h"
 #include "core/env/images.h"
 #include "core/export/terms.h"
 #include "core/policy/internal.h"
@@ -234,12 +235,11 @@ static bool constants_are_finite(const frl_formula *formula, frl_error *error) {
     for (int i = 0; i < formula->count; i++) {
         const frl_term *term = formula->terms[i];
         const float *numbers = term->data ? term->data : &term->scale;
-        for (size_t k = 0; k < (term->data ? (size_t)term->rows * term->cols : 1); k++)
-            if (!isfinite(numbers[k]))
-                return frl_fail(
-                    error, FRL_BAD_INPUT,
-                    "its weights lead to %g whatever it observes, so it has diverged or is damaged",
-                    numbers[k]);
+        int64_t bad = frl_find_non_finite(numbers, term->data ? (size_t)term->rows * term->cols : 1);
+        if (bad >= 0)
+            return frl_fail(error, FRL_BAD_INPUT,
+                            "its weights lead to %g whatever it observes, so it has diverged or is damaged",
+                            numbers[bad]);
     }
     return true;
 }

@@ -1,5 +1,6 @@
 #include "core/format/dataset_check.h"
 
+#include "core/base/finite.h"
 #include "core/format/dataset_layout.h"
 
 #include <inttypes.h>
@@ -45,13 +46,10 @@ static bool check_sizes(const frl_dataset_summary *summary, const frl_spaces *sp
 
 static bool check_finite(const char *field, const float *rows, int64_t row, int width, frl_error *error) {
     const float *values = rows + row * width;
-    for (int i = 0; i < width; i++) {
-        if (!isfinite(values[i])) {
-            frl_dataset_refuse_number(field, width > 1 ? i : -1, values[i], error);
-            return false;
-        }
-    }
-    return true;
+    int bad = (int)frl_find_non_finite(values, width);
+    if (bad >= 0)
+        frl_dataset_refuse_number(field, width > 1 ? bad : -1, values[bad], error);
+    return bad < 0;
 }
 
 static bool check_box(const frl_action_space *box, const float *action, frl_error *error) {

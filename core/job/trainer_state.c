@@ -32,13 +32,11 @@ static bool are_sound(const transfer *t, value_kind kind, const void *data, size
     if (kind == OBSERVATIONS)
         return frl_find_non_finite_in_rows(data, bytes / sizeof(float) / spaces->observation_size,
                                            spaces->observation_size, frl_number_size(spaces)) < 0;
-    bool sound = true;
+    bool sound = kind != FLOATS || frl_all_finite(data, bytes / sizeof(float));
     for (size_t i = 0; kind == COUNTS && i < bytes / sizeof(int64_t); i++)
         sound &= frl_is_count(((const int64_t *)data)[i]);
     for (size_t i = 0; kind == DOUBLES && i < bytes / sizeof(double); i++)
         sound &= __builtin_isfinite(((const double *)data)[i]) != 0;
-    for (size_t i = 0; kind == FLOATS && i < bytes / sizeof(float); i++)
-        sound &= __builtin_isfinite(((const float *)data)[i]) != 0;
     return sound;
 }
 

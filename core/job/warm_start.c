@@ -1,11 +1,11 @@
 // `init_from`. A policy fits a job if the job's own would choose its actions by the same computation,
 // whatever algorithm or env it came from.
+#include "core/base/finite.h"
 #include "core/job/trainer_internal.h"
 #include "core/job/trainer_state.h"
 #include "core/policy/internal.h"
 #include "core/policy/layout.h"
 
-#include <math.h>
 #include <string.h>
 
 // A policy file does not say how many observations its statistics stand for.
@@ -179,9 +179,7 @@ static bool check_acting(const frl_policy *given, const frl_policy *own, frl_err
 
 static bool check_values(const frl_policy *given, frl_error *error) {
     const float *std = weights_of(given, STD);
-    bool sound = true;
-    for (size_t i = 0; i < given->weight_count; i++)
-        sound &= isfinite(given->weights[i]) != 0;
+    bool sound = frl_all_finite(given->weights, given->weight_count);
     for (int i = 0; std && i < frl_visible_size(&given->spaces); i++)
         sound &= std[i] > 0;
     return sound ||

@@ -1,9 +1,9 @@
 // A policy as a safetensors file: the weights are its tensors, and the rest is its metadata.
+#include "core/base/finite.h"
 #include "core/format/safetensors.h"
 #include "core/policy/internal.h"
 #include "core/policy/json.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -121,10 +121,8 @@ static bool read_tensor(const frl_safetensors *file, const frl_state_def *state,
         return frl_fail(error, FRL_BAD_INPUT, "the tensor \"%s\" is missing, or is not %d x %d float32",
                         state->name, state->rows, state->cols);
     memcpy(weights, found->data, frl_stored_bytes(found));
-    for (size_t i = 0; i < frl_state_items(state); i++)
-        if (!isfinite(weights[i]))
-            return frl_fail(error, FRL_BAD_INPUT, "the tensor \"%s\" holds %g", state->name, weights[i]);
-    return true;
+    int64_t bad = frl_find_non_finite(weights, frl_state_items(state));
+    return bad < 0 || frl_fail(error, FRL_BAD_INPUT, "the tensor \"%s\" holds %g", state->name, weights[bad]);
 }
 
 static bool read_weights(const frl_safetensors *file, frl_policy *policy, frl_error *error) {
