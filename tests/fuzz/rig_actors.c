@@ -1,5 +1,6 @@
 // Mock actors. This file also defines all of server/child.h, so the linker leaves out the real one.
 #include "core/policy/policy.h"
+#include "proto/repeated_frames.h"
 #include "proto/wire.h"
 #include "server/child.h"
 #include "tests/fuzz/rig.h"
@@ -93,7 +94,8 @@ static Fastrl__V1__Hello *make_hello(actor *a, frl_arena *arena) {
 static Fastrl__V1__Description *describe(const char *env, frl_arena *arena) {
     frl_spaces *spaces = FRL_NEW(arena, frl_spaces, 1);
     frl_spaces_message *spaces_message = FRL_NEW(arena, frl_spaces_message, 1);
-    *spaces = small_spaces(strtoul(env + strcspn(env, "0123"), NULL, 10) % FRL_ACTION_KINDS);
+    frl_action_kind actions = strtoul(env + strcspn(env, "0123"), NULL, 10) % FRL_ACTION_KINDS;
+    *spaces = (strstr(env, "Pixels") ? small_image_spaces : small_spaces)(actions);
     frl_spaces_to_message(spaces, spaces_message);
     Fastrl__V1__Description *description = FRL_NEW(arena, Fastrl__V1__Description, 1);
     fastrl__v1__description__init(description);
@@ -228,6 +230,8 @@ static bool make_answer(actor *a, const Fastrl__V1__DaemonMessage *asked, frl_ar
         answer->body_case = FASTRL__V1__ACTOR_MESSAGE__BODY_CHUNK;
         answer->chunk = FRL_NEW(arena, Fastrl__V1__Chunk, 1);
         *answer->chunk = frl_chunk_to_message(&chunk, &a->leases[lease].spaces);
+        static frl_buffer frames;
+        frl_drop_repeated_frames(answer->chunk, &a->leases[lease].spaces, &frames);
         return true;
     }
     case FASTRL__V1__DAEMON_MESSAGE__BODY_EVALUATE:

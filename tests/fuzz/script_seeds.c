@@ -127,6 +127,11 @@ static void free_pacing_remotely(void) {
     use_remote_actors(DQN("pacing: free, n_envs: 2, actors: 0, remote_actors: 2"));
 }
 
+static void images_remotely(void) {
+    use_remote_actors(
+        PPO("env: Pixels1, frame_stack: 2, n_envs: 2, actors: 0, remote_actors: 2, " SMALL_CNN));
+}
+
 static void learn_offline(void) {
     frl_buffer file = {0};
     small_dataset(FRL_ACTION_BOX, &file);
@@ -156,9 +161,9 @@ static void ask_without_training(void) {
 }
 
 void script_make_seeds(void (*add)(const void *data, size_t size)) {
-    void (*const stories[])(void) = {train_and_read,      pause_and_restart,    extend_in_named_folder,
-                                     lockstep_remotely,   free_pacing_remotely, learn_offline,
-                                     ask_without_training};
+    void (*const stories[])(void) = {train_and_read,       pause_and_restart,    extend_in_named_folder,
+                                     lockstep_remotely,    free_pacing_remotely, learn_offline,
+                                     ask_without_training, images_remotely};
     for (size_t i = 0; i < FRL_COUNT(stories); i++) {
         stories[i]();
         add(script.data, script.size);

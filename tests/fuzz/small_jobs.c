@@ -3,6 +3,8 @@
 #include "backends/backends.h"
 #include "core/job/job_file.h"
 #include "core/job/trainer_internal.h"
+#include "core/policy/layout.h"
+#include "core/policy/layout_images.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <math.h>
@@ -26,6 +28,8 @@ const small_job small_jobs[SMALL_JOB_COUNT] = {
     {OFF_POLICY("algo: dqn, pacing: free, n_steps: 2"), FRL_ACTION_DISCRETE},
     {JOB("algo: a2c, policy: MlpLstmPolicy, lstm_hidden_size: 2, n_envs: 2, n_steps: 8, chunk_steps: 4"),
      FRL_ACTION_DISCRETE},
+    {JOB("algo: a2c, n_steps: 8, chunk_steps: 4, " SMALL_CNN), FRL_ACTION_BOX, .images = true},
+    {OFF_POLICY("algo: dqn, " SMALL_CNN), FRL_ACTION_DISCRETE, .images = true},
 };
 
 frl_spaces small_spaces(frl_action_kind actions) {
@@ -36,6 +40,17 @@ frl_spaces small_spaces(frl_action_kind actions) {
         {FRL_ACTION_MULTI_BINARY, .size = 2},
     };
     return (frl_spaces){SMALL_OBSERVATION_SIZE, .action = spaces[actions]};
+}
+
+frl_spaces small_image_spaces(frl_action_kind actions) {
+    frl_spaces spaces = {.action = small_spaces(actions).action};
+    frl_observation_part numbers = {.size = SMALL_OBSERVATION_SIZE, .rank = -1};
+    frl_image_array image = {4, (int[]){2, 2, 4, 1}, FRL_CHANNELS_LAST, true};
+    frl_error error;
+    FUZZ_REQUIRE_OK(frl_spaces_add_part(&spaces, "arm", numbers, &error) &&
+                        frl_spaces_add_image(&spaces, "eye", image, &error),
+                    error);
+    return spaces;
 }
 
 static const frl_settings *settings_of(const small_job *job) {
@@ -49,7 +64,7 @@ static const frl_settings *settings_of(const small_job *job) {
 
 frl_trainer *small_trainer(const small_job *job) {
     static frl_core_budget budget = {.cores = 1};
-    frl_spaces spaces = small_spaces(job->actions);
+    frl_spaces spaces = (job->images ? small_image_spaces : small_spaces)(job->actions);
     frl_error error;
     frl_trainer *trainer = frl_trainer_create(settings_of(job), &spaces, frl_cpu_backend(), &budget,
                                               (frl_trainer_hooks){0}, &error);
@@ -60,16 +75,20 @@ frl_trainer *small_trainer(const small_job *job) {
 frl_chunk small_chunk(const frl_order *order, int slots, const frl_spaces *spaces, frl_arena *arena) {
     size_t rows = (size_t)(order->steps + 1) * slots;
     float *waves = FRL_NEW(arena, float, rows * spaces->observation_size);
+    float *observations = FRL_NEW(arena, float, rows * spaces->observation_size);
     float *zeros = FRL_NEW(arena, float, rows * spaces->action.size);
     uint8_t *flags = FRL_NEW(arena, uint8_t, rows + 1);
-    for (size_t i = 0; i < rows * spaces->observation_size; i++)
+    for (size_t i = 0; i < rows * spaces->observation_size; i++) {
         waves[i] = sinf((float)(i + order->round));
+        bool is_number = (int)(i % spaces->observation_size) < frl_number_size(spaces);
+        observations[i] = is_number ? waves[i] : NAN; // frames then repeat
+    }
     flags[order->steps * slots / 2] = order->round % 2 ? FRL_STEP_TERMINATED : FRL_STEP_TRUNCATED;
     return (frl_chunk){.round = order->round,
                        .slots = slots,
                        .steps = order->steps,
                        .ends = order->steps * slots > 0,
-                       .observations = waves,
+                       .observations = observations,
                        .actions = zeros,
                        .log_probs = zeros,
                        .rewards = waves,

@@ -4,15 +4,19 @@
 #include "core/base/arena.h"
 #include "core/job/trainer.h"
 
+#define SMALL_CNN "policy: MultiInputPolicy, cnn_arch: [[2, 2, 2]], cnn_output_dim: 2"
+
 typedef struct {
     const char *yaml;
     frl_action_kind actions;
+    bool images;
 } small_job;
 
-enum { SMALL_JOB_COUNT = 11, SMALL_OBSERVATION_SIZE = 2 };
+enum { SMALL_JOB_COUNT = 13, SMALL_OBSERVATION_SIZE = 2 };
 extern const small_job small_jobs[SMALL_JOB_COUNT];
 
 frl_spaces small_spaces(frl_action_kind actions);
+frl_spaces small_image_spaces(frl_action_kind actions); // numbers, and an image of two frames
 frl_trainer *small_trainer(const small_job *job);
 void small_dataset(frl_action_kind actions, frl_buffer *out); // appends its file
 
