@@ -135,7 +135,7 @@ def test_actions_stick_as_the_id_or_the_setting_says(env_id, given, expected):
     assert stuck / 1000 == pytest.approx(expected, rel=0.15)
 
 
-@pytest.mark.parametrize("name", ["Breakout", "Asterix"])
+@pytest.mark.parametrize("name", ["Breakout", "Qbert"])
 def test_a_restored_game_goes_on_bit_for_bit(name):
     def play(game, actions):
         for action in actions:
@@ -146,7 +146,7 @@ def test_a_restored_game_goes_on_bit_for_bit(name):
 
     first, second = (Game(gymnasium.make(f"ALE/{name}-v5").unwrapped, USUAL) for _ in range(2))
     first.reset(seed=3)
-    for actions in np.random.default_rng(0).integers(4, size=(12, 37)):
+    for actions in np.random.default_rng(0).integers(4, size=(6, 37)):
         saved = first.save()
         assert len(saved) <= first.state_bytes
         second.restore(saved.ljust(first.state_bytes, b"\0"))

@@ -68,7 +68,7 @@ class Game(gymnasium.Wrapper[NDArray[np.uint8], Any, Any, Any]):
         self._screen = Screen(self._ale, size)
         self.observation_space = gymnasium.spaces.Box(0, 255, (size, size, 1), np.uint8)
         self.dt = self._skip / 60  # the console's frames a second
-        self.metadata = env.metadata | {"render_fps": 1 / self.dt}
+        env.metadata = env.metadata | {"render_fps": 1 / self.dt}  # where `render` looks
         self.state_bytes = _SAVED_HEAD.size + len(self._emulator_state()) + _SAVED_SLACK_BYTES
 
         self._random = random.Random(0)
@@ -174,5 +174,7 @@ class Game(gymnasium.Wrapper[NDArray[np.uint8], Any, Any, Any]):
 
         self._held, self._lives, self._unpaid, length, *stream = _SAVED_HEAD.unpack_from(saved)
         self._random.setstate((random.Random.VERSION, tuple(stream), None))
+        # ALE does not save whether a frame is half drawn, as it is in a Q*bert or Tetris that has just loaded.
+        self._ale.act(self._actions[NOOP])
         self._ale.restoreState(ALEState(saved[_SAVED_HEAD.size :][:length]))
         self.goes_on = False

@@ -87,13 +87,15 @@ def _registered_maker(env_id: str) -> Callable[..., Any] | None:
 
 
 def _register_atari(env_id: str) -> None:
-    """ale-py registers its games as it is imported. It is slow to load, so only an unknown id brings it in."""
-    if env_id not in gymnasium.registry and importlib.util.find_spec("ale_py"):
+    """ale-py registers its games as it is imported, which only an unknown id is worth waiting for."""
+    if env_id in gymnasium.registry:
+        return
+    if importlib.util.find_spec("ale_py"):
         ale_py = importlib.import_module("ale_py")
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)  # or it greets once in each process
-    elif env_id not in gymnasium.registry and ATARI_ID.fullmatch(env_id):
+    elif ATARI_ID.fullmatch(env_id):
         raise RefusalError(
-            f"Atari's games come with ale-py, which is optional since it is under the GPL; run "
+            "Atari's games come with ale-py, which is optional since it is under the GPL; run "
             f"`{sys.executable} -m pip install ale-py`"
         )
 
