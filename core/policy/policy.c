@@ -1,5 +1,5 @@
-#include "core/env/images.h"
 #include "core/policy/internal.h"
+#include "core/policy/layout_images.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,10 +66,7 @@ static bool has_programs(const frl_graph *g, const frl_spaces *spaces, frl_error
 static bool is_an_image(const frl_node_def *def, const frl_spaces *spaces) {
     frl_images images = frl_images_of(spaces);
     for (const frl_placed_image *placed = images.at; placed < images.at + images.count; placed++)
-        if (def->first == placed->first && def->image.frames == placed->image.frames &&
-            def->image.channels == placed->image.channels && def->image.height == placed->image.height &&
-            def->image.width == placed->image.width &&
-            def->image.channels_last == placed->image.channels_last)
+        if (def->first == placed->first && frl_same_image(def->image, placed->image))
             return true;
     return false;
 }

@@ -1,16 +1,20 @@
 // A policy file is decoded, written again, run in each of its modes, and exported.
 #include "backends/backends.h"
 #include "core/export/export.h"
+#include "core/job/job_file.h"
 #include "core/policy/agent.h"
 #include "core/policy/internal.h"
+#include "core/policy/layout.h"
+#include "core/policy/layout_images.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/small_jobs.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROWS = 3, MOST_ROW_FLOATS = 1 << 16 };
+enum { ROWS = 3, MOST_ROW_FLOATS = 1 << 16, MOST_FILE_BYTES = 32768 };
 
 static void check_reads_back(const frl_policy *policy) {
     frl_buffer file = {0};
@@ -104,20 +108,51 @@ static void run(const uint8_t *data, size_t size) {
     frl_policy_destroy(policy);
 }
 
-static void prepare(void) {
-    for (int i = 0; i < SMALL_JOB_COUNT; i++) {
-        frl_trainer *trainer = small_trainer(&small_jobs[i]);
-        frl_buffer file = {0};
-        frl_error error;
-        FUZZ_REQUIRE_OK(frl_policy_encode(frl_trainer_policy(trainer), &file, &error), error);
-        fuzz_add_seed(file.data, file.size);
-        frl_buffer_free(&file);
-        frl_trainer_destroy(trainer);
+// Destroys the trainer.
+static void add_policy_of(frl_trainer *trainer) {
+    frl_buffer file = {0};
+    frl_error error;
+    FUZZ_REQUIRE_OK(frl_policy_encode(frl_trainer_policy(trainer), &file, &error), error);
+    FUZZ_REQUIRE(file.size <= MOST_FILE_BYTES);
+    fuzz_add_seed(file.data, file.size);
+    frl_buffer_free(&file);
+    frl_trainer_destroy(trainer);
+}
+
+// On one image, which has its channels last. With `more`, also on numbers and another image.
+static void add_image_policy(const char *settings_yaml, bool more) {
+    frl_error error;
+    frl_spaces spaces = {.action = small_spaces(FRL_ACTION_DISCRETE).action};
+    FUZZ_REQUIRE_OK(frl_spaces_add_image(&spaces, more ? "far" : "",
+                                         (frl_image_array){3, .shape = (int[]){5, 7, 3}}, &error),
+                    error);
+    if (more) {
+        FUZZ_REQUIRE_OK(
+            frl_spaces_add_part(&spaces, "gear", (frl_observation_part){.size = 1, .count = 3}, &error),
+            error);
+        FUZZ_REQUIRE_OK(
+            frl_spaces_add_image(&spaces, "near", (frl_image_array){2, .shape = (int[]){3, 3}}, &error),
+            error);
     }
+    char yaml[256];
+    snprintf(yaml, sizeof yaml, "{algo: a2c, env: Small, net_arch: [], threads: 1, %s}", settings_yaml);
+    frl_settings settings;
+    FUZZ_REQUIRE_OK(frl_job_parse("job", yaml, strlen(yaml), &settings, &error), error);
+    add_policy_of(small_trainer_on(&settings, &spaces));
+}
+
+static void prepare(void) {
+    for (int i = 0; i < SMALL_JOB_COUNT; i++)
+        add_policy_of(small_trainer(&small_jobs[i]));
+    add_image_policy("policy: MultiInputPolicy, cnn_arch: [[2, 3, 2]], cnn_output_dim: 2", true);
+    add_image_policy(
+        "policy: CnnLstmPolicy, cnn_arch: [[2, 3, 2], [1, 2, 1]], features_dim: 2, lstm_hidden_size: 2",
+        false);
+    add_image_policy("policy: MlpLstmPolicy, recurrent_cell: gru, lstm_hidden_size: 1", false);
     for (int op = FRL_OP_NONE + 1; op < FRL_OP_COUNT; op++)
         fuzz_add_word(frl_op_describe(op)->name);
     static const char *const words[] = {"F32", "I32", "I64", "U8", "i64", "u8", "members", "null", "\\u0000"};
     fuzz_add_words(words, FRL_COUNT(words));
 }
 
-const fuzz_target fuzz_policy = {"policy", 1500, 32768, prepare, run, fuzz_mutate_safetensors};
+const fuzz_target fuzz_policy = {"policy", 1500, MOST_FILE_BYTES, prepare, run, fuzz_mutate_safetensors};

@@ -62,14 +62,18 @@ static const frl_settings *settings_of(const small_job *job) {
     return settings;
 }
 
-frl_trainer *small_trainer(const small_job *job) {
+frl_trainer *small_trainer_on(const frl_settings *settings, const frl_spaces *spaces) {
     static frl_core_budget budget = {.cores = 1};
-    frl_spaces spaces = (job->images ? small_image_spaces : small_spaces)(job->actions);
     frl_error error;
-    frl_trainer *trainer = frl_trainer_create(settings_of(job), &spaces, frl_cpu_backend(), &budget,
-                                              (frl_trainer_hooks){0}, &error);
+    frl_trainer *trainer =
+        frl_trainer_create(settings, spaces, frl_cpu_backend(), &budget, (frl_trainer_hooks){0}, &error);
     FUZZ_REQUIRE_OK(trainer, error);
     return trainer;
+}
+
+frl_trainer *small_trainer(const small_job *job) {
+    frl_spaces spaces = (job->images ? small_image_spaces : small_spaces)(job->actions);
+    return small_trainer_on(settings_of(job), &spaces);
 }
 
 frl_chunk small_chunk(const frl_order *order, int slots, const frl_spaces *spaces, frl_arena *arena) {

@@ -18,6 +18,7 @@ extern const small_job small_jobs[SMALL_JOB_COUNT];
 frl_spaces small_spaces(frl_action_kind actions);
 frl_spaces small_image_spaces(frl_action_kind actions); // numbers, and an image of two frames
 frl_trainer *small_trainer(const small_job *job);
+frl_trainer *small_trainer_on(const frl_settings *settings, const frl_spaces *spaces);
 void small_dataset(frl_action_kind actions, frl_buffer *out); // appends its file
 
 frl_chunk small_chunk(const frl_order *order, int slots, const frl_spaces *spaces, frl_arena *arena);

@@ -55,3 +55,29 @@ class Mixed(gymnasium.Env):
         self.steps += 1
         reward = (3 * action[0, 0] + action[1, 0]) * np.sin(self.steps)
         return self.observe(), reward, self.steps == self.STEPS, False, {}
+
+
+class Slides(gymnasium.Env):
+    """The same five pictures in each episode, whose return depends on each action."""
+
+    observation_space = spaces.Box(0, 255, (9, 7, 3), np.uint8)
+    action_space = spaces.Box(-1, 1, (1,))
+
+    def reset(self, *, seed=None, options=None):
+        self.pictures = list(np.random.default_rng(0).integers(256, size=(6, 9, 7, 3), dtype=np.uint8))
+        return self.pictures[-1], {}
+
+    def step(self, action):
+        self.pictures.pop()
+        return self.pictures[-1], action[0] * len(self.pictures), len(self.pictures) == 1, False, {}
+
+    def render(self):
+        return self.pictures[-1].repeat(4, axis=0).repeat(4, axis=1)
+
+    def score(self, episode):
+        observation, _ = self.reset()
+        total, ended = 0, False
+        while not ended:
+            observation, reward, ended, *_ = self.step(episode.predict(observation))
+            total += reward
+        return total

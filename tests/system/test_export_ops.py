@@ -2,10 +2,11 @@
 
 import json
 
+import fastrl
 import numpy as np
 import onnx
 import pytest
-from export_policies import STRICT, Exports, PolicyFile, check_call, part, spaces_of
+from export_policies import STRICT, Exports, PolicyFile, check_call, image, open_onnx, part, spaces_of
 
 SIZE = 4
 FLOAT = np.finfo(np.float32)
@@ -46,6 +47,7 @@ GRAPHS = {
     "fixed_sum": [read("actor.0.bias"), ("sum", [0]), ("argmax", [0]), ("div", [1, 2]), widen(3)],
     "chosen": [gather(), constant(1), ("equal", [0, 1]), ("at_most", [0, 1]), ("select", [2, 0, 3])],
     "reduced": [gather(), ("largest", [0]), ("sub", [0, 1]), ("sum", [2]), ("mul", [2, 3]), ("min", [4, 0])],
+    "gated": [gather(), ("sigmoid", [0])],
     "unused": [
         gather(),
         ("tanh_grad", [0, 0]),
@@ -175,6 +177,7 @@ def test_other_compilers_have_no_warning(exports, compiler):
 
 MEMORY = {"name": "port.memory", "type": "f32", "members": 1, "rows": 64, "cols": SIZE, "weights": False}
 OVERWRITE = ("scatter", [1], {"states": ["port.observation"]})
+REMEMBER = ("scatter", [0], {"states": ["port.memory"]})
 
 
 @pytest.mark.parametrize("form", ["onnx", "c"])
@@ -186,6 +189,8 @@ OVERWRITE = ("scatter", [1], {"states": ["port.observation"]})
         ([gather(0, 2, "port.key"), ("normal", [0], {"cols": SIZE})], 'its action depends on "port.key"'),
         ([gather(), ("sum", [0], {"axis": "members"})], "its action comes from an ensemble"),
         ([gather(), ("neg", [0]), OVERWRITE, gather()], 'it overwrites "port.observation"'),
+        ([gather(), REMEMBER, gather(port="port.memory")], 'its action depends on "port.memory"'),
+        ([gather(), REMEMBER, REMEMBER, gather()], 'it overwrites "port.memory"'),
         ([gather(), constant(-1), ("sqrt", [1]), ("add", [0, 2])], "it has diverged or is damaged"),
     ],
 )
@@ -215,3 +220,96 @@ def test_a_states_name_cannot_clash_or_become_code(build_dir, bin_dir, tmp_path)
     observations = np.eye(SIZE, dtype=np.float32)
     np.testing.assert_allclose(exports.onnx("renamed", observations), policy.act(observations), rtol=1e-6)
     np.testing.assert_allclose(exports.c("renamed", observations), policy.act(observations), rtol=1e-6)
+
+
+PICTURE = [part("speed", 2), image("eye", 2, 3, 2, channels_last=True)]
+FILTERS = {"filters": (2, 4), "offsets": (1, 2), "wide": (2, 4096)}
+
+
+def pixels(**changes):
+    fields = {"states": ["port.observation"], "first": 2, "image": PICTURE[1]["image"], "value": 0.5}
+    return "pixels", [], fields | changes
+
+
+def conv(node, channels, height, width, size, weights="filters"):
+    window = {"size": size, "stride": 1}
+    planes = image("", channels, height, width)["image"]
+    return "conv", [node], {"states": [weights, "offsets"], "image": planes, "window": window}
+
+
+def seeing(build_dir, folder, nodes):
+    rng = np.random.default_rng(0)
+    states = [
+        MEMORY | {"name": k, "rows": rows, "cols": cols, "weights": True}
+        for k, (rows, cols) in FILTERS.items()
+    ]
+    policy = blank(build_dir, folder, PICTURE).with_act(nodes, [MEMORY, *states])
+    return policy.with_tensors({name: rng.integers(-3, 4, shape) for name, shape in FILTERS.items()})
+
+
+def test_image_ops_and_state_may_be_used_in_any_way(build_dir, bin_dir, tmp_path):
+    recall = gather(port="port.memory")
+    graphs = {
+        "cut": [pixels(), cut(0, 5, SIZE)],
+        "regrouped": [
+            pixels(),
+            conv(0, 4, 3, 1, 1),
+            conv(0, 1, 4, 3, 2),
+            ("relu", [2]),
+            cut(3, 3, 6),
+            ("add", [1, 4]),
+            read("offsets"),
+            ("concat", [6, 5]),
+            cut(7, 1, SIZE),
+        ],
+        "of_state": [
+            recall,
+            conv(0, 1, 2, 2, 2),
+            ("concat", [1, 1]),
+            ("scatter", [2], REMEMBER[2]),
+            widen(0),
+        ],
+        "kept": [recall, REMEMBER, widen(0)],
+    }
+    exports = Exports(
+        bin_dir, tmp_path, {name: seeing(build_dir, tmp_path, nodes) for name, nodes in graphs.items()}
+    )
+    row = np.float32(np.random.default_rng(1).integers(256, size=(1, 14)))
+    for name, file in exports.policies.items():
+        onnx.checker.check_model(tmp_path / f"{name}.onnx", full_check=True)
+        policy = file.load()
+        state = {"state": row[:, -SIZE:]} if policy.state_size else {}
+        expected = [each.tolist() for each in policy.predict(row, state.get("state")) if each is not None]
+        found = open_onnx(tmp_path / f"{name}.onnx").run(None, {"observation": row} | state)
+        assert [each.tolist() for each in found] == expected and np.any(expected)
+        assert exports.library[f"{name}_self_test"]() == 0
+
+
+def with_field(node, **fields):
+    return node[0], node[1], node[2] | fields
+
+
+@pytest.mark.parametrize(
+    ("nodes", "reason"),
+    [
+        ([gather(1, SIZE)], 'cannot use this "gather"'),
+        ([pixels(first=1), cut(0, 0, SIZE)], 'cannot use this "pixels"'),
+        ([pixels(states=["port.memory"], first=0), cut(0, 0, SIZE)], 'cannot use this "pixels"'),
+        ([pixels(image=image("", 2, 3, 2)["image"]), cut(0, 0, SIZE)], 'cannot use this "pixels"'),
+        (
+            [gather(0, 1, "port.key"), ("pixels", [0], pixels()[2]), cut(1, 0, SIZE)],
+            'cannot use this "pixels"',
+        ),
+        ([pixels(image=image("", 9, 3, 2)["image"]), cut(0, 0, SIZE)], "do not fit"),
+        ([pixels(image={"frames": 1}), cut(0, 0, SIZE)], "image or window is malformed"),
+        ([pixels(), with_field(conv(0, 1, 4, 3, 2), window={"size": 2, "stride": 0})], "do not fit"),
+        ([pixels(), with_field(conv(0, 1, 4, 3, 2), window={"size": 2, "stride": 2**32 + 1})], "malformed"),
+        (
+            [pixels(), cut(0, 0, 1200**2), conv(1, 1, 1200, 1200, 64, "wide"), cut(2, 0, SIZE)],
+            "multiplications",
+        ),
+    ],
+)
+def test_a_file_that_misuses_an_image_is_refused(build_dir, tmp_path, nodes, reason):
+    with pytest.raises(fastrl.InputError, match=reason):
+        seeing(build_dir, tmp_path, nodes).load()

@@ -1,10 +1,12 @@
-"""What the first version wrote still opens: a policy, checkpoints and a job store."""
+"""What the first version wrote still opens: policies, checkpoints and a job store."""
 
 import json
 import shutil
 from pathlib import Path
 
+import fastrl
 import pytest
+from package_envs import Slides
 
 
 @pytest.fixture
@@ -15,6 +17,14 @@ def old_data(source_dir, short_dir):
 
 def test_an_old_policy_still_scores(client, old_data):
     assert client.json("eval", old_data / "runs/1/policy.safetensors")["eval_return_mean"] > 475
+
+
+@pytest.mark.parametrize("name", ["image", "recurrent"])
+def test_an_old_policy_with_images_acts_as_it_did(source_dir, name):
+    folder = source_dir / "tests/fixtures/v1/policies"
+    then = json.loads((folder / f"{name}.json").read_text())["eval_return_mean"]
+    policy = fastrl.load(folder / f"{name}.safetensors")
+    assert Slides().score(policy.start_episode()) == pytest.approx(then, abs=1e-5)
 
 
 def test_an_old_run_is_extended_from_its_checkpoint(client, old_data):
