@@ -116,7 +116,8 @@ def test_the_c_file_says_where_each_image_lies_and_can_keep_off_the_stack(export
             for (; at < everything_images + EVERYTHING_IMAGE_COUNT; at++)
                 printf("%s %d %d %d %d %d %d, ", at->name, at->first, at->frames, at->channels, at->height,
                        at->width, at->channels_last);
-            printf("%d %d %s", EVERYTHING_PIXEL_BYTES, EVERYTHING_STATE_SIZE, everything_observation_names[3]);
+            printf("%d %d ", EVERYTHING_PIXEL_BYTES, EVERYTHING_STATE_SIZE);
+            printf("%s", everything_observation_names[3]);
             return everything_self_test();
         }"""
     check_call("gcc", "-xc", "-", *STRICT, "-I", exports.folder, "-o", tmp_path / "main", input=source)
