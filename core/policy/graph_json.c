@@ -12,10 +12,7 @@ static const char *const axis_names[] = {[FRL_COLS] = "cols", [FRL_MEMBERS] = "m
 static json_t *with_geometry(json_t *node, frl_image image, frl_window window) {
     int failed = 0;
     if (image.frames)
-        failed |= json_object_set_new(node, "image",
-                                      json_pack("{si si si si sb}", "frames", image.frames, "channels",
-                                                image.channels, "height", image.height, "width", image.width,
-                                                "channels_last", image.channels_last));
+        failed |= json_object_set_new(node, "image", frl_image_to_json(image));
     if (window.size)
         failed |= json_object_set_new(node, "window",
                                       json_pack("{si si}", "size", window.size, "stride", window.stride));
@@ -98,13 +95,7 @@ static void read_operands(frl_graph *g, frl_node_def *def, json_t *inputs, json_
 static void read_geometry(frl_graph *g, frl_node_def *def, json_t *node) {
     json_t *image = json_object_get(node, "image");
     json_t *window = json_object_get(node, "window");
-    json_t *channels_last = json_object_get(image, "channels_last");
-    def->image.channels_last = json_is_true(channels_last);
-    bool image_read = frl_integer_from_json(&def->image.frames, json_object_get(image, "frames")) &&
-                      frl_integer_from_json(&def->image.channels, json_object_get(image, "channels")) &&
-                      frl_integer_from_json(&def->image.height, json_object_get(image, "height")) &&
-                      frl_integer_from_json(&def->image.width, json_object_get(image, "width")) &&
-                      json_is_boolean(channels_last);
+    bool image_read = frl_image_from_json(&def->image, image);
     bool window_read = frl_integer_from_json(&def->window.size, json_object_get(window, "size")) &&
                        frl_integer_from_json(&def->window.stride, json_object_get(window, "stride"));
     if ((frl_op_is(def->op, FRL_IS_IMAGE_OP) ? !image_read : image != NULL) ||

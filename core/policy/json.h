@@ -43,6 +43,10 @@ bool frl_spaces_from_json(frl_spaces *spaces, json_t *json, frl_error *error);
 bool frl_layout_add_to_json(const frl_spaces *spaces, json_t *spaces_json);
 bool frl_layout_from_json(frl_spaces *spaces, json_t *spaces_json, frl_error *error);
 
+// Of a part, or of a node.
+json_t *frl_image_to_json(frl_image image);
+bool frl_image_from_json(frl_image *image, json_t *json);
+
 json_t *frl_time_limit_to_json(int max_episode_steps);
 json_t *frl_transforms_to_json(const frl_transforms *transforms);
 bool frl_transforms_from_json(frl_transforms *transforms, json_t *json, const frl_spaces *spaces,

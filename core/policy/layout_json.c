@@ -8,13 +8,10 @@ static bool put(json_t *object, const char *key, json_t *value) {
 }
 
 static bool put_shape(json_t *object, int rank, const int *shape) {
-    bool made = put(object, "shape", json_array());
-    for (int axis = 0; made && axis < rank; axis++)
-        made = json_array_append_new(json_object_get(object, "shape"), json_integer(shape[axis])) == 0;
-    return made;
+    return put(object, "shape", frl_shape_to_json(rank, shape));
 }
 
-static json_t *image_to_json(frl_image image) {
+json_t *frl_image_to_json(frl_image image) {
     return json_pack("{si si si si sb}", "frames", image.frames, "channels", image.channels, "height",
                      image.height, "width", image.width, "channels_last", image.channels_last);
 }
@@ -25,7 +22,7 @@ static json_t *part_to_json(const frl_observation_part *part) {
     if (made && part->count)
         made = put(json, "count", json_integer(part->count)) && put(json, "start", json_integer(part->start));
     if (made && part->image.frames)
-        made = put(json, "image", image_to_json(part->image));
+        made = put(json, "image", frl_image_to_json(part->image));
     if (made && (!part->critic_only || put(json, "critic_only", json_true())))
         return json;
     json_decref(json);
@@ -65,7 +62,7 @@ static bool shape_from_json(int *rank, int *shape, json_t *json) {
     return true;
 }
 
-static bool image_from_json(frl_image *image, json_t *json) {
+bool frl_image_from_json(frl_image *image, json_t *json) {
     json_t *channels_last = json_object_get(json, "channels_last");
     image->channels_last = json_is_true(channels_last);
     return json_is_boolean(channels_last) &&
@@ -86,7 +83,8 @@ static bool part_from_json(frl_observation_part *part, json_t *json) {
     memcpy(part->name, name, strlen(name) + 1);
     part->critic_only = critic_only;
     return optional_integer(&part->size, json, "size") && optional_integer(&part->count, json, "count") &&
-           optional_integer(&part->start, json, "start") && (!image || image_from_json(&part->image, image));
+           optional_integer(&part->start, json, "start") &&
+           (!image || frl_image_from_json(&part->image, image));
 }
 
 static bool parts_from_json(frl_layout *layout, json_t *parts) {

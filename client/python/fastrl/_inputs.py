@@ -137,8 +137,8 @@ class Inputs:
             raise InputError("this policy is not recurrent, so its state is None")
         else:
             states = numbers(state, "state")
-            if states.shape != (rows, self.state_size) and (rows, states.shape) != (1, (self.state_size,)):
-                wanted = (self.state_size,) if rows == 1 else (rows, self.state_size)
+            wanted: tuple[int, ...] = (self.state_size,) if rows == 1 else (rows, self.state_size)
+            if states.shape not in (wanted, (rows, self.state_size)):
                 raise InputError(
                     f"state has shape {states.shape}; give {wanted}, as the last call returned it, or None"
                 )
