@@ -6,6 +6,7 @@
 #include "core/base/scratch_file.h"
 #include "core/env/images.h"
 #include "core/job/round_size.h"
+#include "core/job/settings_table.h"
 #include "core/job/trainer_state.h"
 #include "server/recorder.h"
 
@@ -55,6 +56,15 @@ static const char *storage_remedy(const frl_settings *settings) {
     return algorithm->offline ? "set replay_storage: mmap" : "lower buffer_size, or set replay_storage: mmap";
 }
 
+static const char *network_remedy(const frl_settings *settings) {
+    bool convolves = frl_policy_convolves(settings->policy);
+    if (frl_setting_find("batch_size", frl_algorithm_find(settings->algo)))
+        return convolves ? "lower batch_size, or use smaller networks or images"
+                         : "lower batch_size or net_arch";
+    return convolves ? "lower n_steps or n_envs, or use smaller networks or images"
+                     : "lower n_steps, n_envs or net_arch";
+}
+
 // Channels other than those of grey or colour may be frames, which replay would then store many times.
 static const char *stacking_hint(const frl_job_plan *plan) {
     frl_images images = frl_images_of(&plan->spaces);
@@ -69,19 +79,22 @@ static const char *stacking_hint(const frl_job_plan *plan) {
 
 static bool check_memory(frl_job_plan *plan, uint64_t memory_bytes, frl_error *error) {
     // Each round in flight has its steps and a copy of the weights; each actor has a copy too.
+    // The daemon's own actors also run the policy, and each has its slots' part of a round.
     frl_job_needs *needs = &plan->needs;
     uint64_t depth = plan->settings.policy_lag + 1;
     uint64_t weight_bytes = needs->parameters * sizeof(float);
     uint64_t env_bytes = plan->settings.n_envs * plan->slot_bytes;
     needs->memory_bytes +=
         env_bytes + (depth + 1) * needs->chunk_bytes + (depth + plan->actors) * weight_bytes;
+    int own_actors = plan->actors - plan->remote_actors;
+    needs->memory_bytes += own_actors * (needs->actor_bytes + needs->chunk_bytes / FRL_MAX(plan->actors, 1));
     if (plan->settings.save_dataset)
         needs->memory_bytes += frl_recorder_memory_bytes(plan->settings.n_envs, &plan->spaces);
     if (needs->memory_bytes <= memory_bytes)
         return true;
 
     bool on_policy = frl_algorithm_find(plan->settings.algo)->on_policy;
-    const char *rest = env_bytes > needs->memory_bytes / 2 ? "lower n_envs" : "lower batch_size or net_arch";
+    const char *rest = env_bytes > needs->memory_bytes / 2 ? "lower n_envs" : network_remedy(&plan->settings);
     return frl_fail(
         error, FRL_BAD_INPUT,
         "the job needs %.0f MiB of memory, %.0f MiB of it for %s, and the daemon may use %.0f MiB; "

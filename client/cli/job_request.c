@@ -109,9 +109,17 @@ static void discard_files(frl_cli *cli, job_files *files) {
         frl_discard_sent_file(cli, &files->sent[i]);
 }
 
-static void warn(const char *warning) {
-    if (warning)
-        frl_print(stderr, "warning: %s\n", warning);
+void frl_warn_of_checked_job(const char *name, const frl_settings *settings,
+                             const Fastrl__V1__CheckResponse *reply) {
+    if (!reply->needs)
+        return;
+    const Fastrl__V1__Spaces *spaces = reply->spaces;
+    const char *warnings[FRL_JOB_WARNINGS];
+    size_t count =
+        frl_job_warnings(settings, reply->needs->total_steps, spaces ? (int)spaces->critic_only_size : 0,
+                         spaces ? (int)spaces->pixel_size : 0, warnings);
+    for (size_t i = 0; i < count; i++)
+        frl_print(stderr, "warning: %s%s%s\n", name ? name : "", name ? ": " : "", warnings[i]);
 }
 
 const Fastrl__V1__Job *frl_job_request_submit(frl_job_request *job, frl_cli *cli, const char *run_dir,
@@ -129,7 +137,7 @@ const Fastrl__V1__Job *frl_job_request_submit(frl_job_request *job, frl_cli *cli
         reply = frl_cli_request_within(cli, "Submit", &request, files.timeout_ms, error);
     }
     for (size_t i = 0; reply && i < reply->n_warnings; i++)
-        warn(reply->warnings[i]);
+        frl_print(stderr, "warning: %s\n", reply->warnings[i]);
     discard_files(cli, &files);
     return reply;
 }
@@ -147,10 +155,8 @@ const Fastrl__V1__CheckResponse *frl_job_request_check(frl_job_request *job, frl
         request.resume = job->resume;
         reply = frl_cli_request_within(cli, "Check", &request, files.timeout_ms, error);
     }
-    if (reply && reply->needs)
-        warn(frl_job_warning(&job->settings, reply->needs->total_steps));
-    if (reply && reply->spaces && reply->spaces->critic_only_size)
-        warn(frl_critic_only_warning(&job->settings));
+    if (reply)
+        frl_warn_of_checked_job(NULL, &job->settings, reply);
     discard_files(cli, &files);
     return reply;
 }

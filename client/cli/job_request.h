@@ -24,3 +24,7 @@ const Fastrl__V1__Job *frl_job_request_submit(frl_job_request *job, frl_cli *cli
                                               frl_error *error);
 const Fastrl__V1__CheckResponse *frl_job_request_check(frl_job_request *job, frl_cli *cli,
                                                        const char *run_dir, frl_error *error);
+
+// Prints the job's warnings on standard error, after its name if that is not NULL.
+void frl_warn_of_checked_job(const char *name, const frl_settings *settings,
+                             const Fastrl__V1__CheckResponse *reply);

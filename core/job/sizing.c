@@ -1,5 +1,6 @@
 // How long, wide and large a job is.
 #include "core/algo/algorithms.h"
+#include "core/graph/images.h"
 #include "core/graph/plan.h"
 #include "core/job/round_size.h"
 #include "core/job/trainer_internal.h"
@@ -11,7 +12,8 @@ enum {
     PRIMING_TRANSITIONS = 1024,
     LEAST_PRIMING_STEPS = 32, // of each slot, so that the statistics are not those of start states
 
-    // A thread pays for its meetings with the others once it has this many rows, and rows times parameters.
+    // A thread pays for its meetings with the others once it has this many rows, and multiplications.
+    // One vector of rows is enough where a single row's convolutions take that many.
     LEAST_THREAD_ROWS = 32,
     LEAST_THREAD_WORK = 300000,
 
@@ -55,6 +57,16 @@ static int64_t count_parameters(const frl_graph *g) {
     return count;
 }
 
+// A row's multiplications in the filters that a program trains, past their first place on the image.
+static int64_t repeated_filter_work(const frl_graph *g, const frl_program_def *program) {
+    int64_t work = 0;
+    for (const frl_node_def *def = g->nodes + program->first_node; def < g->nodes + program->end_node; def++)
+        if (def->op == FRL_OP_CONV_GRAD)
+            work += (int64_t)frl_state_items(&g->states[def->states[0].id]) *
+                    (frl_image_pixels(frl_convolved(def->image, def->window, 1)) - 1);
+    return work;
+}
+
 static bool uses_reference(const frl_learner *learner) {
     return strcmp(learner->settings.device, "reference") == 0;
 }
@@ -64,9 +76,12 @@ int frl_job_threads(const frl_learner *learner, int cores) {
         return learner->settings.threads;
     if (uses_reference(learner))
         return 1;
-    int64_t rows = learner->graph->programs[learner->updates[0].program.id].max_rows;
-    int64_t useful =
-        FRL_MIN(rows / LEAST_THREAD_ROWS, rows * count_parameters(learner->graph) / LEAST_THREAD_WORK);
+    const frl_program_def *update = &learner->graph->programs[learner->updates[0].program.id];
+    int64_t rows = update->max_rows;
+    int64_t filter_work = repeated_filter_work(learner->graph, update);
+    int64_t row_work = FRL_MIN(count_parameters(learner->graph) + filter_work, LEAST_THREAD_WORK);
+    int least_rows = filter_work >= LEAST_THREAD_WORK ? WIDEST_LANES : LEAST_THREAD_ROWS;
+    int64_t useful = FRL_MIN(rows / least_rows, rows * row_work / LEAST_THREAD_WORK);
     return (int)FRL_MAX(1, FRL_MIN(useful, FRL_MIN(cores, FRL_MAX_THREADS)));
 }
 
@@ -127,6 +142,17 @@ static uint64_t chunk_bytes(const frl_learner *learner) {
                                               learner->rollout.sequences.state_size, steps);
 }
 
+// An actor has the policy as it came, and an agent for each of training and evaluation.
+static bool measure_actor(const frl_policy *policy, uint64_t *bytes, frl_error *error) {
+    frl_job_needs agent = {.threads = 1};
+    for (const frl_state_def *state = policy->graph->states + 1;
+         state < policy->graph->states + policy->graph->state_count; state++)
+        agent.memory_bytes += frl_state_items(state) * frl_dtype_bytes(state->dtype);
+    bool planned = add_plan_bytes(policy->graph, &agent, error);
+    *bytes = policy->weight_count * sizeof(float) + 2 * agent.memory_bytes;
+    return planned;
+}
+
 static bool measure(const frl_learner *learner, int cores, frl_job_needs *needs, frl_error *error) {
     frl_policy *policy = frl_acting_extract(learner, error);
     if (!policy)
@@ -140,7 +166,10 @@ static bool measure(const frl_learner *learner, int cores, frl_job_needs *needs,
         .chunk_bytes = chunk_bytes(learner),
         .state_size = learner->rollout.sequences.state_size,
     };
+    bool measured = measure_actor(policy, &needs->actor_bytes, error);
     frl_policy_destroy(policy);
+    if (!measured)
+        return false;
     add_state_bytes(learner, needs);
     if (!uses_reference(learner))
         return add_plan_bytes(learner->graph, needs, error);

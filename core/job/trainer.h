@@ -39,6 +39,7 @@ typedef struct {
     uint64_t memory_bytes; // once replay is full
     uint64_t replay_bytes; // the part of that which is replay or rollout storage
     uint64_t disk_bytes;   // of replay in mapped files, which the memory leaves out
+    uint64_t actor_bytes;  // of the policy at work in each actor, which the memory leaves out
     int round_steps;       // of each slot; see frl_round_steps
     uint64_t chunk_bytes;  // the most that one round of all slots can hold
     int state_size;        // floats of a recurrent policy's state, which come with each step
@@ -70,10 +71,10 @@ int64_t frl_job_planned_steps(const frl_settings *settings);
 // The same, for an env with critic-only observations.
 const char *frl_critic_only_warning(const frl_settings *settings);
 
-// Those of the two that apply, and their count.
-enum { FRL_JOB_WARNINGS = 2 };
-size_t frl_job_warnings(const frl_settings *settings, int64_t total_steps, bool has_critic_only,
-                        const char *warnings[FRL_JOB_WARNINGS]);
+// Every warning that applies, and their count. The two sizes are those of the env's spaces.
+enum { FRL_JOB_WARNINGS = 3 };
+size_t frl_job_warnings(const frl_settings *settings, int64_t total_steps, int critic_only_size,
+                        int pixel_size, const char *warnings[FRL_JOB_WARNINGS]);
 
 // Can be cancelled too. Copies the settings and spaces. The budget must outlive the trainer.
 frl_trainer *frl_trainer_create(const frl_settings *settings, const frl_spaces *spaces,

@@ -108,6 +108,10 @@ static void move_frame_positions(transfer *t, frl_replay *replay) {
         snprintf(name, sizeof name, "replay.image%d.passed", i);
         FIELD(name, COUNTS, replay->images[i].ring.passed);
     }
+    int64_t short_of_frames = replay->short_of_frames;
+    if (replay->image_count)
+        FIELD("replay.short_of_frames", COUNTS, short_of_frames);
+    replay->short_of_frames = short_of_frames;
 }
 
 static void move_position(transfer *t) {

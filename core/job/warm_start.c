@@ -1,10 +1,12 @@
 // `init_from`. A policy fits a job if the job's own would choose its actions by the same computation,
 // whatever algorithm or env it came from.
 #include "core/base/finite.h"
+#include "core/graph/images.h"
 #include "core/job/trainer_internal.h"
 #include "core/job/trainer_state.h"
 #include "core/policy/internal.h"
 #include "core/policy/layout.h"
+#include "core/policy/layout_images.h"
 
 #include <string.h>
 
@@ -46,7 +48,7 @@ static bool check_transforms(frl_transforms given, frl_transforms own, frl_error
 static int place_of(const frl_layout *layout, const char *name) {
     for (int i = 0, at = 0; i < layout->part_count && !layout->parts[i].critic_only;
          at += frl_part_encoded_size(&layout->parts[i++]))
-        if (strcmp(layout->parts[i].name, name) == 0)
+        if (strcmp(layout->parts[i].name, name) == 0 && !layout->parts[i].image.frames)
             return at;
     return -1;
 }
@@ -62,6 +64,26 @@ static bool check_places(const frl_policy *given, const frl_policy *own, frl_err
             return REFUSE("observation \"%s\" starts at number %d in the policy and at %d in %s; keep the "
                           "order that the policy was trained with",
                           name, then, now, own->env);
+    }
+    return true;
+}
+
+// The order of a pixel's channels may differ, since networks meet every image in one order.
+static bool check_images(const frl_policy *given, const frl_policy *own, frl_error *error) {
+    frl_images then = frl_images_of(&given->spaces);
+    frl_images now = frl_images_of(&own->spaces);
+    for (int i = 0; i < FRL_MAX(then.count, now.count); i++) {
+        frl_image a = then.at[i].image;
+        frl_image b = now.at[i].image;
+        if (!frl_same_image(frl_planar(a), frl_planar(b)))
+            return REFUSE("the policy, from %s, observes %s where %s gives %s; use a policy for this env",
+                          given->env, frl_describe_image(a).text, own->env, frl_describe_image(b).text);
+        const char *name = given->spaces.layout.parts[then.at[i].part].name;
+        for (int k = 0; k < now.count; k++)
+            if (k != i && strcmp(own->spaces.layout.parts[now.at[k].part].name, name) == 0)
+                return REFUSE("\"%s\" is image %d in the policy and image %d in %s; keep the order that the "
+                              "policy was trained with",
+                              name, i, k, own->env);
     }
     return true;
 }
@@ -99,7 +121,8 @@ static bool check_spaces(const frl_policy *given, const frl_policy *own, frl_err
     return true;
 }
 
-#define SAME_NETWORK "give this job the algo, net_arch and other network settings in the policy's job.yaml"
+#define SAME_NETWORK \
+    "give this job the algo, policy, net_arch and other network settings in the policy's job.yaml"
 
 // The first weights of `a` that `b` lacks or has in another shape, or NULL.
 static const frl_state_def *unmatched(const frl_graph *a, const frl_graph *b) {
@@ -144,10 +167,12 @@ static act_program act_program_of(const frl_policy *policy) {
 static bool same_node(act_program a, act_program b, int index) {
     const frl_node_def *x = &a.graph->nodes[a.first + index];
     const frl_node_def *y = &b.graph->nodes[b.first + index];
-    // A mask lies after the critic-only numbers, of which the job may have others.
-    bool same_columns = x->op == FRL_OP_GATHER || x->first == y->first;
+    // A mask and pixels lie after the critic-only numbers, of which the job may have others.
+    bool same_columns = x->op == FRL_OP_GATHER || x->op == FRL_OP_PIXELS || x->first == y->first;
     bool same = x->op == y->op && x->axis == y->axis && same_columns && x->count == y->count &&
-                frl_same_shape(x->shape, y->shape);
+                frl_same_shape(x->shape, y->shape) &&
+                frl_same_image(frl_planar(x->image), frl_planar(y->image)) &&
+                x->window.size == y->window.size && x->window.stride == y->window.stride;
     for (int i = 0; i < FRL_OP_INPUTS; i++)
         same &= x->inputs[i].id && y->inputs[i].id ? x->inputs[i].id - a.first == y->inputs[i].id - b.first
                                                    : x->inputs[i].id == y->inputs[i].id;
@@ -172,6 +197,12 @@ static bool check_acting(const frl_policy *given, const frl_policy *own, frl_err
     if (theirs != ours && frl_op_is(theirs, FRL_IS_ACTIVATION) && frl_op_is(ours, FRL_IS_ACTIVATION))
         return REFUSE("the policy's network uses %s where this job's uses %s; set activation_fn to match",
                       frl_op_describe(theirs)->name, frl_op_describe(ours)->name);
+    if (theirs == ours && ours == FRL_OP_PIXELS)
+        return REFUSE("the policy was trained with normalize_images: %s; set it to match",
+                      a.graph->nodes[a.first + i].values[0] == 1 ? "false" : "true");
+    if (theirs == ours && ours == FRL_OP_CONV)
+        return REFUSE("the policy's convolutions move over the image in another way than this job's; give it "
+                      "the cnn_arch in the policy's job.yaml");
     return REFUSE("the %s policy turns its weights into actions in another way than this %s job would; give "
                   "this job the algo, activation_fn, normalize and gSDE settings in the policy's job.yaml",
                   given->algo, own->algo);
@@ -188,9 +219,9 @@ static bool check_values(const frl_policy *given, frl_error *error) {
 }
 
 static bool check_fit(const frl_policy *given, const frl_policy *own, frl_error *error) {
-    return check_transforms(given->transforms, own->transforms, error) && check_spaces(given, own, error) &&
-           check_places(given, own, error) && check_shapes(given, own, error) &&
-           check_acting(given, own, error) && check_values(given, error);
+    return check_transforms(given->transforms, own->transforms, error) && check_images(given, own, error) &&
+           check_spaces(given, own, error) && check_places(given, own, error) &&
+           check_shapes(given, own, error) && check_acting(given, own, error) && check_values(given, error);
 }
 
 bool frl_job_check_warm_start(const frl_settings *settings, const frl_spaces *spaces,

@@ -47,12 +47,23 @@ const char *frl_critic_only_warning(const frl_settings *s) {
     return NULL;
 }
 
-size_t frl_job_warnings(const frl_settings *s, int64_t total_steps, bool has_critic_only,
+static const char *image_warning(const frl_settings *s) {
+    if (frl_policy_convolves(s->policy))
+        return NULL;
+    return frl_policy_recurs(s->policy)
+               ? "MlpLstmPolicy only flattens the env's images; CnnLstmPolicy or MultiInputLstmPolicy "
+                 "convolves them"
+               : "MlpPolicy only flattens the env's images; CnnPolicy or MultiInputPolicy convolves them";
+}
+
+size_t frl_job_warnings(const frl_settings *s, int64_t total_steps, int critic_only_size, int pixel_size,
                         const char *warnings[FRL_JOB_WARNINGS]) {
     size_t count = 0;
     if ((warnings[count] = frl_job_warning(s, total_steps)))
         count++;
-    if (has_critic_only && (warnings[count] = frl_critic_only_warning(s)))
+    if (critic_only_size && (warnings[count] = frl_critic_only_warning(s)))
+        count++;
+    if (pixel_size && (warnings[count] = image_warning(s)))
         count++;
     return count;
 }

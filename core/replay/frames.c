@@ -216,6 +216,11 @@ static void read_names(frl_frames *frames, frl_session *session, int64_t item) {
 }
 
 bool frl_frames_recount(frl_frames *frames, frl_session *session, frl_span stored) {
+    // A job's dataset has been loaded again, and counted.
+    frames->needed = 0;
+    memset(frames->needed_until, 0, frames->ring.rows * sizeof *frames->needed_until);
+    memset(frames->last_needs, 0, frames->transitions * sizeof *frames->last_needs);
+
     // A dropped transition is never drawn, but its row may still end a damaged trail.
     int64_t written = FRL_MAX(1, FRL_MIN(frames->ring.passed, frames->ring.rows));
     for (int64_t item = FRL_MAX(0, stored.end - frames->transitions); item < stored.end; item++) {

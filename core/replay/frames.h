@@ -67,7 +67,7 @@ static inline bool frl_frames_fit(const frl_frames *frames) {
     return frames->needed <= frames->room;
 }
 
-// These rebuild the host's side of a fresh store whose tables were restored. The first is false if the names
+// These rebuild the host's side of a store whose tables were restored. The first is false if the names
 // are such as no job gives.
 bool frl_frames_recount(frl_frames *frames, frl_session *session, frl_span stored);
 void frl_frames_recall(frl_frames *frames, frl_session *session, int slot, int64_t newest_item);

@@ -44,22 +44,28 @@ static void observe_with_mask(const scripted *s, float *observations, size_t row
     }
 }
 
+static void observe_as_recorded(const frl_spaces *spaces, float value, float *observation) {
+    observe(spaces, observation, 0, value);
+    frl_dataset_pack_pixels(spaces, observation);
+}
+
 static frl_dataset *make_dataset(const frl_spaces *spaces, float variety, frl_error *error) {
     enum { EPISODE_STEPS = 5 };
     float observation[SCRIPT_MOST_NUMBERS];
-    observe(spaces, observation, 0, 0);
     FILE *file = tmpfile();
     ck_assert_ptr_nonnull(file);
-    frl_dataset_summary shape = {.observation_size = spaces->observation_size,
-                                 .action_size = spaces->action.size};
+    frl_dataset_summary shape = {.observation_size = frl_number_size(spaces),
+                                 .action_size = spaces->action.size,
+                                 .images = frl_dataset_images_of(spaces)};
     frl_dataset_writer *writer = frl_dataset_writer_create(fileno(file), frl_test_directory(), &shape, error);
     FRL_ASSERT_OK(writer, *error);
+    observe_as_recorded(spaces, 0, observation);
     for (int episode = 0; episode < SCRIPT_DATASET_STEPS / EPISODE_STEPS; episode++) {
         frl_dataset_begin_episode(writer, observation);
         for (int step = 0; step < EPISODE_STEPS; step++) {
             float odd = (float)(step % 2);
             float wave = variety * sinf((float)(episode * EPISODE_STEPS + step));
-            observe(spaces, observation, 0, wave);
+            observe_as_recorded(spaces, wave, observation);
             frl_dataset_add_step(writer, (float[SCRIPT_MOST_ACTIONS]){odd, 1 - odd}, 1 + wave, observation);
         }
         frl_dataset_end_episode(writer, false);

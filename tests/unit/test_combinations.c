@@ -70,6 +70,9 @@ static void check_policy_file(const tiny_job *job, const frl_policy *policy) {
 static void check_mixture(tiny_job *job, const char *threads) {
     scripted fast;
     scripted exact;
+    // Adam makes whole steps of the rounding that is the gradient of an encoder's bias ahead of a batch norm.
+    if (job->settings.batch_norm.on && frl_policy_convolves(job->settings.policy))
+        ck_assert(tiny_job_offer(job, "learning_rate=1e-8") && tiny_job_offer(job, "qf_learning_rate=1e-8"));
     ck_assert(tiny_job_offer(job, "device=reference"));
     scripted_open_with(&exact, job->settings, tiny_job_spaces(job));
     ck_assert(tiny_job_offer(job, "device=cpu") && tiny_job_offer(job, threads));

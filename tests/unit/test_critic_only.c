@@ -15,13 +15,14 @@ static behaviour behave(const scripted *s, float secret) {
     const uint64_t keys[ROWS] = {1, 2, 3, 4, 5, 6, 7, 8, 9};
     float observations[ROWS * SCRIPT_MOST_NUMBERS];
     for (int i = 0; i < ROWS * spaces->observation_size; i++) {
-        int past_visible = i % spaces->observation_size - SCRIPT_OBSERVATIONS;
+        int past_visible = i % spaces->observation_size - frl_visible_size(spaces);
         observations[i] = past_visible < 0                          ? sinf((float)i)
                           : past_visible < spaces->critic_only_size ? secret
                                                                     : 1;
     }
     behaviour b = {0};
     frl_agent_reload(s->agent);
+    frl_agent_set_context(s->agent, (frl_slot_context){0}); // or a recurrent policy remembers the last call
     frl_agent_act(s->agent, ROWS, observations, b.best);
     frl_agent_explore(s->agent, ROWS, observations, keys, (frl_exploration){b.drawn, b.stored, b.log_probs});
     return b;

@@ -61,6 +61,11 @@ START_TEST(the_memory_estimate_is_near_what_is_allocated) {
         {"tqc", {"n_quantiles=256", "n_critics=32", "batch_size=256"}},
         {"redq", {"net_arch=[256, 256]", "layer_norm=true", "dropout_rate=0.1", "batch_size=256"}},
         {"a2c", {"n_envs=64", "n_steps=1200", "net_arch=[64, 64]"}},
+        {"sac",
+         {"policy=MultiInputPolicy", "cnn_arch=[[256, 2, 1], [64, 3, 1]]", "batch_size=256", "threads=2"}},
+        {"a2c",
+         {"policy=CnnLstmPolicy", "cnn_arch=[[64, 2, 1]]", "n_steps=1200", "features_dim=32",
+          "lstm_hidden_size=64"}},
     };
     for (size_t i = 0; i < FRL_COUNT(cases); i++) {
         tiny_job job = job_with(frl_algorithm_find(cases[i].algo), cases[i].assignments);

@@ -6,15 +6,16 @@
 
 // These concern the envs, the daemon or the speed, or have only one value so far. Other tests cover them.
 static const char elsewhere[] =
-    " algo env preset zoo policy max_episode_steps action_repeat frame_stack replay_storage save_dataset "
-    "eval_episodes eval_every eval_max_steps log_every device threads actors pacing chunk_steps policy_lag "
-    "actor_timeout sde_sample_freq remote_actors max_policy_lag checkpoint_every keep_checkpoints "
-    "env_frame_stack final_checkpoint init_from env_kwargs python python_path working_dir ";
+    " algo env preset zoo policy features_extractor_class max_episode_steps action_repeat frame_stack "
+    "replay_storage save_dataset eval_episodes eval_every eval_max_steps log_every device threads actors "
+    "pacing chunk_steps policy_lag actor_timeout sde_sample_freq remote_actors max_policy_lag "
+    "checkpoint_every keep_checkpoints env_frame_stack final_checkpoint init_from env_kwargs python "
+    "atari_wrapper python_path working_dir ";
 
 typedef struct {
     const char *name;
     const char *values[2];  // the first that differs from the job's
-    const char *context[2]; // what it needs, where the algorithm takes that
+    const char *context[3]; // what it needs, where the algorithm takes that
 } change;
 
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
@@ -22,6 +23,11 @@ typedef struct {
     { "use_sde=true" }
 #define PRIORITIES \
     { "replay_sampler=prioritized" }
+#define IMAGE \
+    { "policy=CnnPolicy", "cnn_arch=[[5, 3, 2]]", "features_dim=9" }
+#define PARTS \
+    { "policy=MultiInputPolicy", "cnn_arch=[[5, 3, 2]]", "cnn_output_dim=9" }
+#define MEMORY "policy=MlpLstmPolicy", "lstm_hidden_size=4"
 #define BOTH \
     { "true", "false" }
 
@@ -32,6 +38,11 @@ static const change changes[] = {
     {"activation_fn", {"elu"}}, {"ortho_init", BOTH}, {"log_std_init", {"-1"}, SDE}, {"n_critics", {"3"}},
     {"layer_norm", BOTH}, {"dropout_rate", {"0.5"}}, {"learning_rate", {"lin_1e-3"}},
     {"qf_learning_rate", {"0.01"}}, {"policy_delay", {"3"}}, {"gamma", {"0.5"}}, {"batch_size", {"7"}},
+
+    {"cnn_arch", {"[[5, 3, 1]]"}, IMAGE}, {"features_dim", {"7"}, IMAGE}, {"cnn_output_dim", {"7"}, PARTS},
+    {"share_features_extractor", BOTH, PARTS}, {"normalize_images", BOTH, IMAGE},
+    {"recurrent_cell", {"gru"}, {MEMORY}}, {"lstm_hidden_size", {"5"}, {MEMORY}}, {"n_lstm_layers", {"2"}, {MEMORY}},
+    {"enable_critic_lstm", BOTH, {MEMORY}}, {"shared_lstm", BOTH, {MEMORY, "enable_critic_lstm=false"}},
 
     {"n_steps", {"24"}}, {"n_epochs", {"3"}}, {"estimator", {"td0"}}, {"gae_lambda", {"0.5"}},
     {"baseline", BOTH}, {"bootstrap_truncated", BOTH}, {"clip_range", {"1e-4"}}, {"clip_range_vf", {"1e-4"}},
@@ -104,7 +115,7 @@ static const change *change_of(const char *name) {
         if (strcmp(changes[i].name, name) == 0)
             return &changes[i];
     char word[FRL_MAX_NAME_BYTES];
-    snprintf(word, sizeof word, " %s ", name);
+    snprintf(word, sizeof word, " %.*s ", (int)strcspn(name, "."), name); // a whole covers its parts
     ck_assert_msg(strstr(elsewhere, word), "add %s to this test", name);
     return NULL;
 }

@@ -1,5 +1,8 @@
 #include "tests/unit/tiny_job.h"
 
+#include "core/policy/layout.h"
+#include "core/policy/layout_images.h"
+
 #include <math.h>
 #include <stdio.h>
 
@@ -19,7 +22,9 @@ static bool resolve(const tiny_job *job, frl_settings *settings) {
     if (!frl_job_resolve(&arguments, settings, &error))
         return false;
 
-    // Those that the learner refuses, once it knows the actions.
+    // Those that the learner refuses, once it knows the spaces.
+    if (frl_policy_extractor(settings->policy) == FRL_NATURE_CNN && settings->normalize.norm_obs)
+        return false;
     return job->actions->kind == FRL_ACTION_BOX ||
            !(settings->sde.on || settings->action_bounds.given || settings->log_std_init != 0);
 }
@@ -124,6 +129,23 @@ static void offer_recurrence(tiny_job *job, frl_rng *rng) {
             tiny_job_offer(job, choices[i]);
 }
 
+void tiny_job_add_images(tiny_job *job, bool alone) {
+    if (alone && tiny_job_offer(job, "features_extractor_class=NatureCNN"))
+        ck_assert(tiny_job_offer(job, "features_dim=11"));
+    else
+        ck_assert(tiny_job_offer(job, "features_extractor_class=CombinedExtractor") &&
+                  tiny_job_offer(job, "cnn_output_dim=11"));
+    ck_assert(tiny_job_offer(job, "cnn_arch=[[5, 3, 2], [6, 2, 1]]"));
+}
+
+static void offer_images(tiny_job *job, frl_rng *rng) {
+    if (job->settings.dataset.source[0]) // the script's stacks are no histories, so replay could not hold it
+        ck_assert(tiny_job_offer(job, "frame_stack=1"));
+    tiny_job_add_images(job, frl_rng_uniform(rng, 0, 1) < 0.5);
+    tiny_job_offer(job, frl_rng_uniform(rng, 0, 1) < 0.5 ? "share_features_extractor=true"
+                                                         : "share_features_extractor=false");
+}
+
 void tiny_job_vary(tiny_job *job, uint64_t seed) {
     frl_rng rng = frl_rng_for(seed, FRL_STREAM_EXPLORATION, frl_key_of_text(job->algorithm->name));
     for (size_t i = 0; i < FRL_COUNT(features); i++)
@@ -135,9 +157,29 @@ void tiny_job_vary(tiny_job *job, uint64_t seed) {
     job->masked = job->actions->kind != FRL_ACTION_BOX && frl_rng_uniform(&rng, 0, 1) < 0.5;
     if (job->algorithm->on_policy && frl_rng_uniform(&rng, 0, 1) < 0.5)
         offer_recurrence(job, &rng);
+    if (frl_rng_uniform(&rng, 0, 1) < 0.35)
+        offer_images(job, &rng);
+}
+
+static frl_spaces spaces_with_images(const tiny_job *job) {
+    static const int near[] = {2, 5, 7}, far[] = {6, 5, 3};
+    frl_spaces spaces = {.action = *job->actions};
+    frl_error error;
+    bool made = frl_spaces_add_image(&spaces, "near", (frl_image_array){.rank = 3, .shape = near}, &error);
+    frl_observation_part part = {.size = SCRIPT_OBSERVATIONS, .rank = -1};
+    if (frl_policy_extractor(job->settings.policy) == FRL_COMBINED_EXTRACTOR)
+        made = made && frl_spaces_add_part(&spaces, "numbers", part, &error) &&
+               frl_spaces_add_image(&spaces, "far", (frl_image_array){.rank = 3, .shape = far}, &error);
+    part = (frl_observation_part){.size = 2, .rank = -1, .critic_only = true};
+    made = made && (!job->critic_only || frl_spaces_add_part(&spaces, "secret", part, &error)) &&
+           (!job->masked || frl_spaces_add_mask(&spaces, &error));
+    FRL_ASSERT_OK(made && frl_transform_spaces(&job->settings.transforms, &spaces, &error), error);
+    return spaces;
 }
 
 frl_spaces tiny_job_spaces(const tiny_job *job) {
+    if (frl_policy_convolves(job->settings.policy))
+        return spaces_with_images(job);
     frl_spaces spaces = {.critic_only_size = job->critic_only ? 2 : 0,
                          .mask_size = job->masked ? frl_choice_total(job->actions) : 0,
                          .action = *job->actions};

@@ -21,6 +21,9 @@ void tiny_job_begin(tiny_job *job, const frl_algorithm *algorithm, frl_action_ki
 // False, and no change, if the job would be refused. The text must outlive the job.
 bool tiny_job_offer(tiny_job *job, const char *assignment);
 
+// Gives the job small convolutions, and an env with one image alone, or with two beside numbers.
+void tiny_job_add_images(tiny_job *job, bool alone);
+
 // Adds a random choice of the features that can meet in a job.
 void tiny_job_vary(tiny_job *job, uint64_t seed);
 

@@ -1,8 +1,8 @@
 // Has the daemon check a sweep's jobs, and then start or resume them.
 #include "client/cli/display/terminal.h"
+#include "client/cli/job_request.h"
 #include "client/cli/sweep/batch.h"
 #include "core/job/settings_output.h"
-#include "core/job/trainer.h"
 
 // Points into itself, so it is filled in place.
 typedef struct {
@@ -101,13 +101,7 @@ bool frl_batch_check(frl_batch *batch, frl_error *error) {
         if (!reply)
             return false;
         checked[point - batch->sweep->points] = true;
-        const char *warnings[FRL_JOB_WARNINGS];
-        bool has_critic_only = reply->spaces && reply->spaces->critic_only_size;
-        size_t count = reply->needs ? frl_job_warnings(&point->settings, reply->needs->total_steps,
-                                                       has_critic_only, warnings)
-                                    : 0;
-        for (size_t k = 0; k < count; k++)
-            frl_print(stderr, "warning: %s: %s\n", point->name, warnings[k]);
+        frl_warn_of_checked_job(point->name, &point->settings, reply);
     }
     return true;
 }
