@@ -290,7 +290,7 @@ bool frl_observations_agree(const frl_spaces *own, const char *own_name, const f
                             a->name, a->count, a->start, own_name, b->count, b->start, other_name);
     }
     return own->pixel_size == other->pixel_size ||
-           frl_fail(error, FRL_BAD_INPUT, "%s stacks %d frames of its images, and %s stacks %d", own_name,
-                    (int)(own->pixel_size / measure(ours).pixels), other_name,
-                    (int)(other->pixel_size / measure(theirs).pixels));
+           frl_fail(error, FRL_BAD_INPUT, "%s stacks %d frames of its first image, and %s stacks %d",
+                    own_name, frl_images_of(own).at[0].image.frames, other_name,
+                    frl_images_of(other).at[0].image.frames);
 }

@@ -150,22 +150,22 @@ static bool step_probe(frl_env *env, const frl_env_step *step, frl_error *error)
     }
 
 static const frl_env_type *const probes[] = {
-    PROBE("Bar", .pictures = {{"", 3, {3, 10, 12}}}),
-    PROBE("BarLast", .pictures = {{"", 3, {10, 12, 3}}}),
-    PROBE("BarBox", .pictures = {{"", 3, {3, 10, 12}}}, .box = true),
-    PROBE("BarBoxLast", .pictures = {{"", 3, {10, 12, 3}}}, .box = true),
-    PROBE("BarGray", .pictures = {{"", 2, {9, 13}}}),
-    PROBE("BarStacked", .pictures = {{"", 3, {4, 9, 13}, .stacked = true}}),
-    PROBE("BarStackedLast", .pictures = {{"", 4, {2, 9, 13, 3}}}),
-    PROBE("BarOnce", .pictures = {{"", 2, {9, 13}}}, .once = true),
-    PROBE("BarOnWhite", .pictures = {{"", 3, {3, 10, 12}}}, .white = true),
-    PROBE("Bars", .pictures = {{"far", 3, {11, 9, 3}}, {"near", 3, {1, 9, 15}}}, .numbers = true,
-          .masked = true),
-    PROBE("BarsBox", .pictures = {{"far", 3, {11, 9, 3}}, {"near", 3, {1, 9, 15}}}, .numbers = true,
-          .box = true),
-    PROBE("Bar84", .pictures = {{"", 3, {84, 84, 1}}}),
-    PROBE("Bar84Channels", .pictures = {{"", 3, {84, 84, 4}}}),
-    PROBE("BarScreen", .pictures = {{"", 3, {210, 160, 3}}}),
+    PROBE("Bar", .pictures = {{"", 3, .shape = {3, 10, 12}}}),
+    PROBE("BarLast", .pictures = {{"", 3, .shape = {10, 12, 3}}}),
+    PROBE("BarBox", .pictures = {{"", 3, .shape = {3, 10, 12}}}, .box = true),
+    PROBE("BarBoxLast", .pictures = {{"", 3, .shape = {10, 12, 3}}}, .box = true),
+    PROBE("BarGray", .pictures = {{"", 2, .shape = {9, 13}}}),
+    PROBE("BarStacked", .pictures = {{"", 3, .shape = {4, 9, 13}, .stacked = true}}),
+    PROBE("BarStackedLast", .pictures = {{"", 4, .shape = {2, 9, 13, 3}}}),
+    PROBE("BarOnce", .pictures = {{"", 2, .shape = {9, 13}}}, .once = true),
+    PROBE("BarOnWhite", .pictures = {{"", 3, .shape = {3, 10, 12}}}, .white = true),
+    PROBE("Bars", .pictures = {{"far", 3, .shape = {11, 9, 3}}, {"near", 3, .shape = {1, 9, 15}}},
+          .numbers = true, .masked = true),
+    PROBE("BarsBox", .pictures = {{"far", 3, .shape = {11, 9, 3}}, {"near", 3, .shape = {1, 9, 15}}},
+          .numbers = true, .box = true),
+    PROBE("Bar84", .pictures = {{"", 3, .shape = {84, 84, 1}}}),
+    PROBE("Bar84Channels", .pictures = {{"", 3, .shape = {84, 84, 4}}}),
+    PROBE("BarScreen", .pictures = {{"", 3, .shape = {210, 160, 3}}}),
 };
 
 frl_env_catalog image_probes(void) {

@@ -102,7 +102,9 @@ START_TEST(pixels_follow_the_numbers_with_each_frame_padded) {
     memset(&row, 0xff, sizeof row);
     frl_encode_pixels(&spaces, (const uint8_t *)"abcdefABCDEF11111222223333344444", (float *)&row);
     frl_encode_visible(&spaces, (float[]){1, 2, 3, 4}, (float[]){0, 1}, (float *)&row);
-    ck_assert_mem_eq(row.numbers, ((float[]){1, 2, 3, 4, 0, 0, 0, 1}), sizeof row.numbers);
+    const float due[] = {1, 2, 3, 4, 0, 0, 0, 1};
+    for (size_t i = 0; i < FRL_COUNT(due); i++)
+        ck_assert_float_eq(row.numbers[i], due[i]);
     ck_assert_mem_eq(row.pixels,
                      "abcdef\0\0ABCDEF\0\0"
                      "11111\0\0\0"
@@ -115,15 +117,14 @@ START_TEST(pixels_follow_the_numbers_with_each_frame_padded) {
 START_TEST(images_survive_json_and_the_protocol) {
     static frl_spaces_message message;
     frl_spaces sent = mixed(3);
-    frl_spaces received;
+    frl_spaces received[2];
     json_t *json = frl_spaces_to_json(&sent);
+    FRL_ASSERT_OK(frl_spaces_from_json(&received[0], json, &error), error);
     frl_spaces_to_message(&sent, &message);
-    for (int way = 0; way < 2; way++) {
-        FRL_ASSERT_OK(way ? frl_spaces_from_json(&received, json, &error)
-                          : frl_spaces_from_message(&message.message, &received, &error),
-                      error);
-        FRL_ASSERT_OK(frl_observations_agree(&sent, "one", &received, "other", &error), error);
-        frl_images images = frl_images_of(&received);
+    FRL_ASSERT_OK(frl_spaces_from_message(&message.message, &received[1], &error), error);
+    for (size_t i = 0; i < FRL_COUNT(received); i++) {
+        FRL_ASSERT_OK(frl_observations_agree(&sent, "one", &received[i], "other", &error), error);
+        frl_images images = frl_images_of(&received[i]);
         ck_assert(images.count == 2 && images.at[0].image.channels_last && images.at[1].image.frames == 6);
     }
     json_decref(json);
@@ -175,11 +176,12 @@ START_TEST(images_agree_only_if_their_bytes_lie_alike) {
 START_TEST(only_the_numbers_of_a_row_must_be_finite) {
     enum { ROWS = 3, WIDTH = 150, CHECKED = 131 };
     float values[ROWS * WIDTH] = {0};
-    for (int at = 0; at < ROWS * WIDTH; values[at++] = 0) {
+    for (int at = 0; at < ROWS * WIDTH; at++) {
         values[at] = at % 2 ? NAN : -INFINITY;
         ck_assert_int_eq(frl_find_non_finite(values, FRL_COUNT(values)), at);
         ck_assert_int_eq(frl_find_non_finite_in_rows(values, ROWS, WIDTH, CHECKED),
                          at % WIDTH < CHECKED ? at : -1);
+        values[at] = 0;
     }
 }
 

@@ -121,7 +121,7 @@ static void expect_bad_chunk(const Fastrl__V1__Chunk *message, const char *text)
     } while (0)
 
 START_TEST(a_chunk_that_is_wrong_in_any_field_is_refused) {
-    uint8_t unknown_bit[] = {0, 8, 0, 0};
+    uint8_t unknown_bit[] = {0, 128, 0, 0};
     uint8_t three_ends[] = {1, 1, 1, 0};
     EXPECT_BAD_CHUNK(round, 8, "round 8");
     EXPECT_BAD_CHUNK(steps, UINT32_MAX, "4294967295 steps");
