@@ -19,11 +19,11 @@ OPTIONS = {
     "screen_size": 12,
     "terminal_on_life_loss": True,
     "clip_reward": True,
-    "action_repeat_probability": "auto",
+    "action_repeat_probability": 0.25,
 }
 JOB = {
     "algo": "ppo",
-    "env": "gym:ALE/Asterix-v5",  # three lives, and 50 points at a time
+    "env": "gym:AsterixNoFrameskip-v4",  # three lives, and 50 points at a time
     "preset": "atari",
     "atari_wrapper": OPTIONS,
     "cnn_arch": [[4, 4, 4]],
@@ -75,11 +75,11 @@ def test_an_evaluation_plays_every_life(tmp_path):
         "atari_wrapper": OPTIONS | {"noop_max": 0, "action_repeat_probability": 0},
         "frame_stack": 1,
     }
-    run = fastrl.train(**settings | {"env": "ALE/Asterix-v5", "steps": 8, "n_steps": 4}, out=tmp_path)
+    run = fastrl.train(**settings | {"env": "AsterixNoFrameskip-v4", "steps": 8, "n_steps": 4}, out=tmp_path)
     policy = fastrl.load(run)
     assert policy.env == JOB["env"] and policy.atari_wrapper == settings["atari_wrapper"]
 
-    env, score, lives = policy.preprocess(gymnasium.make("ALE/Asterix-v5")), 0, 0
+    env, score, lives = policy.preprocess(gymnasium.make("AsterixNoFrameskip-v4")), 0, 0
     while lives == 0 or env.goes_on:
         (frame, _), ended, lives = env.reset(), False, lives + 1
         while not ended:

@@ -41,7 +41,7 @@ def check_kwargs(kwargs: dict[str, Any]) -> None:
 
 
 def _take_stickiness(env: Any) -> float:
-    """ALE's own sticky actions cannot be saved, and are seeded only by loading the game again, which is slow."""
+    """ALE's own sticky actions cannot be saved, and each new seed for them means loading the game."""
     probability: float = env.ale.getFloat("repeat_action_probability")
     if probability:
         env.ale.setFloat("repeat_action_probability", 0.0)
@@ -174,7 +174,7 @@ class Game(gymnasium.Wrapper[NDArray[np.uint8], Any, Any, Any]):
 
         self._held, self._lives, self._unpaid, length, *stream = _SAVED_HEAD.unpack_from(saved)
         self._random.setstate((random.Random.VERSION, tuple(stream), None))
-        # ALE does not save whether a frame is half drawn, as it is in a Q*bert or Tetris that has just loaded.
+        # ALE does not save whether a frame is half drawn, as in a Q*bert or Tetris that has just loaded.
         self._ale.act(self._actions[NOOP])
         self._ale.restoreState(ALEState(saved[_SAVED_HEAD.size :][:length]))
         self.goes_on = False
