@@ -3,7 +3,8 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +20,8 @@ def numbers(value: object, what: str) -> Numbers:
     return real_array(value, what).astype(np.float64, copy=False)
 
 
-class Rows(NamedTuple):
+@dataclass(slots=True)
+class Rows:
     """Observations as the library takes them. Each row holds all its frames, oldest first."""
 
     numbers: Numbers
@@ -32,7 +34,7 @@ class Rows(NamedTuple):
 
     def followed_by(self, frame: "Rows") -> "Rows":
         """The stack with its oldest frame dropped, and this one added."""
-        images = tuple(map(shifted, self.images, frame.images))
+        images = self.images and tuple(map(shifted, self.images, frame.images))
         return Rows(shifted(self.numbers, frame.numbers), images)
 
 

@@ -4,7 +4,7 @@ import enum
 import os
 import secrets
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,6 +21,9 @@ MAX_POLICY_BYTES = 256 << 20  # FRL_MAX_POLICY_BYTES
 
 class Omitted(enum.Enum):
     STATE = enum.auto()  # None is a state too: that of an episode's start
+
+
+OMITTED: Final = Omitted.STATE  # quicker to look up
 
 
 def load(path: str | os.PathLike[str]) -> "Policy":
@@ -111,7 +114,7 @@ class Policy:
     def predict(
         self,
         observation: Any,
-        state: ArrayLike | Omitted | None = Omitted.STATE,
+        state: ArrayLike | Omitted | None = OMITTED,
         episode_start: ArrayLike | None = None,
         *,
         deterministic: bool = True,
@@ -145,14 +148,14 @@ class Policy:
             type(observation) is np.ndarray
             and observation.shape == self._quick_shape
             and observation.dtype.kind == "f"
-            and state is Omitted.STATE
+            and state is OMITTED
             and episode_start is None
             and deterministic
             and action_mask is None
         ):
             return self._single(self._predictor.one(observation.astype(np.float64, copy=False).tobytes()))
 
-        if state is Omitted.STATE and (self.state_size or episode_start is not None):
+        if state is OMITTED and (self.state_size or episode_start is not None):
             cause = "this policy is recurrent, so it" if self.state_size else "episode_start"
             raise InputError(
                 f"{cause} needs a state: write `action, state = policy.predict(observation, state)` with "
@@ -161,7 +164,7 @@ class Policy:
         rows, is_batch = self._inputs.rows(observation, self.frame_stack)
         count = len(rows.numbers)
         masks = self._inputs.masks(observation, action_mask, count)
-        states = None if state is Omitted.STATE else self._inputs.states(state, episode_start, count)
+        states = None if state is OMITTED else self._inputs.states(state, episode_start, count)
         keys = None
         if not deterministic:
             generator = None if seed is None else generator_of(seed)
