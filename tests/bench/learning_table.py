@@ -59,7 +59,7 @@ REINFORCE = "--algo reinforce --env CartPole-v1 --steps 500000 --set eval_episod
 # The zoo's settings, with larger steps for a run of a tenth of its length.
 PONG = (
     "--algo ppo --env gym:PongNoFrameskip-v4 --preset atari --steps 1000000 --set learning_rate=4e-4 "
-    "--set clip_range=0.2 --set gae_lambda=0.9 --set eval_episodes=20"
+    "--set clip_range=0.2 --set gae_lambda=0.9 --set eval_episodes=10"
 )
 
 TABLE = [
