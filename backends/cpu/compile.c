@@ -51,8 +51,6 @@ static frl_cpu_work *const work_for[FRL_OP_COUNT] = {
     [FRL_OP_POLYAK] = frl_cpu_polyak,
 };
 
-enum { LEAST_PACKED_WEIGHTS = 1 << 16 };
-
 typedef struct {
     frl_cpu_session *session;
     frl_cpu_program *program;
@@ -133,36 +131,11 @@ static bool choose_blas(compiler *c, frl_error *error) {
     return scratch_floats == 0 || frl_blas_load(&c->session->blas, error);
 }
 
-static bool is_ever_written(const frl_graph *g, const frl_node_def *reader) {
-    for (int id = 1; id < g->node_count; id++)
-        if (frl_nodes_conflict(&g->nodes[id], reader))
-            return true;
-    return false;
-}
-
-// An actor keeps a second copy of each large layer that only the host changes, for runs on few rows.
-static void choose_packed_layers(compiler *c) {
-    const frl_graph *g = c->session->base.graph;
-    for (int s = 1; !c->session->options.training && s < c->plan.step_count; s++) {
-        const frl_node_def *def = &c->plan.steps[s].def;
-        const frl_state_def *layer = &g->states[def->states[0].id];
-        if (def->op == FRL_OP_LINEAR && layer->members == 1 && layer->rows >= FRL_WIDEST_STRIP &&
-            frl_state_items(layer) >= LEAST_PACKED_WEIGHTS && !is_ever_written(g, def)) {
-            frl_cpu_state *weights = &c->session->states[def->states[0].id];
-            if (!weights->packed)
-                weights->packed =
-                    FRL_NEW(&c->session->arena, float, frl_filter_scratch_floats(layer->rows, layer->cols));
-            c->steps[s].use_packed = true;
-        }
-    }
-}
-
-static void reserve_filter_scratch(compiler *c) {
+static void choose_convolutions(compiler *c) {
     ptrdiff_t floats = 0;
-    for (const frl_step *step = c->plan.steps; step < c->plan.steps + c->plan.step_count; step++) {
-        const frl_state_def *filters = &c->session->base.graph->states[step->def.states[0].id];
-        if (work_for[step->def.op] == frl_cpu_convolve)
-            floats = FRL_MAX(floats, frl_filter_scratch_floats(filters->rows, filters->cols));
+    for (int s = 1; s < c->plan.step_count; s++) {
+        ptrdiff_t needed = frl_cpu_choose_convolution(c->session, &c->steps[s]);
+        floats = FRL_MAX(floats, needed);
     }
     c->program->filter_scratch = reserve(c, floats);
 }
@@ -262,8 +235,7 @@ bool frl_cpu_compile(frl_cpu_session *session, frl_program program, frl_error *e
     if (!arena->failed) {
         reserve_regions(&c);
         describe_steps(&c);
-        reserve_filter_scratch(&c);
-        choose_packed_layers(&c);
+        choose_convolutions(&c);
         reserve_for_scans(&c);
         if (!choose_blas(&c, error))
             return false;

@@ -6,8 +6,9 @@
 // Lanes past the last row hold anything, NaN included. Strides count floats.
 #pragma once
 
+#include "backends/cpu/convolution_kernels.h"
 #include "backends/cpu/recurrence_kernels.h"
-#include "core/graph/images.h"
+#include "core/graph/ops.h"
 
 // A stride of zero broadcasts.
 typedef struct {
@@ -16,6 +17,12 @@ typedef struct {
 } frl_operand;
 
 typedef void frl_map_kernel(float *out, const frl_operand in[FRL_OP_INPUTS], int blocks, int cols);
+
+// Memory that later work will need. A product prefetches it, evenly over its own steps.
+typedef struct {
+    const void *data;
+    ptrdiff_t bytes;
+} frl_upcoming;
 
 // y[row][o] = epilogue(bias[o] + the sum over k of x[row][k] * weights[o * out_stride + k * depth_stride],
 //                      operand[row][o])
@@ -28,6 +35,7 @@ typedef struct {
     ptrdiff_t out_stride, depth_stride;
     int blocks, outs, depth;
     frl_op epilogue; // may be FRL_OP_NONE
+    frl_upcoming upcoming;
 } frl_product;
 
 // gradient[o * stride + i] (+)= the sum over rows of dy[row][o] * x[row][i]. A row of the gradient is written
@@ -39,6 +47,7 @@ typedef struct {
     ptrdiff_t stride;
     int rows, outs, ins;
     bool accumulate;
+    frl_upcoming upcoming;
 } frl_outer_product;
 
 // out[i] = the sum, the largest or its position among in[i * stride + j * step] for j < length; all vectors.
@@ -69,32 +78,6 @@ typedef struct {
     ptrdiff_t stride;
     int rows, cols;
 } frl_gathering;
-
-// A convolution, or one of its gradients. Each kernel reads only the matrices that its formula has.
-typedef struct {
-    float *out; // the result, dx, or the weights' gradient with zeros past each filter's taps
-    const float *x, *dy, *operand;
-    const float *weights, *bias;
-    float *scratch;   // of frl_filter_scratch_floats
-    bool is_packed;   // the last call with this scratch was a forward pass with the same weights
-    ptrdiff_t stride; // from one filter to the next
-    frl_image input;
-    frl_window window;
-    int filters, rows;
-    frl_op epilogue; // as in frl_product
-    frl_map_kernel *epilogue_kernel;
-} frl_convolution;
-
-enum { FRL_STRIP_OUTS_MULTIPLE = 48, FRL_WIDEST_STRIP = 32 };
-
-// A filter's weights, in whole tiles and whole cache lines, with more room for its bias.
-static inline int frl_padded_taps(int taps) {
-    return FRL_ROUND_UP(taps, FRL_STRIP_OUTS_MULTIPLE) + 16;
-}
-
-static inline ptrdiff_t frl_filter_scratch_floats(int filters, int taps) {
-    return (ptrdiff_t)frl_padded_taps(taps) * (1 + FRL_ROUND_UP(filters, FRL_WIDEST_STRIP));
-}
 
 // The floats from `begin` to `end`, both multiples of 16, of the gradients that `parts` threads computed.
 typedef struct {
@@ -130,10 +113,7 @@ typedef struct {
 
     // One frame of one block.
     void (*unpack_pixels)(const frl_gathering *gathering, const float *table, frl_image image, float scale);
-    void (*convolve)(const frl_convolution *convolution);
-    void (*convolve_input_gradient)(const frl_convolution *convolution);
-    void (*convolve_weight_gradient)(const frl_convolution *convolution, float *bias_gradient,
-                                     const bool accumulate[2]);
+    frl_convolution_kernels direct, winograd; // only the direct ones take a run without rows
 
     // Adds up the parts, into `sum` unless it is NULL, and returns the sum of the squares.
     float (*sum_gradients)(float *sum, const frl_gradient_span *span);

@@ -38,7 +38,7 @@ typedef struct {
     frl_shape in_shape; // of the first input
     ptrdiff_t shared;   // floats in the arena that the other slices read in the next phase
     int pass_length;    // of an element-wise pass that starts here, or of scans that share a meeting
-    bool use_blas, use_packed;
+    bool use_blas, use_packed, use_winograd;
 } frl_cpu_step;
 
 typedef struct frl_cpu_session frl_cpu_session;

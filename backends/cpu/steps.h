@@ -18,6 +18,9 @@ frl_cpu_work frl_cpu_scan_back, frl_cpu_stop_if;
 // steps_images.c
 frl_cpu_work frl_cpu_pixels, frl_cpu_convolve, frl_cpu_product_of_few_rows;
 
+// Decides which convolution kernels a step uses, if any. Gives the floats of scratch that it then needs.
+ptrdiff_t frl_cpu_choose_convolution(frl_cpu_session *session, frl_cpu_step *step);
+
 // steps_recurrence.c
 frl_cpu_work frl_cpu_prepare_scan, frl_cpu_scan_sequences, frl_cpu_trace_parts;
 

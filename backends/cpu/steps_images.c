@@ -3,6 +3,8 @@
 
 #include <assert.h>
 
+enum { LEAST_PACKED_WEIGHTS = 1 << 16 };
+
 void frl_cpu_pixels(const frl_cpu_slice *slice, const frl_cpu_step *step) {
     const frl_node_def *def = &step->step->def;
     const frl_state_def *table = &slice->session->base.graph->states[def->states[0].id];
@@ -30,19 +32,54 @@ void frl_cpu_pixels(const frl_cpu_slice *slice, const frl_cpu_step *step) {
         }
 }
 
+static bool is_ever_written(const frl_graph *g, const frl_node_def *reader) {
+    for (int id = 1; id < g->node_count; id++)
+        if (frl_nodes_conflict(&g->nodes[id], reader))
+            return true;
+    return false;
+}
+
+// An actor keeps a second copy of each large layer that only the host changes, for runs on few rows.
+static void choose_packing(frl_cpu_session *session, frl_cpu_step *step) {
+    const frl_node_def *def = &step->step->def;
+    const frl_state_def *layer = &session->base.graph->states[def->states[0].id];
+    frl_cpu_state *weights = &session->states[def->states[0].id];
+    step->use_packed = !session->options.training && layer->members == 1 && layer->rows >= FRL_WIDEST_STRIP &&
+                       frl_state_items(layer) >= LEAST_PACKED_WEIGHTS &&
+                       !is_ever_written(session->base.graph, def);
+    if (step->use_packed && !weights->packed)
+        weights->packed = FRL_NEW(&session->arena, float, frl_strip_floats(layer->rows, layer->cols));
+}
+
+ptrdiff_t frl_cpu_choose_convolution(frl_cpu_session *session, frl_cpu_step *step) {
+    const frl_node_def *def = &step->step->def;
+    const frl_state_def *filters = &session->base.graph->states[def->states[0].id];
+    if (def->op == FRL_OP_LINEAR)
+        choose_packing(session, step);
+    if (!frl_op_is(def->op, FRL_IS_IMAGE_OP) || def->op == FRL_OP_PIXELS)
+        return 0;
+    step->use_winograd =
+        session->options.training && frl_winograd_pays(def->image, def->window, filters->rows);
+    return frl_strip_floats(filters->rows, filters->cols) +
+           (step->use_winograd ? frl_patch_floats(frl_patching_of(def->image, def->window, filters->rows))
+                               : 0);
+}
+
 static frl_convolution convolution_of(const frl_cpu_slice *slice, const frl_cpu_step *step) {
     const frl_node_def *def = &step->step->def;
     const frl_cpu_state *weights = frl_cpu_state_of(slice, step, 0);
+    const frl_cpu_state *bias = frl_cpu_state_of(slice, step, 1);
     const float *first = frl_cpu_at(slice, &step->in[0], 0, 0);
     const float *second = def->inputs[1].id ? frl_cpu_at(slice, &step->in[1], 0, 0) : NULL;
     bool of_weights = def->op == FRL_OP_CONV_GRAD;
     return (frl_convolution){
         .out = of_weights ? weights->partial[slice->index] : frl_cpu_at(slice, &step->out, 0, 0),
+        .bias_gradient = of_weights ? bias->partial[slice->index] : NULL,
         .x = first,
         .dy = of_weights ? second : first,
         .operand = second,
         .weights = weights->data,
-        .bias = frl_cpu_state_of(slice, step, 1)->data,
+        .bias = bias->data,
         .scratch = slice->arena + slice->program->filter_scratch,
         .stride = (ptrdiff_t)weights->stride,
         .input = def->image,
@@ -50,20 +87,22 @@ static frl_convolution convolution_of(const frl_cpu_slice *slice, const frl_cpu_
         .filters = slice->session->base.graph->states[def->states[0].id].rows,
         .rows = slice->rows,
         .epilogue = step->step->epilogue,
-        .epilogue_kernel = slice->kernels->map[step->step->epilogue],
+        .accumulate = {def->accumulate[0], def->accumulate[1]},
     };
 }
 
 void frl_cpu_convolve(const frl_cpu_slice *slice, const frl_cpu_step *step) {
     const frl_node_def *def = &step->step->def;
     frl_convolution c = convolution_of(slice, step);
+    bool fills_lanes = 2 * slice->rows > slice->kernels->lanes;
+    const frl_convolution_kernels *method =
+        step->use_winograd && fills_lanes ? &slice->kernels->winograd : &slice->kernels->direct;
     if (def->op == FRL_OP_CONV)
-        slice->kernels->convolve(&c);
+        method->forward(&c);
     else if (def->op == FRL_OP_CONV_INPUT_GRAD)
-        slice->kernels->convolve_input_gradient(&c);
+        method->input_gradient(&c);
     else
-        slice->kernels->convolve_weight_gradient(&c, frl_cpu_state_of(slice, step, 1)->partial[slice->index],
-                                                 def->accumulate);
+        method->weight_gradient(&c);
 }
 
 // A layer is a convolution of one pixel. That kernel's time follows the rows, and it sums in the same order.
@@ -74,6 +113,6 @@ void frl_cpu_product_of_few_rows(const frl_cpu_slice *slice, const frl_cpu_step 
     c.window = (frl_window){1, 1};
     c.scratch = weights->packed;
     c.is_packed = weights->is_packed;
-    slice->kernels->convolve(&c);
+    slice->kernels->direct.forward(&c);
     weights->is_packed = true;
 }

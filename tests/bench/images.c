@@ -3,7 +3,8 @@
 //     bench_images [ROWS [VARIANT]]
 //
 // The steps are those of one thread with ROWS rows, 128 by default, in its CPU time. All figures are the best
-// of several runs. A VARIANT such as avx2 leaves out the others.
+// of several runs. GFLOP/s count a direct convolution's arithmetic, so Winograd's method can pass the peak.
+// A VARIANT such as avx2 leaves out the others.
 #include "core/graph/images.h"
 #include "backends/backends.h"
 #include "backends/cpu/variants.h"

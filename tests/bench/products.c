@@ -20,7 +20,7 @@ typedef struct {
 
 static void run(const layer *l, kind which, bool with_blas) {
     bool forward = which == FORWARD;
-    frl_outer_product outer = {l->gradient, l->x, l->y, l->stride, l->rows, l->width, l->width, false};
+    frl_outer_product outer = {l->gradient, l->x, l->y, l->stride, l->rows, l->width, .ins = l->width};
     frl_product product = {l->y,
                            l->x,
                            l->weights,

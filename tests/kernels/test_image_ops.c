@@ -63,6 +63,42 @@ static void every_window_and_stride(void) {
     check_convolution(1, planar(1, 64, 65), (frl_window){FRL_MAX_CONV_WINDOW, 1}, 1);
 }
 
+static void check_patches(int rows, frl_image image, frl_window window, int filters) {
+    EXPECT(frl_winograd_pays(image, window, filters), "%d filters of %d on %d x %d x %d go the direct way",
+           filters, window.size, image.channels, image.height, image.width);
+    check_convolution(rows, image, window, filters);
+}
+
+// Whole patches and cut ones on each side, pixels left over, and chunks that cross from block to block.
+static void winograd_at_every_edge(void) {
+    for (int extra = 0; extra < 3; extra++) {
+        check_patches(9 + extra, planar(33, 4, 8 + extra), (frl_window){2, 1}, 41 + extra);
+        check_patches(17 + extra, planar(9, 16 + 2 * extra, 9), (frl_window){4, 2}, 47 + extra);
+        check_patches(12, planar(3, 16 + extra, 25 + 4 * extra), (frl_window){8, 4}, 64 + extra);
+        check_patches(33, planar(35, 4, 7 + extra), (frl_window){3, 1}, 32 + extra);
+        check_patches(16, planar(5, 21 + extra, 13), (frl_window){9, 3}, 33);
+    }
+    EXPECT(!frl_winograd_pays(planar(64, 9, 9), (frl_window){5, 2}, 64), "the window spans no whole strides");
+}
+
+// The second use adds to the first's gradients, spare lanes hold 0 / 0, and the last run leaves the three
+// slices a full block, a single row and none.
+static void winograd_with_shared_filters(void) {
+    frl_image image = planar(32, 6, 6);
+    frl_window window = {3, 1};
+    trial t = trial_begin(45, 0);
+    frl_node data = trial_data(&t, (int)frl_image_pixels(image));
+    frl_node x = frl_mul(t.g, frl_scale(t.g, data, 0.1), frl_div(t.g, data, data));
+    frl_state weights = {t.g->state_count};
+    x = frl_tanh(t.g, trial_convolve(&t, x, image, window, 32));
+    x = frl_convolve(t.g, x, planar(32, 4, 4), window, weights, frl_state_after(weights, 1));
+    trial_finish(&t, frl_add(t.g, x, frl_slice(t.g, frl_div(t.g, data, data), 0, 1)), true);
+    EXPECT(frl_winograd_pays(planar(32, 4, 4), window, 32), "the layers go the direct way");
+    expect_backends_agree(&t, 2, (int[]){45}, 1, "shared filters");
+    expect_backends_agree(&t, 3, (int[]){45, 17}, 2, "shared filters");
+    frl_graph_destroy(t.g);
+}
+
 static void every_frame_size_in_both_orders(void) {
     for (int width = 1; width <= 67; width++)
         for (int last = 0; last < 2; last++) {
@@ -129,5 +165,6 @@ static void a_layer_that_a_program_changes_is_not_packed(void) {
 }
 
 KERNEL_TESTS(TEST(every_row_count), TEST(every_filter_count), TEST(every_tap_count),
-             TEST(every_position_count), TEST(every_window_and_stride), TEST(every_frame_size_in_both_orders),
+             TEST(every_position_count), TEST(every_window_and_stride), TEST(winograd_at_every_edge),
+             TEST(winograd_with_shared_filters), TEST(every_frame_size_in_both_orders),
              TEST(a_row_ignores_its_batch), TEST(a_layer_that_a_program_changes_is_not_packed));

@@ -54,6 +54,7 @@ def check_layers(graph, node, x, layers, input_state=None):
         ((1, 1, 11, 13), [(17, 2, 3)]),  # pixels between the windows
         ((17, 9, 5, 4), [(4, 1, 1)]),
         ((3, 2, 6, 6), [(2, 6, 9)]),  # one position
+        ((21, 9, 19, 22), [(40, 4, 2), (33, 3, 1)]),  # by Winograd's method
         ((35, 3, 17, 22), [(8, 5, 3), (20, 2, 2), (3, 1, 2)]),
     ],
     ids=str,
@@ -75,7 +76,7 @@ def test_layers_match_conv2d(build_dir, shape, layers):
     ],
 )
 def test_networks_on_bytes_match_conv2d(build_dir, image, layers):
-    rows, size = 3, (image.height, image.width)
+    rows, size = 9, (image.height, image.width)
     planar = np.random.default_rng(2).integers(256, size=(rows, image.frames, image.channels, *size))
     frames = (np.moveaxis(planar, 2, -1) if image.channels_last else planar).reshape(rows, image.frames, -1)
     padded = np.pad(frames, ((0, 0), (0, 0), (0, -frames.shape[-1] % 4))).astype(np.uint8, order="C")

@@ -1,59 +1,11 @@
-// A convolution and its two gradients, a block of rows at a time.
+// A convolution and its two gradients by the direct method, a block of rows at a time.
 #pragma once
 
-#include "backends/cpu/simd/product.h"
-#include "backends/cpu/simd/strip.h"
-
-#include <string.h>
+#include "backends/cpu/simd/filters.h"
+#include "backends/cpu/simd/rowwise.h"
 
 // Sites at a time: their sums, or their panel, stay in the first-level cache.
 enum { FORWARD_SITES = 96, GRADIENT_SITES = 144, CHANNELS_AT_ONCE = 8 };
-
-typedef struct {
-    frl_convolution c;
-    int taps, padded_taps, positions, across; // `across` of the positions are in one line
-    ptrdiff_t plane_floats, x_floats,
-        y_floats;          // in one block: of a filter's result, the input and the result
-    ptrdiff_t line_floats; // from one line of windows to the next
-    frl_cpu_word *tap_places;
-    float *strips; // [strip][padded_taps][STRIP_FLOATS]: the weights, then the bias, or their gradients
-} layer;
-
-static layer layer_of(const frl_convolution *c) {
-    frl_image in = c->input;
-    frl_image out = frl_convolved(in, c->window, c->filters);
-    layer l = {*c, in.channels * c->window.size * c->window.size, .positions = out.height * out.width,
-               .across = out.width};
-    l.padded_taps = frl_padded_taps(l.taps);
-    l.plane_floats = (ptrdiff_t)l.positions * LANES;
-    l.x_floats = frl_image_pixels(in) * LANES;
-    l.y_floats = l.plane_floats * c->filters;
-    l.line_floats = (ptrdiff_t)c->window.stride * in.width * LANES;
-    l.tap_places = (frl_cpu_word *)c->scratch;
-    l.strips = c->scratch + l.padded_taps;
-
-    frl_cpu_word *place = l.tap_places;
-    for (int channel = 0; channel < in.channels; channel++)
-        for (int y = 0; y < c->window.size; y++)
-            for (int x = 0; x < c->window.size; x++)
-                *place++ = ((channel * in.height + y) * in.width + x) * LANES;
-    memset(place, 0, (l.padded_taps - l.taps) * sizeof *place);
-    return l;
-}
-
-// Where a filter's number for the first tap lies.
-INLINE float *in_strips(const layer *l, int filter) {
-    return l->strips + (ptrdiff_t)(filter / STRIP_FLOATS) * l->padded_taps * STRIP_FLOATS +
-           filter % STRIP_FLOATS;
-}
-
-INLINE float *bias_in_strips(const layer *l, int filter) {
-    return in_strips(l, filter) + (ptrdiff_t)(l->padded_taps - 1) * STRIP_FLOATS;
-}
-
-INLINE int window_place(const layer *l, int position) {
-    return (position / l->across * l->c.input.width + position % l->across) * l->c.window.stride * LANES;
-}
 
 // Lists the sites of `count` positions, and pads them to a whole tile.
 static void list_sites(frl_cpu_word *places, const layer *l, int first, int count, int rows) {
@@ -62,18 +14,6 @@ static void list_sites(frl_cpu_word *places, const layer *l, int first, int coun
             *places++ = window + row;
     for (int i = 0; i < STRIP_OUTS; i++)
         places[i] = places[-1];
-}
-
-// Copies weights and a bias, or their gradients, into the strips. Either may be NULL.
-static void pack_filters(const layer *l, const float *weights, const float *bias) {
-    const frl_convolution *c = &l->c;
-    for (int filter = 0; filter < c->filters; filter += LANES) {
-        for (ptrdiff_t tap = 0; weights && tap < l->taps; tap += LANES)
-            transpose_part(in_strips(l, filter) + tap * STRIP_FLOATS, STRIP_FLOATS, (int)(l->taps - tap),
-                           weights + filter * c->stride + tap, c->stride, c->filters - filter);
-        if (bias)
-            store(bias_in_strips(l, filter), load(bias + filter));
-    }
 }
 
 // Turns the sums of one position and up to a vector of filters back into rows along lanes.
@@ -106,14 +46,6 @@ static void convolve_block(const layer *l, float *y, const float *x, int rows) {
                                  (float *)sums + i * rows * STRIP_FLOATS + part, rows, left - part);
         }
     }
-}
-
-// Applies the epilogue to `floats` of the result, from `at`.
-static void finish(const frl_convolution *c, ptrdiff_t at, ptrdiff_t floats) {
-    frl_operand in[FRL_OP_INPUTS] = {{c->out + at, 0, LANES},
-                                     {c->operand ? c->operand + at : NULL, 0, LANES}};
-    if (c->epilogue)
-        c->epilogue_kernel(c->out + at, in, 1, (int)(floats / LANES));
 }
 
 // Each sum runs from the bias through the taps in order, so a row's result ignores its batch.
@@ -155,20 +87,13 @@ static void add_block_gradient(const layer *l, const float *x, const float *dy, 
     }
 }
 
-static void convolve_weight_gradient(const frl_convolution *c, float *bias_gradient,
-                                     const bool accumulate[2]) {
+static void convolve_weight_gradient(const frl_convolution *c) {
     layer l = layer_of(c);
-    memset(l.strips, 0, sizeof(float) * l.padded_taps * FRL_ROUND_UP(c->filters, STRIP_FLOATS));
-    pack_filters(&l, accumulate[0] ? c->out : NULL, accumulate[1] ? bias_gradient : NULL);
+    start_gradients(&l);
     for (ptrdiff_t block = 0; block * LANES < c->rows; block++)
         add_block_gradient(&l, c->x + block * l.x_floats, c->dy + block * l.y_floats,
                            (int)FRL_MIN(LANES, c->rows - block * LANES));
-    for (int filter = 0; filter < c->filters; filter += LANES) {
-        for (ptrdiff_t tap = 0; tap < l.taps; tap += LANES)
-            transpose_part(c->out + filter * c->stride + tap, c->stride, c->filters - filter,
-                           in_strips(&l, filter) + tap * STRIP_FLOATS, STRIP_FLOATS, (int)(l.taps - tap));
-        store(bias_gradient + filter, load(bias_in_strips(&l, filter)));
-    }
+    unpack_gradients(&l, c->bias_gradient);
 }
 
 // A few positions, and the taps of a few channels.

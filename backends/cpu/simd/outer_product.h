@@ -14,8 +14,25 @@ typedef struct {
     const float *columns; // [rows][TILE_VECTORS][lanes]
     ptrdiff_t gradient_stride, dy_stride;
     int rows;
-    bool accumulate, prefetch;
+    bool accumulate, is_large;
+    lookahead *ahead;
 } panel;
+
+INLINE void sum_panel(bool prefetch, tile *t, int outs, int vectors, int out, const panel *p) {
+    const float *dy = p->dy + (ptrdiff_t)out * LANES;
+    const float *columns = p->columns;
+    lookahead ahead = *p->ahead;
+    for (int left = p->rows; left > 0; left -= LANES, dy += p->dy_stride) {
+        const float *end = dy + FRL_MIN(left, LANES);
+        for (const float *row = dy; row != end; row++, columns += TILE_VECTORS * LANES) {
+            tile_step(t, outs, vectors, row, LANES, columns, LANES);
+            if (prefetch)
+                look_ahead(&ahead);
+        }
+    }
+    if (prefetch)
+        *p->ahead = ahead;
+}
 
 INLINE void outer_tile(int outs, int vectors, int out, const panel *p) {
     float *gradient = p->gradient + out * p->gradient_stride;
@@ -26,16 +43,13 @@ INLINE void outer_tile(int outs, int vectors, int out, const panel *p) {
         EACH_SUM(outs, vectors) t.sums[o][v] = (vec){0};
     }
 
-    if (p->prefetch)
+    if (p->is_large)
         EACH_SUM(outs, vectors) __builtin_prefetch(gradient + (outs + o) * p->gradient_stride + v * LANES, 1);
 
-    const float *dy = p->dy + (ptrdiff_t)out * LANES;
-    const float *columns = p->columns;
-    for (int left = p->rows; left > 0; left -= LANES, dy += p->dy_stride) {
-        const float *end = dy + FRL_MIN(left, LANES);
-        for (const float *row = dy; row != end; row++, columns += TILE_VECTORS * LANES)
-            tile_step(&t, outs, vectors, row, LANES, columns, LANES);
-    }
+    if (outs >= TILE_OUTS && p->ahead->step)
+        sum_panel(true, &t, outs, vectors, out, p);
+    else
+        sum_panel(false, &t, outs, vectors, out, p);
     EACH_SUM(outs, vectors) store(gradient + o * p->gradient_stride + v * LANES, t.sums[o][v]);
 }
 
@@ -67,6 +81,7 @@ static void fill_panel(float *columns, const frl_outer_product *p, int first_row
 
 static void outer_product(const frl_outer_product *p) {
     vec columns[PANEL_ROWS * TILE_VECTORS];
+    lookahead ahead = spread_over(p->upcoming, p->outs, FRL_CEIL_DIV(p->ins, LANES), p->rows);
     int row = 0;
     do { // once even with no rows, to write the zeros
         int rows = FRL_MIN(PANEL_ROWS, p->rows - row);
@@ -75,7 +90,7 @@ static void outer_product(const frl_outer_product *p) {
             fill_panel((float *)columns, p, row, rows, col, vectors);
             run_panel((panel){p->gradient + col, p->dy + (ptrdiff_t)row * p->outs, (const float *)columns,
                               p->stride, (ptrdiff_t)p->outs * LANES, rows, p->accumulate || row > 0,
-                              is_large_layer(p->outs, p->ins)},
+                              is_large_layer(p->outs, p->ins), &ahead},
                       vectors, p->outs);
         }
         row += rows;

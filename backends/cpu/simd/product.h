@@ -14,9 +14,10 @@ typedef struct {
     const float *x, *weights, *bias, *operand;
     ptrdiff_t x_stride, y_stride, out_stride, depth_stride;
     int depth;
-    bool prefetch;
-    bool resume;     // y holds the sums of earlier stretches
-    frl_op epilogue; // done in registers
+    lookahead *ahead;
+    bool follows_weights; // each tile looks ahead to a later one's
+    bool resume;          // y holds the sums of earlier stretches
+    frl_op epilogue;      // done in registers
 } sweep;
 
 INLINE void finish_tile(frl_op epilogue, const tile *t, int outs, int vectors, int out, const sweep *s) {
@@ -32,13 +33,18 @@ INLINE void sum_stretch(bool prefetch, tile *t, int outs, int vectors, int out, 
     const float *weights = s->weights + out * s->out_stride;
     const float *x = s->x;
     const float *end = x + (ptrdiff_t)s->depth * LANES;
+    lookahead ahead = *s->ahead;
+    if (s->follows_weights)
+        ahead.at = (const char *)(weights + WEIGHTS_AHEAD);
     do {
         tile_step(t, outs, vectors, weights, s->out_stride, x, s->x_stride);
         if (prefetch)
-            __builtin_prefetch(weights + WEIGHTS_AHEAD);
+            look_ahead(&ahead);
         weights += s->depth_stride;
         x += LANES;
     } while (x != end);
+    if (prefetch)
+        *s->ahead = ahead;
 }
 
 INLINE void product_tile(int outs, int vectors, int out, const sweep *s) {
@@ -51,7 +57,7 @@ INLINE void product_tile(int outs, int vectors, int out, const sweep *s) {
         EACH_SUM(outs, vectors) t.sums[o][v] = (vec){0};
     }
 
-    if (outs >= TILE_OUTS && s->prefetch)
+    if (outs >= TILE_OUTS && s->ahead->step)
         sum_stretch(true, &t, outs, vectors, out, s);
     else
         sum_stretch(false, &t, outs, vectors, out, s);
@@ -73,12 +79,16 @@ static void product(const frl_product *p, frl_map_kernel *const maps[FRL_OP_COUN
     bool in_registers =
         p->epilogue == FRL_OP_RELU || p->epilogue == FRL_OP_RELU_GRAD || p->epilogue == FRL_OP_TANH_GRAD;
     int most_depth = p->depth_stride == 1 ? SWEEP_DEPTH : STRIDED_SWEEP_DEPTH;
+    lookahead ahead = spread_over(p->upcoming, p->outs, p->blocks, p->depth);
     sweep s = {.bias = p->bias,
                .x_stride = (ptrdiff_t)p->depth * LANES,
                .y_stride = (ptrdiff_t)p->outs * LANES,
                .out_stride = p->out_stride,
                .depth_stride = p->depth_stride,
-               .prefetch = p->depth_stride > 1 && is_large_layer(p->outs, p->depth)};
+               .ahead = &ahead,
+               .follows_weights = p->depth_stride > 1 && is_large_layer(p->outs, p->depth)};
+    if (s.follows_weights)
+        ahead.step = p->depth_stride * (ptrdiff_t)sizeof(float);
 
     for (int k = 0; k < p->depth; k += s.depth) {
         s.depth = FRL_MIN(most_depth, p->depth - k);

@@ -5,6 +5,8 @@
 #include "backends/cpu/simd/functions.h"
 #include "core/graph/draws.h"
 
+extern const frl_kernels FRL_KERNELS; // this instruction set's
+
 #define number(x) splat((float)(x))
 
 // With a constant op, this is that op's arithmetic alone.

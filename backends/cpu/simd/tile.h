@@ -1,6 +1,7 @@
 // The register tile that both matrix products are made of: `outs` scalars times `vectors` vectors.
 #pragma once
 
+#include "backends/cpu/kernels.h"
 #include "backends/cpu/simd/vector.h"
 
 #include <stdbool.h>
@@ -32,6 +33,24 @@ INLINE void tile_step(tile *t, int outs, int vectors, const float *scalars, ptrd
     UNROLL for (int v = 0; v < vectors; v++) loaded[v] = load(operands + v * operand_stride);
     EACH_SUM(outs, vectors)
     t->sums[o][v] = multiply_add(splat(scalars[o * scalar_stride]), loaded[v], t->sums[o][v]);
+}
+
+// What a tile prefetches: an address for each of its steps. A `step` of zero stands for nothing.
+typedef struct {
+    const char *at;
+    ptrdiff_t step;
+} lookahead;
+
+INLINE lookahead spread_over(frl_upcoming upcoming, int outs, int vectors, int depth) {
+    if (!upcoming.bytes)
+        return (lookahead){0};
+    ptrdiff_t steps = (ptrdiff_t)FRL_CEIL_DIV(outs, TILE_OUTS) * FRL_CEIL_DIV(vectors, TILE_VECTORS) * depth;
+    return (lookahead){upcoming.data, FRL_CEIL_DIV(upcoming.bytes, steps)};
+}
+
+INLINE void look_ahead(lookahead *ahead) {
+    __builtin_prefetch(ahead->at, 0, 2);
+    ahead->at += ahead->step;
 }
 
 // How many of the vectors that are left the next tile takes. Two and two beat three and one.

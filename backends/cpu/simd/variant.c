@@ -9,8 +9,7 @@
 #include "backends/cpu/simd/rowwise.h"
 #include "backends/cpu/simd/scan.h"
 #include "backends/cpu/simd/whole_row.h"
-
-extern const frl_kernels FRL_KERNELS;
+#include "backends/cpu/simd/winograd.h"
 
 static void product_with_epilogue(const frl_product *p) {
     product(p, FRL_KERNELS.map);
@@ -36,9 +35,8 @@ const frl_kernels FRL_KERNELS = {
     .gather = gather,
     .noise = noise,
     .unpack_pixels = unpack_pixels,
-    .convolve = convolve,
-    .convolve_input_gradient = convolve_input_gradient,
-    .convolve_weight_gradient = convolve_weight_gradient,
+    .direct = {convolve, convolve_input_gradient, convolve_weight_gradient},
+    .winograd = {winograd_forward, winograd_input_gradient, winograd_weight_gradient},
     .sum_gradients = sum_gradients,
     .adam = adam,
     .rmsprop = rmsprop,
