@@ -17,7 +17,8 @@ static bool after_step(frl_trainer *trainer) {
         return true;
 
     frl_trainer_begin_burst(trainer);
-    frl_rollout_finish(&learner->rollout, trainer->session);
+    if (!frl_rollout_finish(&learner->rollout, trainer->session, frl_trainer_canceller(trainer)))
+        return false;
     int64_t earlier_updates = trainer->updates;
     for (int epoch = 0; epoch < learner->settings.n_epochs; epoch++)
         for (int first = 0; first < size; first += batch_size)

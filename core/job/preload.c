@@ -47,7 +47,6 @@ static const float *observation_at(const loader *l, const frl_dataset_episode *e
 // False if the job is cancelled meanwhile.
 static bool load_episode(const loader *l, const frl_dataset_episode *episode, double *total_return) {
     frl_trainer *trainer = l->trainer;
-    const frl_trainer_hooks *hooks = &trainer->hooks;
     frl_learner *learner = &trainer->learner;
     const frl_spaces *spaces = &learner->spaces;
     float action[FRL_MAX_ACTION_SIZE];
@@ -56,10 +55,10 @@ static bool load_episode(const loader *l, const frl_dataset_episode *episode, do
         FRL_MIN(STEPS_BETWEEN_LOOKS, BYTES_BETWEEN_LOOKS / frl_dataset_step_bytes(l->summary));
     const float *observation = observation_at(l, episode, 0);
     for (int64_t step = 0; step < episode->steps; step++) {
-        if (step % between_looks == 0 && hooks->cancelled && hooks->cancelled(hooks->context))
+        if (step % between_looks == 0 && frl_is_cancelled(frl_trainer_canceller(trainer)))
             return false;
         if ((step + 1) % between_looks == 0)
-            frl_dataset_release_pages(hooks->dataset);
+            frl_dataset_release_pages(trainer->hooks.dataset);
         bool last = step == episode->steps - 1;
         from_env_units(&spaces->action, episode->actions + step * spaces->action.size, action);
         frl_transition transition = {

@@ -36,8 +36,7 @@ static bool start(frl_trainer *trainer, const frl_backend *backend, frl_error *e
     frl_session_options options = {frl_job_threads(learner, trainer->budget->cores), trainer->budget,
                                    .training = true, .scratch_directory = trainer->hooks.scratch_directory};
     trainer->session = frl_open(backend, learner->graph, options, error);
-    if (!trainer->session ||
-        !frl_fill_states(trainer->session, trainer->hooks.cancelled, trainer->hooks.context, error))
+    if (!trainer->session || !frl_fill_states(trainer->session, frl_trainer_canceller(trainer), error))
         return false;
     frl_acting_publish(learner, trainer->session);
     return frl_trainer_preload(trainer, error) && frl_trainer_refresh_policy(trainer, error);
@@ -111,7 +110,7 @@ void frl_trainer_begin_burst(frl_trainer *trainer) {
 
 bool frl_trainer_update(frl_trainer *trainer, int first_row, int rows) {
     const frl_learner *learner = &trainer->learner;
-    if (trainer->hooks.cancelled && trainer->hooks.cancelled(trainer->hooks.context))
+    if (frl_is_cancelled(frl_trainer_canceller(trainer)))
         return false;
     for (int i = 0; i < learner->update_count; i++)
         if (trainer->updates % learner->updates[i].every == learner->updates[i].phase)

@@ -58,6 +58,10 @@ int frl_job_threads(const frl_learner *learner, int cores);
 frl_order frl_priming_order(const frl_learner *learner);
 bool frl_trainer_needs_priming(const frl_trainer *trainer); // only ever with free pacing
 
+static inline frl_canceller frl_trainer_canceller(const frl_trainer *trainer) {
+    return (frl_canceller){trainer->hooks.cancelled, trainer->hooks.context};
+}
+
 // These slots' episodes were abandoned between two chunks.
 void frl_trainer_restart(frl_trainer *trainer, int first_slot, int slots);
 

@@ -9,8 +9,7 @@ enum { VECTORS_AT_ONCE = 16 };
 
 typedef struct {
     frl_session *session;
-    bool (*cancelled)(void *context);
-    void *context;
+    frl_canceller canceller;
     frl_rng rng;
 } filler;
 
@@ -55,7 +54,7 @@ static bool fill_orthogonal(filler *f, const frl_state_def *def, float *matrix, 
     for (size_t i = 0; i < count * length; i++)
         vectors[i] = frl_rng_normal(&f->rng);
     for (size_t first = 0; first < count; first += VECTORS_AT_ONCE) {
-        if (first > 0 && f->cancelled && f->cancelled(f->context))
+        if (first > 0 && frl_is_cancelled(f->canceller))
             return false;
         orthonormalize(vectors, first, FRL_MIN(first + VECTORS_AT_ONCE, count), length);
     }
@@ -92,9 +91,8 @@ static bool fill_state(filler *f, frl_state state, frl_arena *scratch, frl_error
     return true;
 }
 
-bool frl_fill_states(frl_session *session, bool (*cancelled)(void *context), void *context,
-                     frl_error *error) {
-    filler f = {session, cancelled, .context = context};
+bool frl_fill_states(frl_session *session, frl_canceller canceller, frl_error *error) {
+    filler f = {session, .canceller = canceller};
     bool filled = true;
     for (int id = 1; filled && id < session->graph->state_count; id++) {
         const frl_state_def *def = &session->graph->states[id];

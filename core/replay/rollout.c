@@ -222,7 +222,7 @@ static void order_pieces(frl_rollout *rollout, frl_session *session) {
     clear_rows(rollout->open_rows, rollout->slots);
 }
 
-void frl_rollout_finish(frl_rollout *rollout, frl_session *session) {
+bool frl_rollout_finish(frl_rollout *rollout, frl_session *session, frl_canceller canceller) {
     assert(rollout->added == rollout->size);
     int rows = rollout->size + rollout->spare_rows;
     frl_upload(session, rollout->records, rollout->host_records);
@@ -232,12 +232,18 @@ void frl_rollout_finish(frl_rollout *rollout, frl_session *session) {
         order_pieces(rollout, session);
     else
         frl_upload(session, rollout->decays, rollout->host_decays);
-    if (has_sequences(rollout))
-        frl_sequences_finish(&rollout->sequences, session, rollout->host_successors, rollout->spare_rows);
-    for (int first = 0; rollout->value_program.id && first < rows; first += VALUE_ROWS)
+    if (has_sequences(rollout) &&
+        !frl_sequences_finish(&rollout->sequences, session, rollout->host_successors, rollout->spare_rows,
+                              canceller))
+        return false;
+    for (int first = 0; rollout->value_program.id && first < rows; first += VALUE_ROWS) {
+        if (first > 0 && frl_is_cancelled(canceller))
+            return false;
         frl_run(session, rollout->value_program, first, FRL_MIN(VALUE_ROWS, rows - first));
+    }
     frl_run(session, rollout->advantage_program, 0, rollout->size);
     rollout->added = rollout->spare_rows = 0;
+    return true;
 }
 
 int64_t frl_rollout_end_updates(const frl_rollout *rollout, frl_session *session, int64_t runs) {

@@ -90,8 +90,9 @@ void frl_rollout_allocate(frl_rollout *rollout, frl_arena *arena);
 void frl_rollout_add(frl_rollout *rollout, frl_session *session, const frl_transition *transition);
 void frl_rollout_truncate(frl_rollout *rollout, int slot); // between chunks
 
-// Estimates the advantages of a full rollout, and makes room for the next.
-void frl_rollout_finish(frl_rollout *rollout, frl_session *session);
+// Estimates the advantages of a full rollout, and makes room for the next. Valuing images can take minutes,
+// so this may be cancelled: then it is false, and the rollout is of no more use.
+bool frl_rollout_finish(frl_rollout *rollout, frl_session *session, frl_canceller canceller);
 
 // After the rollout's `runs` updates: how many of them a stop turned into nothing. Lifts the stop.
 int64_t frl_rollout_end_updates(const frl_rollout *rollout, frl_session *session, int64_t runs);

@@ -5,7 +5,7 @@
 #include <assert.h>
 #include <string.h>
 
-enum { LIST_COLUMNS = 3 };
+enum { LIST_COLUMNS = 3, PLACED_AT_ONCE = 256 };
 
 // Each step may bring a spare row.
 static int most_valued(const frl_sequences *s) {
@@ -88,7 +88,7 @@ void frl_sequences_end_values(frl_graph *g, frl_sequences *sequences, frl_state 
     frl_scatter(g, s->listed_values, value);
     if (s->critic == FRL_OWN_LAYERS)
         frl_scatter(g, s->critic_states, state);
-    s->place_program = frl_begin(g, "place_values", most_valued(s));
+    s->place_program = frl_begin(g, "place_values", PLACED_AT_ONCE);
     frl_scatter(g, values, frl_gather(g, s->listed_values, frl_rows(g, s->places), 0, 1));
 }
 
@@ -194,14 +194,17 @@ static void upload_list(const frl_row_list *list, frl_session *session) {
 }
 
 // A run's first row takes its state from a table, and a spare row has none there. So it stays with its step.
-static void run_values(const frl_sequences *s, frl_session *session) {
+static bool run_values(const frl_sequences *s, frl_session *session, frl_canceller canceller) {
     int max_rows = session->graph->programs[s->value_program.id].max_rows;
     for (int first = 0, end = 0; first < s->valued.count; first = end) {
+        if (first > 0 && frl_is_cancelled(canceller))
+            return false;
         end = FRL_MIN(first + max_rows, s->valued.count);
         if (end < s->valued.count && is_spare(s, s->valued.host_rows[end]))
             end--;
         frl_run(session, s->value_program, first, end - first);
     }
+    return true;
 }
 
 static void carry_states(frl_sequences *s, frl_session *session) {
@@ -213,24 +216,29 @@ static void carry_states(frl_sequences *s, frl_session *session) {
         }
 }
 
-static void find_values(frl_sequences *s, frl_session *session, int rows) {
+static bool find_values(frl_sequences *s, frl_session *session, int rows, frl_canceller canceller) {
     upload_list(&s->valued, session);
     frl_upload_rows(session, s->places, 0, rows, s->host_places);
     if (s->critic == FRL_OWN_LAYERS)
         frl_upload_rows(session, s->critic_states, carried_row(s, 0), s->slots, s->carried);
-    run_values(s, session);
-    frl_run(session, s->place_program, 0, rows);
+    if (!run_values(s, session, canceller))
+        return false;
+    for (int first = 0; first < rows; first += PLACED_AT_ONCE)
+        frl_run(session, s->place_program, first, FRL_MIN(PLACED_AT_ONCE, rows - first));
     if (s->critic == FRL_OWN_LAYERS)
         carry_states(s, session);
+    return true;
 }
 
-void frl_sequences_finish(frl_sequences *sequences, frl_session *session, const int32_t *successors,
-                          int spare_rows) {
+bool frl_sequences_finish(frl_sequences *sequences, frl_session *session, const int32_t *successors,
+                          int spare_rows, frl_canceller canceller) {
     list_steps(sequences);
     if (sequences->critic != FRL_NO_LAYERS) {
         list_valued(sequences, successors);
-        find_values(sequences, session, sequences->size + spare_rows);
+        if (!find_values(sequences, session, sequences->size + spare_rows, canceller))
+            return false;
     }
     upload_list(&sequences->steps, session);
     sequences->steps.count = sequences->valued.count = 0;
+    return true;
 }

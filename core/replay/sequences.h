@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/base/arena.h"
+#include "core/base/canceller.h"
 #include "core/graph/backend.h"
 #include "core/replay/transition.h"
 
@@ -70,6 +71,7 @@ void frl_sequences_add(frl_sequences *sequences, frl_session *session, int row,
                        const frl_transition *transition);
 void frl_sequences_cut(frl_sequences *sequences, int slot); // its next step does not follow its last
 
-// Orders a full rollout, and values it if the critic has memory. `successors` are the rollout's.
-void frl_sequences_finish(frl_sequences *sequences, frl_session *session, const int32_t *successors,
-                          int spare_rows);
+// Orders a full rollout, and values it if the critic has memory. `successors` are the rollout's. False if it
+// is cancelled.
+bool frl_sequences_finish(frl_sequences *sequences, frl_session *session, const int32_t *successors,
+                          int spare_rows, frl_canceller canceller);

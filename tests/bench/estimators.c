@@ -22,7 +22,7 @@ static void fill(frl_rollout *rollout, frl_session *session) {
                                           .terminated = ended && row % 2,
                                           .ends_chunk = row >= rollout->size - rollout->slots});
     }
-    frl_rollout_finish(rollout, session);
+    frl_rollout_finish(rollout, session, (frl_canceller){0});
 }
 
 static double best_seconds(const frl_rollout *rollout, frl_session *session) {

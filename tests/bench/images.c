@@ -73,7 +73,7 @@ static frl_session *open_network(const frl_backend *backend, int rows, int threa
         build(g, rows, threads > 0, fill);
     frl_session *session =
         g ? frl_open(backend, g, (frl_session_options){threads, .training = threads > 0}, &error) : NULL;
-    if (!session || !frl_fill_states(session, NULL, NULL, &error)) {
+    if (!session || !frl_fill_states(session, (frl_canceller){0}, &error)) {
         fprintf(stderr, "%s\n", error.message);
         exit(1); // NOLINT(concurrency-mt-unsafe)
     }

@@ -63,7 +63,7 @@ static bool measure(frl_graph *g, workload w, frl_error *error) {
     frl_state starts = frl_add_state(g, (frl_state_def){.rows = rows, .cols = 1}, "starts");
     frl_program update = build_update(g, w, rows, starts);
     frl_session *session = frl_open(frl_cpu_backend(), g, (frl_session_options){.training = true}, error);
-    bool ready = session && frl_fill_states(session, NULL, NULL, error);
+    bool ready = session && frl_fill_states(session, (frl_canceller){0}, error);
     if (ready) {
         for (int row = 0; row < rows; row += w.steps)
             frl_upload_rows(session, starts, row, 1, (float[]){1});

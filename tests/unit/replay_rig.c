@@ -48,7 +48,7 @@ rig *rig_open(const char *settings, int episodes, const char *directory, frl_err
         frl_replay_allocate(&r->replay, &r->arena);
         frl_session_options options = {r->settings.threads, .training = true, .scratch_directory = directory};
         r->session = frl_open(frl_backend_for_device(r->settings.device), r->graph, options, error);
-        if (r->session && frl_fill_states(r->session, NULL, NULL, error))
+        if (r->session && frl_fill_states(r->session, (frl_canceller){0}, error))
             return r;
     }
     rig_close(r);

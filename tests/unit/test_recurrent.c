@@ -204,10 +204,34 @@ START_TEST(one_sequence_may_have_ten_thousand_steps) {
     scripted_close(&s);
 }
 
+START_TEST(a_rollout_may_be_as_large_as_any_other) {
+    ck_assert_int_eq(needs_for(256, FRL_MAX_BATCH_ROWS / 256).total_steps, FRL_MAX_BATCH_ROWS);
+}
+
+static bool always(void *context) {
+    (void)context;
+    return true;
+}
+
+START_TEST(valuing_a_long_rollout_can_be_cancelled) {
+    for (size_t i = 0; i < FRL_COUNT(networks); i++) {
+        scripted s;
+        open_job(&s, networks[i], "n_steps: 600\nbatch_size: 600");
+        s.trainer->hooks.cancelled = always;
+        scripted_collect(&s, waves);
+        FRL_ASSERT_FAILS(scripted_learn(&s), s.error, FRL_CANCELLED, "cancelled");
+        float values[MOST_ROWS];
+        scripted_read(&s, "rollout.values", MOST_ROWS, values);
+        ck_assert_float_eq(values[MOST_ROWS - 1], 0);
+        scripted_close(&s);
+    }
+}
+
 Suite *frl_test_suite(void) {
     return FRL_SUITE("recurrent", the_ratio_is_one_before_the_first_update,
                      values_follow_episodes_through_chunks_rollouts_and_lost_actors,
                      values_follow_episodes_under_free_pacing, a_critic_begins_anew_after_dropped_steps,
                      a_state_that_is_not_finite_is_refused, memory_is_linear_and_large_rounds_are_cut,
-                     one_sequence_may_have_ten_thousand_steps);
+                     one_sequence_may_have_ten_thousand_steps, a_rollout_may_be_as_large_as_any_other,
+                     valuing_a_long_rollout_can_be_cancelled);
 }
