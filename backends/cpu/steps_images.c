@@ -94,7 +94,9 @@ static frl_convolution convolution_of(const frl_cpu_slice *slice, const frl_cpu_
 void frl_cpu_convolve(const frl_cpu_slice *slice, const frl_cpu_step *step) {
     const frl_node_def *def = &step->step->def;
     frl_convolution c = convolution_of(slice, step);
-    bool fills_lanes = 2 * slice->rows > slice->kernels->lanes;
+    // The methods round differently, and a row's result must not depend on how many rows its run has.
+    int rows = def->op == FRL_OP_CONV && slice->rows ? slice->program->def->max_rows : slice->rows;
+    bool fills_lanes = 2 * rows > slice->kernels->lanes;
     const frl_convolution_kernels *method =
         step->use_winograd && fills_lanes ? &slice->kernels->winograd : &slice->kernels->direct;
     if (def->op == FRL_OP_CONV)

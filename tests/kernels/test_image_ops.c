@@ -152,6 +152,23 @@ static void a_row_ignores_its_batch(void) {
     frl_graph_destroy(t.g);
 }
 
+// A rollout is valued in windows, and the last one's rows depend on how it was cut into chunks.
+static void so_it_does_under_winograd(void) {
+    frl_image image = planar(32, 4, 4);
+    frl_window window = {3, 1};
+    trial t = trial_begin(BATCH_ROWS, 0);
+    frl_node x = trial_convolve(&t, trial_data(&t, (int)frl_image_pixels(image)), image, window, 32);
+    frl_state out = trial_table(&t, FRL_F32, t.rows, OUTS);
+    frl_scatter(t.g, out, frl_slice(t.g, x, 0, OUTS));
+    EXPECT(frl_winograd_pays(image, window, 32), "the layer goes the direct way");
+    for (int v = 0; tested_variant(v); v++) {
+        frl_session *session = trial_open(&t, tested_variant(v), 2, true);
+        expect_rows_ignore_batch(session, &t, out);
+        frl_close(session);
+    }
+    frl_graph_destroy(t.g);
+}
+
 static void a_layer_that_a_program_changes_is_not_packed(void) {
     trial t = trial_begin(1, 0);
     frl_node x = trial_data(&t, 256);
@@ -167,4 +184,5 @@ static void a_layer_that_a_program_changes_is_not_packed(void) {
 KERNEL_TESTS(TEST(every_row_count), TEST(every_filter_count), TEST(every_tap_count),
              TEST(every_position_count), TEST(every_window_and_stride), TEST(winograd_at_every_edge),
              TEST(winograd_with_shared_filters), TEST(every_frame_size_in_both_orders),
-             TEST(a_row_ignores_its_batch), TEST(a_layer_that_a_program_changes_is_not_packed));
+             TEST(a_row_ignores_its_batch), TEST(so_it_does_under_winograd),
+             TEST(a_layer_that_a_program_changes_is_not_packed));
