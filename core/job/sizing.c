@@ -101,12 +101,14 @@ static void add_state_bytes(const frl_learner *learner, frl_job_needs *needs) {
     needs->memory_bytes += needs->replay_bytes;
 }
 
-// Each thread packs a copy of the weights of the scan that it is on.
+// Each thread packs a copy of the weights of the scan that it is on, or up to five of a convolution's.
 static size_t packed_floats(const frl_graph *g, const frl_plan *plan) {
     size_t floats = 0;
     for (const frl_step *step = plan->steps; step < plan->steps + plan->step_count; step++)
-        if (frl_op_is(step->def.op, FRL_IS_SCAN))
-            floats = FRL_MAX(floats, frl_state_items(&g->states[step->def.states[0].id]));
+        if (frl_op_is(step->def.op, FRL_IS_SCAN) || step->def.op == FRL_OP_CONV) {
+            size_t copies = step->def.op == FRL_OP_CONV ? 5 : 1;
+            floats = FRL_MAX(floats, copies * frl_state_items(&g->states[step->def.states[0].id]));
+        }
     return floats;
 }
 
