@@ -293,8 +293,8 @@ static bool read_convolution(const frl_setting *row, const frl_yaml *node, int64
         return frl_setting_refuse(row, node, "write it like [[32, 8, 4], [64, 4, 2]]", error);
     const frl_setting parts[] = {
         {"the number of filters in cnn_arch", &frl_type_count, .range = row->range},
-        {"a filter's size in cnn_arch", &frl_type_count, .range = {1, FRL_MAX_CONV_WINDOW}},
-        {"a stride in cnn_arch", &frl_type_count, .range = {1, FRL_MAX_CONV_WINDOW}},
+        {"a filter's size in cnn_arch", &frl_type_count, .range = {1, FRL_MAX_CONV_WINDOW, false}},
+        {"a stride in cnn_arch", &frl_type_count, .range = {1, FRL_MAX_CONV_WINDOW, false}},
     };
     for (int i = 0; i < 3; i++)
         if (!read_whole(&parts[i], node->items[i].value, &numbers[i], error))

@@ -7,7 +7,9 @@ import gymnasium as gym
 import numpy as np
 import torch
 from sb3_referee import OBSERVATIONS, Drift, name_layers
-from stable_baselines3.common.torch_layers import NatureCNN
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, NatureCNN
+
+CNN_ARCH = [[5, 4, 2], [6, 2, 1]]  # of small_cnn
 
 
 def image(*shape: int) -> gym.spaces.Box:
@@ -43,6 +45,18 @@ class Pictured(gym.ObservationWrapper):
 def pictured(space: gym.Space) -> Callable[[gym.Space], gym.Env]:
     """For Recorder's `env_class`."""
     return lambda actions: Pictured(Drift(actions), space)
+
+
+def small_cnn(self: NatureCNN, space: gym.Space, features_dim: int, normalized_image: bool = False) -> None:
+    """Takes the place of NatureCNN.__init__, among whose many units one is often within rounding of zero,
+    and so on for only one side."""
+    BaseFeaturesExtractor.__init__(self, space, features_dim)
+    self.cnn, channels = torch.nn.Sequential(), space.shape[0]
+    for filters, size, stride in CNN_ARCH:
+        self.cnn.extend([torch.nn.Conv2d(channels, filters, size, stride), torch.nn.ReLU()])
+        channels = filters
+    values = self.cnn.append(torch.nn.Flatten())(torch.zeros(1, *space.shape)).numel()
+    self.linear = torch.nn.Sequential(torch.nn.Linear(values, features_dim), torch.nn.ReLU())
 
 
 def name_encoder(name: str, extractor: torch.nn.Module) -> dict[str, list[torch.Tensor]]:

@@ -103,8 +103,8 @@ class SdeMatch(Match):
     """SB3 draws one matrix for a batch. fastrl draws each row's action from its Gaussian, which is the same
     as giving the row the matrix that is expected given that action. Here SB3 is given those matrices."""
 
-    def __init__(self, model_class, monkeypatch, ours_only, network, shared):
-        super().__init__(model_class, monkeypatch, ours_only, network, shared | {"use_sde": True})
+    def __init__(self, model_class, monkeypatch, ours_only, network, shared, space=None):
+        super().__init__(model_class, monkeypatch, ours_only, network, shared | {"use_sde": True}, space)
         self.widen()
         actor = self.model.actor
         roughen(actor.log_std)
