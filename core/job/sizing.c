@@ -89,8 +89,8 @@ static void add_state_bytes(const frl_learner *learner, frl_job_needs *needs) {
     for (int id = 1; id < learner->graph->state_count; id++) {
         const frl_state_def *state = &learner->graph->states[id];
         uint64_t bytes = frl_state_items(state) * frl_dtype_bytes(state->dtype);
-        if (state->weights) // a gradient per thread, and their sum
-            needs->memory_bytes += bytes * (state->trained ? needs->threads + 2 : 1);
+        if (state->weights) // a gradient per thread, and with over two their sum
+            needs->memory_bytes += bytes * (state->trained ? 1 + needs->threads + (needs->threads > 2) : 1);
         else if (state->on_disk)
             needs->disk_bytes += bytes;
         else
