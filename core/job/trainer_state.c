@@ -190,7 +190,7 @@ static void move_normalizer(transfer *t, frl_normalizer *normalizer, int slots) 
 static void move_replay(transfer *t, frl_replay *replay) {
     ARRAY("replay.start_bits", BYTES, replay->start_bits, FRL_CEIL_DIV(frl_filled_rows(replay), 8));
     ARRAY("replay.newest", BYTES, replay->newest, replay->slots);
-    ARRAY("replay.newest_observations", replay->image_count ? BYTES : FLOATS, replay->newest_observations,
+    ARRAY("replay.newest_observations", OBSERVATIONS, replay->newest_observations,
           (size_t)replay->slots * replay->observation_size);
 }
 
