@@ -144,12 +144,14 @@ static uint64_t chunk_bytes(const frl_learner *learner) {
                                               learner->rollout.sequences.state_size, steps);
 }
 
-// An actor has the policy as it came, and an agent for each of training and evaluation.
+// An actor has the policy as it came, and an agent for each of training and evaluation. An agent packs a
+// second copy of its large layers.
 static bool measure_actor(const frl_policy *policy, uint64_t *bytes, frl_error *error) {
     frl_job_needs agent = {.threads = 1};
     for (const frl_state_def *state = policy->graph->states + 1;
          state < policy->graph->states + policy->graph->state_count; state++)
-        agent.memory_bytes += frl_state_items(state) * frl_dtype_bytes(state->dtype);
+        agent.memory_bytes +=
+            frl_state_items(state) * frl_dtype_bytes(state->dtype) * (state->weights ? 2 : 1);
     bool planned = add_plan_bytes(policy->graph, &agent, error);
     *bytes = policy->weight_count * sizeof(float) + 2 * agent.memory_bytes;
     return planned;

@@ -63,6 +63,7 @@ START_TEST(the_memory_estimate_is_near_what_is_allocated) {
         {"a2c", {"n_envs=64", "n_steps=1200", "net_arch=[64, 64]"}},
         {"sac",
          {"policy=MultiInputPolicy", "cnn_arch=[[256, 2, 1], [64, 3, 1]]", "batch_size=256", "threads=2"}},
+        {"dqn", {"policy=CnnPolicy", "cnn_arch=[[512, 1, 1], [256, 2, 1]]", "features_dim=1", "threads=4"}},
         {"a2c",
          {"policy=CnnLstmPolicy", "cnn_arch=[[64, 2, 1]]", "n_steps=1200", "features_dim=32",
           "lstm_hidden_size=64"}},
