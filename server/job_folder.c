@@ -29,8 +29,7 @@ bool frl_job_folder_create(const frl_job_record *record, const frl_job_plan *pla
     frl_run_dir_log(folder, "job %" PRId64 " submitted: %s on %s for %" PRId64 " steps, seed %" PRIu64,
                     record->number, record->algo, record->env, record->total_steps, record->seed);
     const char *warnings[FRL_JOB_WARNINGS];
-    size_t count = frl_job_warnings(&plan->settings, record->total_steps, plan->spaces.critic_only_size,
-                                    plan->spaces.pixel_size, warnings);
+    size_t count = frl_job_warnings(&plan->settings, record->total_steps, &plan->spaces, warnings);
     for (size_t i = 0; i < count; i++)
         frl_run_dir_log(folder, "warning: %s", warnings[i]);
     if (unchecked[0])

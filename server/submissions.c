@@ -65,8 +65,7 @@ static void answer_submission(frl_call *call, const frl_job_intake *intake) {
     frl_job_message job;
     frl_job_to_message(intake->job, &job);
     job.message.n_warnings =
-        frl_job_warnings(&plan->settings, intake->job->record.total_steps, plan->spaces.critic_only_size,
-                         plan->spaces.pixel_size, warnings);
+        frl_job_warnings(&plan->settings, intake->job->record.total_steps, &plan->spaces, warnings);
     job.message.warnings = (char **)warnings;
     frl_call_reply(call, &job.message);
 }

@@ -6,6 +6,7 @@
 #include "core/job/recorded_job.h"
 #include "core/job/settings_output.h"
 #include "core/job/trainer.h"
+#include "proto/messages.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -113,11 +114,12 @@ void frl_warn_of_checked_job(const char *name, const frl_settings *settings,
                              const Fastrl__V1__CheckResponse *reply) {
     if (!reply->needs)
         return;
-    const Fastrl__V1__Spaces *spaces = reply->spaces;
+    frl_spaces spaces = {0};
+    frl_error ignored;
+    if (reply->spaces && !frl_spaces_from_message(reply->spaces, &spaces, &ignored))
+        spaces = (frl_spaces){0};
     const char *warnings[FRL_JOB_WARNINGS];
-    size_t count =
-        frl_job_warnings(settings, reply->needs->total_steps, spaces ? (int)spaces->critic_only_size : 0,
-                         spaces ? (int)spaces->pixel_size : 0, warnings);
+    size_t count = frl_job_warnings(settings, reply->needs->total_steps, &spaces, warnings);
     for (size_t i = 0; i < count; i++)
         frl_print(stderr, "warning: %s%s%s\n", name ? name : "", name ? ": " : "", warnings[i]);
 }

@@ -77,6 +77,15 @@ static bool names_recurrent_ppo(const char *typed) {
            same_word(typed, "ppo_lstm") || same_word(typed, "lstm_ppo");
 }
 
+// For a word that is no typo, but what another library calls something.
+static const char *known_advice(const frl_setting *row, const char *typed) {
+    if (row->type == &frl_type_algorithm && names_recurrent_ppo(typed))
+        return "write algo: ppo, with policy: MlpLstmPolicy or CnnLstmPolicy";
+    if (strcmp(row->name, "policy") == 0 && (strstr(typed, "Gru") || strstr(typed, "GRU")))
+        return "for a GRU, name an Lstm policy and set recurrent_cell: gru";
+    return NULL;
+}
+
 static bool refuse_word(const frl_setting *row, const frl_yaml *node, frl_error *error) {
     char advice[2 * FRL_MAX_NAME_BYTES];
     for (const char *const *later = row->later_words; later && *later; later++) {
@@ -85,14 +94,16 @@ static bool refuse_word(const frl_setting *row, const frl_yaml *node, frl_error 
             return frl_setting_refuse(row, node, advice, error);
         }
     }
-    if (row->type == &frl_type_algorithm && names_recurrent_ppo(node->text))
-        return frl_setting_refuse(row, node, "write algo: ppo, with policy: MlpLstmPolicy or CnnLstmPolicy",
-                                  error);
+    if (known_advice(row, node->text))
+        return frl_setting_refuse(row, node, known_advice(row, node->text), error);
     frl_suggestion suggestion = {.typed = node->text};
     for (int i = 0; word_at(row, i); i++)
         frl_suggest(&suggestion, word_at(row, i));
     if (suggestion.best)
         snprintf(advice, sizeof advice, "did you mean \"%s\"?", suggestion.best);
+    else if (strcmp(row->name, "features_extractor_class") == 0)
+        return frl_setting_refuse(row, node, "describe your own network with cnn_arch and features_dim",
+                                  error);
     return frl_setting_refuse(row, node, suggestion.best ? advice : NULL, error);
 }
 

@@ -12,7 +12,7 @@ static const frl_absent_setting absent[] = {
     {"stats_window_size", "all", "100", NULL},
     {"features_extractor_kwargs", "all", "null", "only a mapping is read, such as {features_dim: 128}"},
     {"features_extractor_kwargs.normalized_image", "all", "false", "see normalize_images"},
-    {"lstm_kwargs", "on-policy", "null", NULL},
+    {"lstm_kwargs", "on-policy", "null", "the layers always have biases, and no dropout or projection"},
     {"optimizer_class", "all", NULL, "the optimiser is Adam, but for a2c's use_rms_prop"},
     {"optimizer_kwargs", "all", "null", NULL},
     {"env_wrapper", "all", "null", NULL},

@@ -65,16 +65,16 @@ bool frl_job_measure(const frl_settings *settings, const frl_spaces *spaces, int
 // NULL, or words for the user on why the job, or a part of it, will do nothing.
 const char *frl_job_warning(const frl_settings *settings, int64_t total_steps);
 
-// The `total_steps` of frl_job_measure, for a job whose spaces are not known yet.
-int64_t frl_job_planned_steps(const frl_settings *settings);
-
 // The same, for an env with critic-only observations.
 const char *frl_critic_only_warning(const frl_settings *settings);
 
-// Every warning that applies, and their count. The two sizes are those of the env's spaces.
+// The `total_steps` of frl_job_measure, for a job whose spaces are not known yet.
+int64_t frl_job_planned_steps(const frl_settings *settings);
+
+// Every warning that applies, and their count. Spaces that are not known yet are all zero.
 enum { FRL_JOB_WARNINGS = 3 };
-size_t frl_job_warnings(const frl_settings *settings, int64_t total_steps, int critic_only_size,
-                        int pixel_size, const char *warnings[FRL_JOB_WARNINGS]);
+size_t frl_job_warnings(const frl_settings *settings, int64_t total_steps, const frl_spaces *spaces,
+                        const char *warnings[FRL_JOB_WARNINGS]);
 
 // Can be cancelled too. Copies the settings and spaces. The budget must outlive the trainer.
 frl_trainer *frl_trainer_create(const frl_settings *settings, const frl_spaces *spaces,

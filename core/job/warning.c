@@ -1,6 +1,7 @@
 // Settings that are sound, but do nothing in a job of this length. They are not refused, since a short trial
 // of a long job's settings is a fair thing to run.
 #include "core/job/trainer.h"
+#include "core/nn/encoder_inputs.h"
 
 #include <string.h>
 
@@ -47,8 +48,14 @@ const char *frl_critic_only_warning(const frl_settings *s) {
     return NULL;
 }
 
-static const char *image_warning(const frl_settings *s) {
+static const char *image_warning(const frl_settings *s, const frl_spaces *spaces) {
     if (frl_policy_convolves(s->policy))
+        return frl_encoder_flattens_an_array(s, spaces)
+                   ? "an array of three axes is only flattened, since it is no image; declare it as a uint8 "
+                     "Box from 0 to 255, or set normalize_images: false if it is scaled and has its channels "
+                     "first"
+                   : NULL;
+    if (!spaces->pixel_size)
         return NULL;
     return frl_policy_recurs(s->policy)
                ? "MlpLstmPolicy only flattens the env's images; CnnLstmPolicy or MultiInputLstmPolicy "
@@ -56,14 +63,14 @@ static const char *image_warning(const frl_settings *s) {
                : "MlpPolicy only flattens the env's images; CnnPolicy or MultiInputPolicy convolves them";
 }
 
-size_t frl_job_warnings(const frl_settings *s, int64_t total_steps, int critic_only_size, int pixel_size,
+size_t frl_job_warnings(const frl_settings *s, int64_t total_steps, const frl_spaces *spaces,
                         const char *warnings[FRL_JOB_WARNINGS]) {
     size_t count = 0;
     if ((warnings[count] = frl_job_warning(s, total_steps)))
         count++;
-    if (critic_only_size && (warnings[count] = frl_critic_only_warning(s)))
+    if (spaces->critic_only_size && (warnings[count] = frl_critic_only_warning(s)))
         count++;
-    if (pixel_size && (warnings[count] = image_warning(s)))
+    if ((warnings[count] = image_warning(s, spaces)))
         count++;
     return count;
 }

@@ -43,6 +43,13 @@ frl_encoder_inputs frl_encoder_inputs_of(const frl_settings *settings, const frl
     return inputs;
 }
 
+bool frl_encoder_flattens_an_array(const frl_settings *settings, const frl_spaces *spaces) {
+    for (int i = 0; !settings->cnn.raw_pixels && i < spaces->layout.part_count; i++)
+        if (holds_float_image(&spaces->layout.parts[i]))
+            return true;
+    return false;
+}
+
 static const char *policy_like(const frl_settings *settings, frl_extractor extractor) {
     return frl_policy_kind_name(frl_policy_with(settings->policy, extractor));
 }

@@ -22,6 +22,9 @@ typedef struct {
 
 frl_encoder_inputs frl_encoder_inputs_of(const frl_settings *settings, const frl_spaces *spaces);
 
+// Whether a convolutional policy leaves unconvolved an array that has the axes of an image.
+bool frl_encoder_flattens_an_array(const frl_settings *settings, const frl_spaces *spaces);
+
 // What each image is turned into, under a convolutional policy.
 static inline int frl_image_features(const frl_settings *settings) {
     bool is_part = frl_policy_extractor(settings->policy) == FRL_COMBINED_EXTRACTOR;

@@ -34,8 +34,8 @@ bool frl_spaces_add_image(frl_spaces *spaces, const char *name, frl_image_array 
     frl_observation_part part = {
         .size = (int)count_pixels(array.shape, array.rank), .rank = array.rank, .image = image_of(array)};
     if (part.size < 1 || part.size > FRL_MAX_IMAGE_PIXELS)
-        return frl_fail(error, FRL_BAD_INPUT, "image \"%.200s\" must have 1 to %d bytes; resize it", name,
-                        FRL_MAX_IMAGE_PIXELS);
+        return frl_fail(error, FRL_BAD_INPUT, "%s%.200s%s must have 1 to %d bytes; resize it",
+                        name[0] ? "image \"" : "an image", name, name[0] ? "\"" : "", FRL_MAX_IMAGE_PIXELS);
     memcpy(part.shape, array.shape, array.rank * sizeof *part.shape);
     return frl_spaces_add_part(spaces, name, part, error);
 }

@@ -106,14 +106,26 @@ static bool is_safe_to_run(const frl_graph *g, const frl_spaces *spaces, frl_err
                     row_products, FRL_MAX_POLICY_ROW_PRODUCTS);
 }
 
+// Goes by the name of the largest tensor.
+static const char *advice_on_size(const frl_graph *g) {
+    const frl_state_def *largest = NULL;
+    for (const frl_state_def *state = g->states + 1; state < g->states + g->state_count; state++)
+        if (state->weights && (!largest || frl_state_items(state) > frl_state_items(largest)))
+            largest = state;
+    if (largest && strstr(largest->name, ".encoder."))
+        return "use a smaller image, longer strides or more layers in cnn_arch, or fewer features";
+    if (largest && strstr(largest->name, ".rnn."))
+        return "use a smaller lstm_hidden_size, or fewer n_lstm_layers";
+    return "use a smaller net_arch";
+}
+
 static bool allocate_weights(frl_policy *policy, frl_error *error) {
     for (int id = 1; id < policy->graph->state_count; id++)
         if (policy->graph->states[id].weights)
             policy->weight_count += frl_state_items(&policy->graph->states[id]);
     if (policy->weight_count > FRL_MAX_POLICY_WEIGHTS)
-        return frl_fail(error, FRL_BAD_INPUT,
-                        "the policy has %zu weights and the limit is %d; use a smaller net_arch",
-                        policy->weight_count, FRL_MAX_POLICY_WEIGHTS);
+        return frl_fail(error, FRL_BAD_INPUT, "the policy has %zu weights and the limit is %d; %s",
+                        policy->weight_count, FRL_MAX_POLICY_WEIGHTS, advice_on_size(policy->graph));
     policy->weights = calloc(policy->weight_count + 1, sizeof *policy->weights);
     return policy->weights || frl_fail(error, FRL_NO_MEMORY, "out of memory for a policy's weights");
 }

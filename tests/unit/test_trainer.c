@@ -1,4 +1,5 @@
 // labels: threaded
+#include "core/policy/layout_images.h"
 #include "tests/unit/scripted.h"
 
 #include <math.h>
@@ -233,6 +234,9 @@ START_TEST(spaces_that_do_not_suit_are_refused) {
     frl_job_needs needs;
     frl_spaces discrete = {3, .action = {FRL_ACTION_DISCRETE, .size = 1, .count = 2}};
     frl_spaces open_box = {3, .action = {FRL_ACTION_BOX, .size = 2, .low = {-1, 0}, .high = {1, INFINITY}}};
+    frl_spaces camera = {.action = discrete.action};
+    frl_image_array vga = {.rank = 3, .shape = (int[]){480, 640, 3}};
+    FRL_ASSERT_OK(frl_spaces_add_image(&camera, "", vga, &error), error);
     const struct {
         const char *job, *message;
         const frl_spaces *spaces;
@@ -243,6 +247,8 @@ START_TEST(spaces_that_do_not_suit_are_refused) {
         {PPO_JOB "action_bounds: [2, 3]", "action_bounds does not apply", &discrete},
         {PPO_JOB "log_std_init: -1", "log_std_init does not apply", &discrete},
         {PPO_JOB "net_arch: [16384, 16384]\northo_init: false", "weights and the limit is", &discrete},
+        {PPO_JOB "policy: MlpLstmPolicy\nlstm_hidden_size: 4096", "smaller lstm_hidden_size", &discrete},
+        {PPO_JOB "policy: CnnPolicy", "use a smaller image", &camera},
         {PPO_JOB "net_arch: {pi: [8], vf: [5000, 5000]}", "too large for ortho_init", &discrete},
     };
     for (size_t i = 0; i < FRL_COUNT(cases); i++) {
