@@ -86,6 +86,8 @@ def test_an_evaluation_plays_every_life(tmp_path):
             frame, points, ended, _, _ = env.step(policy.predict(frame))
             score += points
     assert lives == 3 and run.eval_return_mean == score > 0
+    with pytest.raises(fastrl.InputError, match=r"frames come from policy\.preprocess"):
+        policy.predict(env.unwrapped.reset()[0])
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """fastrl.train, from this process and from scripts."""
 
+import importlib
 import json
 import os
 import pty
@@ -156,6 +157,38 @@ class Own(Pays):
 kwargs = {"table": np.arange(4), "pair": (1, 2), "bonus": 1}
 print(fastrl.train(Own, env_kwargs=kwargs, out="run", **TINY).eval_return_mean)
 """
+
+
+def test_a_factory_may_make_an_id_that_an_imported_package_registered(monkeypatch, tmp_path):
+    (tmp_path / "registers.py").write_text(
+        "import gymnasium\nfrom package_envs import Pays\ngymnasium.register('Own/Pays-v0', 'registers:Pays')"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    importlib.import_module("registers")
+    try:
+        assert fastrl.train(lambda: gymnasium.make("Own/Pays-v0"), **TINY).state == "succeeded"
+    finally:
+        del gymnasium.registry["Own/Pays-v0"], sys.modules["registers"]
+
+
+def test_a_policy_may_be_one_of_stable_baselines_classes():
+    class RecurrentActorCriticPolicy:
+        pass
+
+    run = fastrl.train("CartPole-v1", policy=RecurrentActorCriticPolicy, lstm_hidden_size=2, **TINY)
+    assert run.policy.state_size == 4
+    action, state = run.policy.predict(np.ones(4), None, np.ones(1, bool), False)  # in its order
+    assert action in (0, 1) and state.any()
+
+
+def test_an_array_that_is_only_flattened_is_warned_of():
+    def make():
+        env, shape = Pays(), (3, 36, 36)
+        space = gymnasium.spaces.Dict(camera=gymnasium.spaces.Box(0, 1, shape))
+        return gymnasium.wrappers.TransformObservation(env, lambda _: {"camera": np.zeros(shape)}, space)
+
+    run = fastrl.train(make, policy="MultiInputPolicy", **TINY)
+    assert "warning: an array of three axes is only flattened" in (run.run_dir / "log").read_text()
 
 
 def test_a_scripts_class_is_saved_with_the_run(client, package_env, source_dir):

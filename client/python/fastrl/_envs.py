@@ -17,7 +17,7 @@ from fastrl._native import library
 from fastrl._pickling import can_import, dumps
 from fastrl._settings import survives_json, to_yaml
 from fastrl.errors import InputError
-from fastrl.saved_env import _HEADER, _call_by_name
+from fastrl.saved_env import _HEADER, _after_importing, _call_by_name
 
 MAX_KWARGS_BYTES = 16000  # inside FRL_MAX_ENV_KWARGS_BYTES
 
@@ -27,6 +27,17 @@ class NamedEnv:
     id: str | None  # None leaves it to a job file or a run directory
     kwargs: Mapping[str, Any] = field(default_factory=dict)
     saved: bytes | None = None  # the file that fastrl.saved_env must find
+
+
+@dataclass(frozen=True)
+class WithImports:
+    """Unpickles as the factory itself, once the packages are imported."""
+
+    packages: list[str]
+    factory: Callable[..., Any]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _after_importing, (self.packages, self.factory)
 
 
 def name_env(env: Any, kwargs: Mapping[str, Any] | None) -> NamedEnv:
@@ -49,7 +60,7 @@ def name_env(env: Any, kwargs: Mapping[str, Any] | None) -> NamedEnv:
     module, name = getattr(env, "__module__", None) or "", getattr(env, "__qualname__", type(env).__name__)
     if getattr(sys.modules.get(module), name, None) is env and can_import(module) and all_plain(kwargs):
         return NamedEnv(f"python:{module}:{name}", kwargs)
-    return save(env, name.rpartition(".")[2].strip("<>"), kwargs, module)
+    return save(env, name.rpartition(".")[2].strip("<>"), kwargs, module, registering_packages())
 
 
 def name_id(env: str, kwargs: Mapping[str, Any]) -> NamedEnv:
@@ -91,6 +102,13 @@ def name_instance(env: Any, kwargs: Mapping[str, Any]) -> NamedEnv:
     return save(functools.partial(pickle.loads, dumps(env, module)), type(inner).__name__, {})
 
 
+def registering_packages() -> list[str]:
+    """Those whose ids a factory may make. A script imports them for that alone, so no pickle names them."""
+    specs = getattr(sys.modules.get("gymnasium"), "registry", {}).values()
+    packages = {re.split(r"[.:]", spec.entry_point)[0] for spec in specs if isinstance(spec.entry_point, str)}
+    return sorted(filter(can_import, packages - {"gymnasium"}))
+
+
 def is_built_in(env: str) -> bool:
     return bool(library().frl_library_is_built_in(env.encode(errors="replace")))
 
@@ -119,7 +137,13 @@ def all_plain(kwargs: Mapping[str, Any]) -> bool:
     return survives_json(dict(kwargs)) and len(to_yaml(kwargs, "env_kwargs")) <= MAX_KWARGS_BYTES
 
 
-def save(factory: Callable[..., Any], name: str, kwargs: Mapping[str, Any], module: str = "") -> NamedEnv:
+def save(
+    factory: Callable[..., Any],
+    name: str,
+    kwargs: Mapping[str, Any],
+    module: str = "",
+    imports: list[str] | None = None,
+) -> NamedEnv:
     """Plain arguments stay in the job, where they can be read, and are compared when a run goes on."""
     plain: dict[str, Any] = {}
     for key, value in kwargs.items():
@@ -128,7 +152,8 @@ def save(factory: Callable[..., Any], name: str, kwargs: Mapping[str, Any], modu
     if rest := {key: value for key, value in kwargs.items() if key not in plain}:
         factory = functools.partial(factory, **rest)
     label = re.sub(r"[^\w/-]", "_", name, flags=re.ASCII).lstrip("_")[:100] or "env"
-    return NamedEnv(f"python:fastrl.saved_env:{label}", plain, _HEADER + dumps(factory, module))
+    pickled = dumps(WithImports(imports, factory) if imports else factory, module)
+    return NamedEnv(f"python:fastrl.saved_env:{label}", plain, _HEADER + pickled)
 
 
 def import_path() -> list[str]:

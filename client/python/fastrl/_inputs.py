@@ -45,6 +45,7 @@ def shifted(stack: Array, latest: Array) -> Array:
 class Inputs:
     def __init__(self, description: dict[str, Any]) -> None:
         self.frames: int = description["transforms"]["frame_stack"]
+        self.is_atari = bool(description["transforms"].get("atari_wrapper"))
         self.mask_size: int = description["mask_size"]
         self.state_size: int = description["state_size"]
         size = description["raw_size"] // self.frames
@@ -103,6 +104,7 @@ class Inputs:
             return array.reshape(1, size), False
         parts = ", ".join(leaf.name for leaf in self.leaves)
         other = f", or its parts ({parts})" if parts else first.other_shape(frames)
+        other += ". Its frames come from policy.preprocess(env)" * self.is_atari
         raise wrong_shape("the observation", array, shapes[0], frames, other)
 
     def _is_structured(self, observation: Any) -> bool:

@@ -12,6 +12,17 @@ from fastrl.errors import InputError
 
 MAX_DEPTH = 30  # inside FRL_MAX_YAML_DEPTH
 SB3_NAMES = {"total_timesteps": "steps"}
+# Stable-Baselines3's and sb3-contrib's MlpPolicy, CnnLstmPolicy and so on are other names of these classes.
+SB3_POLICY_CLASSES = {
+    **dict.fromkeys(
+        ("ActorCriticPolicy", "DQNPolicy", "SACPolicy", "TD3Policy", "TQCPolicy", "CrossQPolicy"), "MlpPolicy"
+    ),
+    "ActorCriticCnnPolicy": "CnnPolicy",
+    "MultiInputActorCriticPolicy": "MultiInputPolicy",
+    "RecurrentActorCriticPolicy": "MlpLstmPolicy",
+    "RecurrentActorCriticCnnPolicy": "CnnLstmPolicy",
+    "RecurrentMultiInputActorCriticPolicy": "MultiInputLstmPolicy",
+}
 
 
 def quote(text: str) -> str:
@@ -26,7 +37,7 @@ def to_yaml(value: Any, name: str, depth: int = 0) -> str:
     if isinstance(value, enum.Enum):
         value = value.value
     elif isinstance(value, type):  # activation_fn=nn.ReLU
-        value = value.__name__
+        value = SB3_POLICY_CLASSES.get(value.__name__, value.__name__)
     elif isinstance(value, os.PathLike):
         value = str(Path(value).expanduser())
     elif hasattr(value, "tolist"):  # numpy's and PyTorch's numbers and arrays

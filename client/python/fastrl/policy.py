@@ -116,8 +116,8 @@ class Policy:
         observation: Any,
         state: ArrayLike | Omitted | None = OMITTED,
         episode_start: ArrayLike | None = None,
-        *,
         deterministic: bool = True,
+        *,
         action_mask: ArrayLike | None = None,
         seed: Seed = None,
     ) -> Any:

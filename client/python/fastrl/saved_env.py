@@ -4,6 +4,7 @@
 the env `python:fastrl.saved_env:NAME`. Any NAME is the first saved factory on the path.
 """
 
+import contextlib
 import functools
 import importlib
 import linecache
@@ -37,7 +38,7 @@ def _load() -> object:
             raise ImportError(f"cannot load {path}: {error}") from error
 
 
-# Saved files call the next two by name.
+# Saved files call the next three by name.
 
 
 def _restore_code(marshalled: bytes, source: list[str]) -> CodeType:
@@ -54,6 +55,13 @@ def _restore_code(marshalled: bytes, source: list[str]) -> CodeType:
 def _call_by_name(module: str, name: str, /, **kwargs: Any) -> Any:
     factory: Any = functools.reduce(getattr, name.split("."), importlib.import_module(module))
     return factory(**kwargs)
+
+
+def _after_importing(packages: list[str], factory: object) -> object:
+    for package in packages:
+        with contextlib.suppress(ImportError):  # the factory may not need it
+            importlib.import_module(package)
+    return factory
 
 
 def __getattr__(name: str) -> object:
