@@ -68,12 +68,14 @@ void frl_reference_image_op(frl_reference_session *s, frl_node node) {
         frl_reference_start_gradient(s, def, 1);
     for (int row = 0; row < s->rows; row++) {
         double *out = dw ? NULL : frl_reference_at(s, node, 0, row, 0);
-        const double *x = def->inputs[0].id ? frl_reference_at(s, def->inputs[0], 0, row, 0) : NULL;
+        if (def->op == FRL_OP_PIXELS) {
+            read_pixels(s, def, row, out);
+            continue;
+        }
+        const double *x = frl_reference_at(s, def->inputs[0], 0, row, 0);
         if (dw) {
             const double *dy = frl_reference_at(s, def->inputs[1], 0, row, 0);
             convolve(s, def, (convolution){.x = x, .dy = dy, .dw = dw});
-        } else if (def->op == FRL_OP_PIXELS) {
-            read_pixels(s, def, row, out);
         } else if (def->op == FRL_OP_CONV) {
             convolve(s, def, (convolution){.x = x, .y = out});
         } else {

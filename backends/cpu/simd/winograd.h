@@ -75,11 +75,18 @@ INLINE void halve_middles(vec patch[POINTS]) {
 typedef struct {
     layer l;
     frl_patching p;
-    int per_block, count;     // patches
-    ptrdiff_t weights_stride; // from one plane to the next
-    float *weights;           // [point][plane][filter], or their gradient
-    float *inputs, *outputs;  // [point][patch][plane or filter][lanes], or their gradients
+    int per_block, count;       // patches
+    ptrdiff_t weights_stride;   // from one plane to the next
+    float *weights;             // [point][plane][filter], or their gradient
+    float *inputs, *outputs;    // [point][patch][plane or filter][lanes], or their gradients
+    frl_cpu_word *plane_places; // in the input; they overwrite the taps'
 } patched_layer;
+
+INLINE ptrdiff_t first_tap(frl_window window, int plane) {
+    int line = plane / window.stride;
+    return ((ptrdiff_t)(line / window.stride) * window.size + line % window.stride) * window.size +
+           plane % window.stride;
+}
 
 static patched_layer patched_layer_of(const frl_convolution *c) {
     patched_layer w = {.l = layer_of(c), .p = frl_patching_of(c->input, c->window, c->filters)};
@@ -89,6 +96,9 @@ static patched_layer patched_layer_of(const frl_convolution *c) {
     w.weights = c->scratch + frl_strip_floats(c->filters, w.l.taps);
     w.inputs = w.weights + POINTS * w.p.weights_step;
     w.outputs = w.inputs + POINTS * w.p.inputs_step;
+    w.plane_places = w.l.tap_places;
+    for (int plane = 0; plane < w.p.planes; plane++)
+        w.plane_places[plane] = w.l.tap_places[first_tap(c->window, plane)];
     return w;
 }
 
@@ -97,8 +107,8 @@ static void map_filters(const patched_layer *w, bool back) {
     ptrdiff_t size = w->l.c.window.size;
     ptrdiff_t stride = w->l.c.window.stride;
     grid taps = {stride * size * STRIP_FLOATS, stride * STRIP_FLOATS, w->p.span, w->p.span};
-    for (ptrdiff_t plane = 0; plane < w->p.planes; plane++) {
-        ptrdiff_t tap = (plane / stride / stride * size + plane / stride % stride) * size + plane % stride;
+    for (int plane = 0; plane < w->p.planes; plane++) {
+        ptrdiff_t tap = first_tap(w->l.c.window, plane);
         for (int filter = 0; filter < w->l.c.filters; filter += LANES) {
             float *packed = in_strips(&w->l, filter) + tap * STRIP_FLOATS;
             float *points = w->weights + plane * w->weights_stride + filter;
@@ -158,27 +168,20 @@ INLINE void map_to_points(patch_map by, int terms, float *points, ptrdiff_t step
         store(points + point * step, choose(lane_numbers() < rows, load(points + point * step), (vec){0}));
 }
 
-// Moves `points` through the planes, and gives each one's `offset` in the image.
-#define EACH_PLANE(w, points, offset)                                                                     \
-    for (ptrdiff_t channel = 0; channel < (w).l.c.input.channels; channel++)                              \
-        for (ptrdiff_t y = 0; y < (w).l.c.window.stride; y++)                                             \
-            for (ptrdiff_t x = 0,                                                                         \
-                           offset = ((channel * (w).l.c.input.height + y) * (w).l.c.input.width) * LANES; \
-                 x < (w).l.c.window.stride; x++, (offset) += LANES, (points) += LANES)
-
 static void take_inputs(patched_layer w, int number) {
     patch_place at = place_of(&w, number);
-    EACH_PLANE(w, at.inputs, offset)
-    map_to_points(BY_B, 0, at.inputs, w.p.inputs_step, w.l.c.x + at.x_at + offset, at.x, at.rows);
+    for (ptrdiff_t plane = 0; plane < w.p.planes; plane++)
+        map_to_points(BY_B, 0, at.inputs + plane * LANES, w.p.inputs_step,
+                      w.l.c.x + at.x_at + w.plane_places[plane], at.x, at.rows);
 }
 
 static void add_input_gradients(patched_layer w, int number) {
     patch_place at = place_of(&w, number);
-    EACH_PLANE(w, at.inputs, offset) {
+    for (ptrdiff_t plane = 0; plane < w.p.planes; plane++) {
         vec patch[POINTS];
-        load_patch(patch, at.inputs, points_grid(w.p.inputs_step));
+        load_patch(patch, at.inputs + plane * LANES, points_grid(w.p.inputs_step));
         map_patch(BY_B_TRANSPOSED, 0, patch);
-        add_patch(w.l.c.out + at.x_at + offset, at.x, patch);
+        add_patch(w.l.c.out + at.x_at + w.plane_places[plane], at.x, patch);
     }
 }
 
