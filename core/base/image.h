@@ -27,3 +27,7 @@ static inline int64_t frl_image_pixels(frl_image image) {
 static inline int frl_frame_floats(frl_image image) {
     return (int)((frl_frame_pixels(image) + 3) / 4);
 }
+
+static inline int frl_image_floats(frl_image image) {
+    return image.frames * frl_frame_floats(image);
+}

@@ -22,12 +22,12 @@ static inline frl_images frl_images_of(const frl_spaces *spaces) {
         frl_image image = spaces->layout.parts[part].image;
         if (image.frames && images.count < FRL_MAX_IMAGES)
             images.at[images.count++] = (frl_placed_image){image, .part = part};
-        unstacked += image.frames * frl_frame_floats(image);
+        unstacked += frl_image_floats(image);
     }
     for (int i = 0, first = frl_number_size(spaces); unstacked && i < images.count; i++) {
         images.at[i].image.frames *= spaces->pixel_size / unstacked;
         images.at[i].first = first;
-        first += images.at[i].image.frames * frl_frame_floats(images.at[i].image);
+        first += frl_image_floats(images.at[i].image);
     }
     return images;
 }

@@ -50,8 +50,7 @@ static void find_runs(wrapped_env *w, const frl_spaces *all) {
     frl_images single = frl_images_of(one);
     frl_images stacked = frl_images_of(all);
     for (int i = 0; i < single.count; i++)
-        add_run(w, single.at[i].first, stacked.at[i].first,
-                single.at[i].image.frames * frl_frame_floats(single.at[i].image));
+        add_run(w, single.at[i].first, stacked.at[i].first, frl_image_floats(single.at[i].image));
 }
 
 static bool wrapped_open(frl_env *env, frl_error *error) {

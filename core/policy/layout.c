@@ -39,10 +39,6 @@ static bool check_part(const frl_observation_part *part, const frl_observation_p
     return frl_check_image_part(part, error);
 }
 
-static int pixel_floats(const frl_observation_part *part) {
-    return part->image.frames * frl_frame_floats(part->image);
-}
-
 // Of one frame.
 typedef struct {
     int64_t visible_raw, visible, critic_only, pixels;
@@ -55,7 +51,7 @@ static frame_sizes measure(const frl_layout *layout) {
         const frl_observation_part *part = &layout->parts[i];
         *(part->critic_only ? &sizes.critic_only : &sizes.visible) += frl_part_encoded_size(part);
         sizes.visible_raw += part->critic_only ? 0 : frl_part_raw_size(part);
-        sizes.pixels += pixel_floats(part);
+        sizes.pixels += frl_image_floats(part->image);
         sizes.images += part->image.frames > 0;
     }
     return sizes;
@@ -92,8 +88,8 @@ bool frl_spaces_add_part(frl_spaces *spaces, const char *name, frl_observation_p
     if (!check_part(&part, layout->part_count ? &layout->parts[layout->part_count - 1] : NULL, error) ||
         (part.image.frames && !check_image_count(measure(layout).images + 1, error)))
         return false;
-    spaces->pixel_size += pixel_floats(&part);
-    if (!grow(spaces, frl_part_encoded_size(&part) + pixel_floats(&part), error))
+    spaces->pixel_size += frl_image_floats(part.image);
+    if (!grow(spaces, frl_part_encoded_size(&part) + frl_image_floats(part.image), error))
         return false;
     spaces->critic_only_size += part.critic_only ? frl_part_encoded_size(&part) : 0;
     layout->parts[layout->part_count++] = part;
