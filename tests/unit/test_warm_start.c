@@ -37,6 +37,24 @@ static void assert_targets_are_copies(const frl_trainer *trainer) {
     }
 }
 
+// Only the critics have numbers to normalise, so the policy brings no statistics.
+START_TEST(an_image_may_be_all_that_a_normalised_policy_sees) {
+    tiny_job job;
+    resumable first;
+    resumable second;
+    tiny_job_begin(&job, frl_algorithm_find("sac"), FRL_ACTION_BOX);
+    job.critic_only = true;
+    tiny_job_add_images(&job, true);
+    ck_assert(tiny_job_offer(&job, "normalize=true"));
+    frl_policy *policy = trained_policy(&job, &first);
+    start_from(&second, &job, policy);
+    resumable_assert_same_policy(&first, &second, &job);
+    resumable_finish(&second);
+    frl_policy_destroy(policy);
+    resumable_close(&first);
+    resumable_close(&second);
+}
+
 START_TEST(every_algorithm_starts_as_its_policy_ended) {
     const frl_algorithm *algorithm = NULL;
     for (int i = 0; (algorithm = frl_algorithm_at(i)); i++)
@@ -214,7 +232,8 @@ START_TEST(only_what_the_policy_reads_must_stay_in_place) {
 END_TEST
 
 Suite *frl_test_suite(void) {
-    return FRL_SUITE("warm_start", every_algorithm_starts_as_its_policy_ended,
-                     during_the_warm_up_only_the_critics_learn, statistics_are_not_swamped_and_still_adapt,
-                     a_policy_must_act_as_the_jobs_own_would, only_what_the_policy_reads_must_stay_in_place);
+    return FRL_SUITE("warm_start", an_image_may_be_all_that_a_normalised_policy_sees,
+                     every_algorithm_starts_as_its_policy_ended, during_the_warm_up_only_the_critics_learn,
+                     statistics_are_not_swamped_and_still_adapt, a_policy_must_act_as_the_jobs_own_would,
+                     only_what_the_policy_reads_must_stay_in_place);
 }

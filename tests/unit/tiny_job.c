@@ -23,7 +23,8 @@ static bool resolve(const tiny_job *job, frl_settings *settings) {
         return false;
 
     // Those that the learner refuses, once it knows the spaces.
-    if (frl_policy_extractor(settings->policy) == FRL_NATURE_CNN && settings->normalize.norm_obs)
+    if (frl_policy_extractor(settings->policy) == FRL_NATURE_CNN && settings->normalize.norm_obs &&
+        !job->critic_only)
         return false;
     return job->actions->kind == FRL_ACTION_BOX ||
            !(settings->sde.on || settings->action_bounds.given || settings->log_std_init != 0);
