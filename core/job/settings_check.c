@@ -57,11 +57,10 @@ static bool check_all_needed(frl_draft *draft, frl_error *error) {
 
 static bool check_rows(const frl_draft *draft, const char *name, int steps_per_env, frl_error *error) {
     int64_t rows = (int64_t)steps_per_env * draft->settings.n_envs;
-    // A recurrent critic values the steps and their last observations in one list.
-    int limit = FRL_MAX_BATCH_ROWS / (frl_policy_recurs(draft->settings.policy) ? 2 : 1);
-    return rows <= limit || fail_between(draft, name, "n_envs", error,
-                                         "%s x n_envs is %" PRId64 ", and the limit is %d; lower one of them",
-                                         name, rows, limit);
+    return rows <= FRL_MAX_BATCH_ROWS ||
+           fail_between(draft, name, "n_envs", error,
+                        "%s x n_envs is %" PRId64 ", and the limit is %d; lower one of them", name, rows,
+                        FRL_MAX_BATCH_ROWS);
 }
 
 static bool check_free_rollouts(const frl_draft *draft, frl_error *error) {

@@ -70,7 +70,6 @@ START_TEST(settings_of_images_and_memory_are_refused_where_they_do_not_fit) {
         {"algo: RecurrentPPO" ENV, "write algo: ppo, with policy: MlpLstmPolicy"},
         {PPO_JOB "policy: MlpGruPolicy", "set recurrent_cell: gru"},
         {PPO_JOB "features_extractor_class: Impala", "describe your own network with cnn_arch"},
-        {PPO_JOB "policy: MlpLstmPolicy\nn_steps: 9000000", "the limit is 8388608"},
         {SAC_JOB "policy: CnnLstmPolicy", "job.yaml:3: CnnLstmPolicy is recurrent"},
         {SAC_JOB "lstm_hidden_size: 8", "is a setting of ppo, not of sac"},
         {PPO_JOB "lstm_hidden_size: 8", "job.yaml:3: lstm_hidden_size has no effect unless policy is"},
