@@ -22,8 +22,8 @@ typedef struct {
     void (*metric)(void *context, int64_t step, const char *name, double value);
     // Words for the job's log. May be NULL.
     void (*warn)(void *context, const char *warning);
-    // Asked between updates, so it must be cheap; true ends frl_trainer_learn with FRL_CANCELLED. May be
-    // NULL.
+    // Asked between updates and while a rollout is valued, so it must be cheap; true ends
+    // frl_trainer_learn with FRL_CANCELLED. May be NULL.
     bool (*cancelled)(void *context);
     // The job's dataset, if it has one: checked against the spaces, and summarised in the settings. Only
     // frl_trainer_create reads it.

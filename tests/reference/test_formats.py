@@ -66,6 +66,12 @@ def test_each_sb3_setting_has_its_default_or_is_known_to_be_absent(driver, job_f
     ours = json.loads(driver("job", job_file(algo=algo)).splitlines()[0])
     if "use_sde" in ours:  # a resolved job has gSDE's own settings only while it is on
         ours = json.loads(driver("job", job_file(algo=algo, use_sde=True)).splitlines()[0]) | ours
+    extractor = theirs.pop("features_extractor_class").__name__  # it only chooses the policy
+    plain = driver("job", job_file(algo=algo))
+    assert driver("job", job_file(algo=algo, features_extractor_class=extractor)) == plain
+    if "share_features_extractor" in theirs:  # likewise only with convolutions
+        convolving = json.loads(driver("job", job_file(algo=algo, policy="CnnPolicy")).splitlines()[0])
+        ours["share_features_extractor"] = convolving["share_features_extractor"]
     shared = ours.keys() & theirs.keys()
     assert {"learning_rate", "gamma", "net_arch", "activation_fn"} < shared
     assert {name: ours[name] for name in shared} == {name: theirs[name] for name in shared}

@@ -22,9 +22,10 @@ ROW = np.dtype(
 class Transition(ctypes.Structure):
     _fields_ = (
         ("slot", ctypes.c_int),
-        *((name, ctypes.c_void_p) for name in ("observation", "action", "next_observation")),
+        *((name, ctypes.c_void_p) for name in ("observation", "action", "next_observation", "state")),
         *((name, ctypes.c_float) for name in ("log_prob", "reward")),
-        *((name, ctypes.c_bool) for name in ("terminated", "ended", "unstable", "ends_chunk")),
+        *((name, ctypes.c_bool) for name in ("terminated", "ended", "unstable", "lost_life", "ends_chunk")),
+        ("chunk_slots", ctypes.c_int),
     )
 
 
@@ -47,7 +48,7 @@ class Rig:
 
     def add(self, slot, obs, action, next_obs, reward=0, terminated=False, ended=False):
         arrays = [np.array(values, np.float32) for values in (obs, action, next_obs)]
-        transition = Transition(slot, *map(pointer, arrays), 0, reward, bool(terminated), bool(ended))
+        transition = Transition(slot, *map(pointer, arrays), None, 0, reward, bool(terminated), bool(ended))
         self.library.rig_add(self.handle, ctypes.byref(transition))
 
     def sample(self):

@@ -12,6 +12,7 @@
 frl_trainer *probe_create(const char *job, const char *spaces_json, bool (*before_update)(void *),
                           frl_error *error);
 int probe_updates(const frl_trainer *trainer);
+bool probe_is_valuing(const frl_trainer *trainer);
 bool probe_shape(frl_trainer *trainer, const char *name, int shape[3]);
 void probe_read(frl_trainer *trainer, const char *name, bool gradient, float *data);
 void probe_write(frl_trainer *trainer, const char *name, const float *data);
@@ -53,6 +54,11 @@ static frl_state find(const frl_trainer *trainer, const char *name) {
 
 int probe_updates(const frl_trainer *trainer) {
     return (int)frl_trainer_progress(trainer).updates;
+}
+
+// The trainer asks whether it is cancelled then too, and not only before an update.
+bool probe_is_valuing(const frl_trainer *trainer) {
+    return trainer->learner.rollout.added > 0;
 }
 
 bool probe_shape(frl_trainer *trainer, const char *name, int shape[3]) {

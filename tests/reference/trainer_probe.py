@@ -55,8 +55,10 @@ class Trainer:
         for function in (self.library.frl_trainer_learn, self.library.probe_shape):
             function.restype = ctypes.c_bool
         self.library.probe_create.restype = ctypes.c_void_p
+        self.library.probe_is_valuing.restype = ctypes.c_bool
         self.before_update = lambda: None
-        self.hook = BEFORE_UPDATE(lambda _: self.before_update() is not None)
+        self.hook = BEFORE_UPDATE(self.is_cancelled)
+        self.handle = None
         self.round = 0
         self.space = observation_size if isinstance(observation_size, gym.Space) else None
         error = Error()
@@ -83,6 +85,11 @@ class Trainer:
     def write(self, name, data):
         data = np.ascontiguousarray(data, np.float32).reshape(self.read(name).shape)
         self.library.probe_write(self.handle, name.encode(), pointer(data))
+
+    def is_cancelled(self, _context):
+        if self.handle and not self.library.probe_is_valuing(self.handle):
+            return self.before_update() is not None
+        return False
 
     def rows(self, observations):
         """A trainer that was given a Gymnasium space takes observations as that space has them."""

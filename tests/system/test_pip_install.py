@@ -81,7 +81,8 @@ def check_contents(installed, source_dir, build_dir, cwd):
 
     (distribution,) = importlib.metadata.distributions(name="fastrl", path=[str(installed.site)])
     assert installed.wheel.name.startswith(f"fastrl-{distribution.version}-py3-none-linux")
-    assert not any("==" in requirement for requirement in distribution.requires)
+    assert not any("==" in requirement.partition(";")[0] for requirement in distribution.requires)
+    assert all("extra ==" in requirement for requirement in distribution.requires if "ale-py" in requirement)
     assert installed.run(cwd, "fastrl-client", "--version") == f"fastrl-client {distribution.version}\n"
     code = "import fastrl; print(fastrl.__version__); print(fastrl.get_include())"
     version, include = installed.run(cwd, "python", "-c", code).splitlines()
